@@ -1,0 +1,52 @@
+"""The errors and warnings that rpylm raises."""
+
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from types import FrameType
+
+_PACKAGE = str(Path(__file__).parent / "_")[:-1]
+
+
+class RpylmError(ValueError):
+    """Input that rpylm can't use. The message names the cause and the remedy."""
+
+
+class RpylmWarning(UserWarning):
+    """A result was computed, but it may not mean what the caller expects."""
+
+
+def calling_frame() -> tuple[FrameType, int]:
+    """The nearest frame of the user's code, and how many calls up it is."""
+    frame, depth = sys._getframe(1), 1
+    while frame.f_back and (
+        frame.f_code.co_filename.startswith(_PACKAGE)
+        or frame.f_globals.get("__name__") in ("functools", "contextlib")
+    ):
+        frame, depth = frame.f_back, depth + 1
+    return frame, depth
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RpylmWarning, stacklevel=calling_frame()[1])
+
+
+def examples(values: Iterable[object], most: int = 4) -> str:
+    """The first few values, quoted for a message."""
+    listed = list(values)
+    return ", ".join(map(repr, listed[:most])) + (", ..." if len(listed) > most else "")
+
+
+def choose(argument: str, value: object, choices: Collection[str]) -> str:
+    """The choice that `value` names. As in R, an unambiguous start is enough."""
+    if isinstance(value, str):
+        matches = [value] if value in choices else [c for c in choices if c.startswith(value)]
+        if len(matches) == 1:
+            return matches[0]
+    raise RpylmError(f"{argument} must be one of {examples(choices, 20)}, not {value!r}.")
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise RpylmError(f"A confidence level lies between 0 and 1, such as 0.95; got {level}.")

@@ -1,0 +1,1 @@
+"""Text -> terms -> model frame -> design. The only importer of patsy."""

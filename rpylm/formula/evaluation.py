@@ -1,0 +1,324 @@
+"""Evaluates a formula's variables on the training data, and records what new data will need."""
+
+import inspect
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rpylm.errors import RpylmError, warn
+from rpylm.formula import functions, operators
+from rpylm.formula.columns import VECTORS, aligned, from_python, snapshot, to_python
+from rpylm.formula.functions import FUNCTIONS, PYTHON_NAMES
+from rpylm.formula.misreads import unknown_name
+from rpylm.formula.scope import NOT_FOUND, Columns, Namespaces, Remembered, find, find_function
+from rpylm.formula.subscripts import subscript
+from rpylm.formula.syntax import Node
+from rpylm.formula.values import Factor, Matrix, is_missing, is_temporal, numeric
+
+_SIZED = (*VECTORS, Factor, Matrix)
+_LABELLED = (pd.Series, pd.DataFrame)
+
+
+@dataclass
+class Training:
+    """What evaluation learnt from the training data. Keys are names, or an expression's text."""
+
+    outside: dict[str, Any] = field(
+        default_factory=Remembered
+    )  # the caller's variables and functions
+    per_row: dict[str, str] = field(default_factory=dict)  # and the column each needs in new data
+    levels: dict[str, tuple[Any, str]] = field(default_factory=dict)  # of categorical columns
+    dates: dict[str, tuple[str | None, bool]] = field(default_factory=dict)  # zone; whole days?
+    units: dict[str, str] = field(default_factory=dict)  # in which dates became numbers
+    memory: dict[str, dict[str, Any]] = field(default_factory=dict)  # of poly(), cut() and so on
+    frozen: dict[str, Any] = field(default_factory=dict)  # summaries, such as mean(x)
+    opaque: set[str] = field(default_factory=set)  # variables that may depend on other rows
+
+
+class Evaluator:
+    def __init__(self, columns: Columns | None, namespaces: Namespaces) -> None:
+        self.columns, self.namespaces = columns, namespaces
+        self.index = columns.frame.index if columns else None
+        self.training = Training()
+        self.label = ""
+
+    def variable(self, node: Node) -> Any:
+        """The value of one of the formula's variables. Any failure is reported under its name."""
+        self.label = node.text
+        invalid: list[object] = []
+        try:
+            if node.kind == "name":
+                value = self.number(node)
+            else:
+                with np.errstate(all="ignore", invalid="call", call=lambda *a: invalid.append(a)):
+                    value = self.number(node)
+        except RpylmError as error:
+            if str(error).startswith("it has"):
+                raise RpylmError(node.text + str(error).removeprefix("it")) from None
+            raise
+        except Exception as error:
+            raise RpylmError(f"Can't evaluate {node.text}: {error}.") from error
+        if not isinstance(value, np.ndarray | Factor | Matrix):
+            if node.kind == "name" and callable(value):
+                raise self.unknown(node.value)
+            raise RpylmError(
+                f"{node.text} is a single {type(value).__name__}, not one value per row."
+            )
+        if isinstance(value, np.ndarray) and value.ndim > 1:
+            value = from_python(value)
+        if invalid and (count := is_missing(value).sum()):
+            warn(
+                f"NaNs were produced in {node.text}, as by the log or root of a negative number, "
+                f"so it is missing in {count} rows. Shift the variable, or use subset=."
+            )
+        return value
+
+    def finish(self, rows: int) -> Training:
+        """With the number of rows known, tell what varies by row from what is constant."""
+
+        def by_row(value: Any) -> bool:
+            return (
+                isinstance(value, _SIZED) and getattr(value, "ndim", 1) > 0 and len(value) == rows
+            )
+
+        learnt = self.training
+        for key, value in learnt.outside.items():
+            if not by_row(value):
+                learnt.per_row.pop(key, None)
+        learnt.frozen = {text: v for text, v in learnt.frozen.items() if not by_row(v)}
+        return learnt
+
+    # Names
+
+    def unknown(self, name: str) -> RpylmError:
+        return unknown_name(name, self.columns and self.columns.names())
+
+    def column(self, name: str) -> Any:
+        value = self.columns.get(name) if self.columns else NOT_FOUND
+        if value is not NOT_FOUND:
+            self.training.per_row[name] = name
+        return value
+
+    def keep(self, key: str, value: Any, column: str) -> Any:
+        self.training.per_row[key] = column
+        return self.training.outside.setdefault(key, snapshot(value))
+
+    def lookup(self, name: str, keep: bool = True) -> Any:
+        if (value := self.column(name)) is not NOT_FOUND:
+            return value
+        if (value := find(name, self.namespaces)) is not NOT_FOUND:
+            return self.keep(name, value, name) if keep else value
+        if name in PYTHON_NAMES:
+            return PYTHON_NAMES[name]
+        owner_name, _, attribute = name.rpartition(".")
+        if owner_name:
+            try:
+                return self.member(self.lookup(owner_name, keep=False), attribute, name)
+            except (RpylmError, AttributeError):
+                pass
+        if self.columns and name in self.columns.original:  # added since the fit being updated
+            return self.keep(name, self.columns.original[name], name)
+        if keep or "." in name:
+            raise self.unknown(name)
+        raise RpylmError(f"No variable named {name!r} was found.")
+
+    def member(self, owner: Any, name: str, key: str) -> Any:
+        """`owner.name`, which for a DataFrame is first of all a column."""
+        if isinstance(owner, pd.DataFrame) and name in owner:
+            return self.keep(key, owner[name], name)
+        owner_name = key.rpartition(".")[0]
+        if find(owner_name, self.namespaces) is owner:
+            owner = self.keep(owner_name, owner, owner_name)
+        if isinstance(owner, _SIZED):
+            self.training.opaque.add(self.label)
+        return getattr(owner if name in ("astype", "map") else _floating(owner), name)
+
+    def field(self, node: Node, name: str) -> Any:
+        """`d$x` or `d["x"]`."""
+        if (value := find(node.text, self.namespaces)) is NOT_FOUND:
+            owner_node = node.children[0]
+            owner = (
+                self.lookup(owner_node.value, keep=False)
+                if owner_node.kind == "name"
+                else self.raw(owner_node)
+            )
+            if isinstance(owner, pd.DataFrame) and name not in owner:
+                raise unknown_name(name, list(map(str, owner.columns)), owner_node.text)
+            value = owner[name]
+        return self.keep(node.text, value, name)
+
+    # Values
+
+    def convert(self, value: Any, key: str) -> Any:
+        if isinstance(value, _LABELLED):
+            if self.index is None:
+                self.index = value.index
+            elif len(value) == len(self.index):
+                value = aligned(value, self.index, key)
+        if isinstance(value, pd.Series) and isinstance(value.dtype, pd.DatetimeTZDtype):
+            local = value.dt.tz_localize(None)
+            whole_days = pd.DatetimeIndex(local.dropna()).is_normalized
+            # Calendar days are local, while an instant is the same in every zone.
+            if self.training.dates.setdefault(key, (str(value.dt.tz), whole_days))[1]:
+                value = local
+        converted = from_python(value)
+        if isinstance(converted, Factor) and converted.kind in ("factor", "ordered"):
+            self.training.levels.setdefault(key, (converted.levels, converted.kind))
+        elif is_temporal(converted):
+            self.training.dates.setdefault(key, (None, False))
+        return converted
+
+    def value(self, node: Node) -> Any:
+        """The node as floats, dates, a factor or a matrix."""
+        raw = self.raw(node)
+        if isinstance(raw, Factor | Matrix) or node.kind in ("chain", "unary", "group"):
+            return raw
+        return self.convert(raw, node.value if node.kind == "name" else node.text)
+
+    def as_number(self, value: Any, node: Node) -> Any:
+        """Dates and durations count days if all are whole days, and seconds otherwise."""
+        if not is_temporal(value):
+            return value
+        span = value - np.datetime64(0, "D") if value.dtype.kind == "M" else value
+        days = span / np.timedelta64(1, "D")
+        unit = self.training.units.setdefault(node.text, "s" if (days % 1 > 0).any() else "D")
+        return days if unit == "D" else span / np.timedelta64(1, "s")
+
+    def number(self, node: Node) -> Any:
+        return self.as_number(self.value(node), node)
+
+    def python(self, node: Node) -> Any:
+        """The node as a Python function would want it."""
+        if node.kind in ("constant", "chain", "unary", "group"):
+            value = self.raw(node)
+            return (
+                int(value)
+                if isinstance(value, float) and value.is_integer()
+                else to_python(value, self.index)
+            )
+        value = self.raw(node)
+        return value if isinstance(value, _LABELLED) else to_python(value, self.index)
+
+    def raw(self, node: Node) -> Any:
+        first = node.children[0] if node.children else node
+        match node.kind:
+            case "name":
+                return self.lookup(node.value)
+            case "constant":
+                return node.value
+            case "group":
+                return self.value(first)
+            case "unary":
+                return operators.unary(node.value, self.number(first))
+            case "chain":
+                return self.chain(node)
+            case "call":
+                return self.remember(node, self.call(node))
+            case "list":
+                return [self.item(child) for child in node.children]
+            case "dict":
+                items = [self.item(child) for child in node.children]
+                return dict(zip(items[::2], items[1::2]))
+            case "field" if node.value[0] == "$":
+                return self.field(node, node.value[1])
+            case "field":
+                return self.member(self.python(first), node.value[1], node.text)
+            case "index" if [type(c.value) for c in node.children if c.kind == "constant"] == [
+                str
+            ] and len(node.children) == 2:
+                return self.field(node, node.children[1].value)
+            case "index":
+                self.training.opaque.add(self.label)
+                return self.remember(node, subscript(node, self.item))
+        raise ValueError("a '.' stands for the other columns only as a term")
+
+    def item(self, node: Node) -> Any:
+        return self.raw(node) if node.kind == "name" else self.python(node)
+
+    def remember(self, node: Node, value: Any) -> Any:
+        if isinstance(value, (*_SIZED, float, int, np.generic, pd.Timestamp)):
+            self.training.frozen[node.text] = value
+        return value
+
+    def chain(self, node: Node) -> Any:
+        result = self.value(node.children[0])
+        for mark, operand in zip(node.value, node.children[1:]):
+            right = self.value(operand)
+            if is_temporal(result) != is_temporal(right) and not isinstance(right, str):
+                result, right = (
+                    self.as_number(result, node.children[0]),
+                    self.as_number(right, operand),
+                )
+            result = operators.binary(mark, result, right)
+        return result
+
+    # Calls
+
+    def is_callers_own(self, name: str, function: Any) -> bool:
+        """True of `def scale(x)` in the caller's code, but not of an imported `scale`."""
+        home = function.__globals__ if inspect.isfunction(function) else None
+        return any(
+            names is home or (isinstance(names, Remembered) and callable(names.get(name)))
+            for names in self.namespaces
+        )
+
+    def function(self, node: Node) -> Any:
+        """R's function of that name, unless the caller wrote one; else any Python callable."""
+        if node.kind != "name":
+            return self.raw(node)
+        name = node.value
+        function = find_function(name, self.namespaces)
+        if name in FUNCTIONS and not self.is_callers_own(name, function):
+            return FUNCTIONS[name]
+        if function is not NOT_FOUND:
+            return self.training.outside.setdefault(name, function)
+        if name not in PYTHON_NAMES and "." not in name:
+            raise RpylmError(f"{self.label}: no function named {name!r} was found.")
+        return self.lookup(name)
+
+    def call(self, node: Node) -> Any:
+        callee, *arguments = node.children
+        function = self.function(callee)
+        is_ours = function is FUNCTIONS.get(callee.value) if callee.kind == "name" else False
+        learns = (
+            callee.value in functions.LEARNS
+            if is_ours
+            else hasattr(function, "__patsy_stateful_transform__")
+        )
+        if is_ours and callee.value not in ("cr", "cc", "te"):
+            evaluate = self.value if callee.value in functions.TAKES_DATES else self.number
+        elif isinstance(function, np.ufunc):
+            evaluate = lambda argument: numeric(self.number(argument))  # noqa: E731
+        else:
+            evaluate = lambda argument: _floating(self.python(argument))  # noqa: E731
+        known_by_row = is_ours and callee.value not in functions.USES_OTHER_ROWS
+        if not (known_by_row or learns or isinstance(function, np.ufunc)):
+            self.training.opaque.add(self.label)
+        positional, keywords = [], {}
+        for position, (keyword, argument) in enumerate(zip(node.value, arguments)):
+            if callee.text == "C" and position and argument.text in functions.CONTRAST_WORDS:
+                value = argument.text
+            else:
+                value = evaluate(argument)
+            if keyword is None:
+                positional.append(value)
+            else:
+                keywords[keyword.replace(".", "_")] = value
+        if learns:
+            keywords["memory"] = self.training.memory.setdefault(node.text, {})
+        if is_ours and callee.value == "cbind":
+            keywords["names"] = [
+                a.text if a.kind == "name" else ""
+                for k, a in zip(node.value, arguments)
+                if k is None
+            ]
+        return functions.adapted(function)(*positional, **keywords)
+
+
+def _floating(value: Any) -> Any:
+    """Columns of integers as floats, so that no Python function overflows them."""
+    if isinstance(value, pd.Series | np.ndarray) and value.dtype.kind in "iuf":
+        return value.astype(float)
+    return value

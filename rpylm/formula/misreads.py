@@ -1,0 +1,116 @@
+"""Spots data that was read or typed wrongly, and says how to put it right."""
+
+import difflib
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula.values import Factor
+
+_NUMBER = re.compile(
+    r"\s*['(<>]?[-+−]?\s*(?:[$€£¥₹]|USD|EUR|GBP)?\s*[-+−]?"
+    r"(?:\d+(?:[.,'’\s]\d+)*[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?\s*(?:[%$€£¥₹]|USD|EUR|GBP)?[-)]?\s*"
+)
+_GAP = re.compile(r"\s*(?:[-?.*–—]*|n/?a|n\.a\.|nan|null|none|missing|#[\w/!?]+)\s*", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
+_FEW_CODES = 12
+_SAMPLED_LEVELS = 500
+
+
+def _check_numbers_as_text(label: str, text: Factor) -> None:
+    levels = text.levels[:_SAMPLED_LEVELS]
+    numbers = [level for level in levels if _NUMBER.fullmatch(level) and not _DATE.match(level)]
+    if not numbers:
+        return
+    gaps = [level for level in levels if _GAP.fullmatch(level)]
+    words = [level for level in levels if level not in numbers and level not in gaps]
+    few = len(numbers) <= min(_FEW_CODES, max(3, len(text) // 2))
+    codes = few and all(level.strip().isdigit() for level in numbers)
+    if len(numbers) <= len(words) or (codes and not gaps):
+        return
+    shown = sorted(numbers, key=lambda level: level.replace(".", "", 1).isdigit())
+    raise RpylmError(
+        f"{label} holds numbers as text, such as {examples([*(gaps + words)[:2], *shown[:3]], 5)}. "
+        "Convert it with pd.to_numeric, after removing any signs or separators "
+        "(errors='coerce' makes stray marks missing; pd.read_csv has na_values=, decimal= and "
+        f"thousands=). If categories are meant, write factor({label})."
+    )
+
+
+def check_text(label: str, text: Factor) -> None:
+    """Checks on text that is about to become a factor without the user having asked."""
+    _check_numbers_as_text(label, text)
+    if 2 * len(text.levels) > len(text) and all(map(_DATE.match, text.levels[:20])):
+        warn(
+            f"{label} holds dates as text, such as {examples(text.levels[:2])}, so each gets its "
+            "own coefficient. For one slope, convert it with pd.to_datetime."
+        )
+
+
+def check_lookalike_levels(label: str, levels: Sequence[str]) -> None:
+    first_spelling: dict[str, str] = {}
+    for level in levels:
+        first = first_spelling.setdefault(level.strip().casefold(), level)
+        if first != level:
+            warn(
+                f"{label} has the levels {first!r} and {level!r}, which differ only by case or "
+                "spaces. If they are one level, tidy the column with .str.strip().str.lower()."
+            )
+            return
+
+
+def check_row_number(column: str, values: object) -> None:
+    """For a column that `.` brought in."""
+    if not re.fullmatch(r"Unnamed: \d+(\.\d+)?|X|index|level_0|\.\.\.1|rownames|", column):
+        return
+    counts_up = (
+        isinstance(values, np.ndarray) and (np.diff(values) >= 1).all() and not (values % 1).any()
+    )
+    if counts_up or column.startswith("Unnamed"):
+        warn(
+            f"The '.' takes in the column {column!r}, which looks like saved row numbers or names. "
+            f"Read the file with index_col=0, or subtract it: - `{column}`."
+        )
+
+
+def check_header(columns: Collection[str]) -> None:
+    """Raise if the column names show that the file was read wrongly."""
+    for column in columns if len(columns) == 1 else [c for c in columns if c.count(";") > 1]:
+        if separator := re.search(r"[;\t|,]|(?<=\w) +(?=\w+ +\w)", column):
+            raise RpylmError(
+                f"The data has a column named {column[:60]!r}, so the file was probably read with "
+                f"the wrong separator. Try pd.read_csv(..., sep={separator[0]!r}), or, if that is "
+                "a title, skiprows=1."
+            )
+    unnamed = [column for column in columns if column.startswith("Unnamed: ")]
+    if len(columns) > 1 and len(unnamed) >= len(columns) - 1 and unnamed != ["Unnamed: 0"]:
+        raise RpylmError(
+            f"The columns are named {examples(columns)}, so a title row was probably read as the "
+            "header. Read the file with pd.read_csv(..., skiprows=1), or as many rows as it takes."
+        )
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\s._\ufeff]", "", name).casefold()
+
+
+def unknown_name(name: str, columns: Collection[str] | None, where: str = "data") -> RpylmError:
+    if columns is None:
+        return RpylmError(f"No variable named {name!r} was found. Is data= missing?")
+    problem = f"{where} has no column named {name!r}"
+    if twins := [column for column in columns if _squeezed(column) == _squeezed(name)]:
+        return RpylmError(
+            f"{problem}, but has {twins[0]!r}, which differs only by case, spaces or dots. "
+            f"Write `{twins[0]}` in the formula, or rename the column."
+        )
+    check_header(columns)
+    if close := difflib.get_close_matches(name, list(columns), 1):
+        return RpylmError(f"{problem}. Did you mean {close[0]!r}?")
+    advice = ""
+    if sum(bool(_NUMBER.fullmatch(column)) for column in columns) * 2 > len(columns):
+        advice = " If the file has no header row, read it with header=None and names=."
+    elif len(columns) == 1:
+        advice = " If that is a title or a whole header, check skiprows= and sep= in pd.read_csv."
+    return RpylmError(f"{problem}. Its columns are {examples(columns, 12)}.{advice}")

@@ -1,0 +1,171 @@
+"""The values that formulas compute with: float arrays, factors and matrices."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rpylm.errors import RpylmError, examples
+from rpylm.printing.numbers import number_label
+
+_PUNCTUATION = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_SORTS_FIRST = str.maketrans(
+    {mark: chr(rank) for rank, mark in enumerate(_PUNCTUATION, 1)}
+    | {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d"}
+)
+_ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0327\u0328\u0304"
+
+
+def collation_key(text: str) -> tuple[str, list[int], str]:
+    """Orders text as R does in en_US: by letter, then by accent, then lower case first."""
+    if text.isascii():
+        return text.lower().translate(_SORTS_FIRST), [], text.swapcase()
+    parts = unicodedata.normalize("NFKD", text.casefold())
+    letters = "".join(
+        "$" + c if unicodedata.category(c)[0] in "SP" and not c.isascii() else c
+        for c in parts
+        if not unicodedata.combining(c)
+    )
+    return letters.translate(_SORTS_FIRST), [_ACCENTS.find(c) for c in parts], text.swapcase()
+
+
+def level_label(level: Any) -> str:
+    if isinstance(level, str):
+        return level
+    if isinstance(level, bool | np.bool_):
+        return "TRUE" if level else "FALSE"
+    if isinstance(level, float | np.floating):
+        return number_label(float(level))
+    if isinstance(level, int | np.integer) and abs(level) < 1e15:
+        return number_label(float(level))
+    return str(level).removesuffix(" 00:00:00")
+
+
+@dataclass(slots=True, eq=False)
+class Factor:
+    """Codes into `levels`, with -1 for missing.
+
+    `kind` is "factor", "ordered", "logical", or "text" for strings whose levels are not yet sorted.
+    """
+
+    codes: np.ndarray
+    levels: tuple[str, ...]
+    kind: str = "factor"
+    contrast: Any = None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "Factor":
+        return Factor(self.codes[rows], self.levels, self.kind, self.contrast)
+
+    def lookup(self, per_level: Sequence[Any], missing: Any) -> np.ndarray:
+        """Spread one value per level over the rows."""
+        return np.array([*per_level, missing])[self.codes]
+
+    def with_levels(self, levels: Sequence[str]) -> "Factor":
+        """The same values under other levels. Values that aren't among them become missing."""
+        if tuple(levels) == self.levels:
+            return self
+        code = {level: i for i, level in enumerate(levels)}
+        codes = self.lookup([code.get(level, -1) for level in self.levels], -1)
+        return Factor(codes, tuple(levels), self.kind, self.contrast)
+
+    def used_levels(self) -> list[str]:
+        counts = np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.levels) + 1)
+        return [level for level, count in zip(self.levels, counts[1:].tolist()) if count]
+
+    def matched_to(self, levels: Sequence[str], label: str) -> "Factor":
+        """New data under the levels of the training data."""
+        known = set(levels)
+        if not known.issuperset(self.levels) and (
+            unseen := [level for level in self.used_levels() if level not in known]
+        ):
+            raise RpylmError(
+                f"{label} has the level {examples(unseen)}, which the model was not fitted with. "
+                f"Its levels are {examples(levels, 8)}."
+            )
+        return self.with_levels(levels)
+
+    def sorted(self) -> "Factor":
+        if self.kind != "text":
+            return self
+        return replace(self.with_levels(sorted(self.levels, key=collation_key)), kind="factor")
+
+
+@dataclass(slots=True, eq=False)
+class Matrix:
+    """Several numeric columns that enter as one term. `suffixes` end their coefficient names."""
+
+    values: np.ndarray
+    suffixes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "Matrix":
+        return Matrix(self.values[rows], self.suffixes)
+
+
+Variable = np.ndarray | Factor | Matrix
+
+
+def numbered(values: np.ndarray) -> Matrix:
+    return Matrix(values, tuple(str(i + 1) for i in range(values.shape[1])))
+
+
+def logical(truth: np.ndarray, missing: Any = False) -> Any:
+    """R's three-valued logical, as a factor; a single value stays a Python one."""
+    if np.ndim(truth) == 0:
+        return np.nan if missing else bool(truth)
+    return Factor(np.where(missing, np.int8(-1), truth), ("FALSE", "TRUE"), "logical")
+
+
+def is_temporal(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "mM"
+
+
+def is_missing(value: Any) -> np.ndarray:
+    if isinstance(value, Factor):
+        return value.codes < 0
+    if isinstance(value, Matrix):
+        return np.isnan(value.values).any(axis=1)
+    return np.isnan(value)
+
+
+def numeric(value: Any) -> Any:
+    """The value as floating point, with logicals as 0 and 1."""
+    if isinstance(value, Matrix):
+        return value.values
+    if isinstance(value, Factor):
+        if value.kind == "logical":
+            return value.lookup([0.0, 1.0], np.nan)
+        raise TypeError(
+            f"it needs numbers, but got categories or text ({examples(value.levels)}). "
+            "If numbers are held as text, convert the column with pd.to_numeric"
+        )
+    if value is None or isinstance(value, str):
+        raise TypeError(f"it needs numbers, but got {value!r}")
+    return np.asarray(value, dtype=float)[()]
+
+
+def as_factor(value: Any) -> Factor:
+    """Categories from any vector, with R's default order of levels."""
+    if isinstance(value, Factor):
+        return value.sorted()
+    values = np.atleast_1d(value if is_temporal(value) else numeric(value))
+    if values.ndim != 1:
+        raise TypeError("a factor is made from one column, not a matrix")
+    present = ~np.isnan(values)
+    distinct = np.unique(values[present])
+    codes = np.where(present, np.searchsorted(distinct, values), -1)
+    if values.dtype.kind == "M":
+        return from_labels(codes, np.datetime_as_string(distinct, unit="auto").tolist())
+    return from_labels(codes, list(map(level_label, distinct.tolist())))
+
+
+def from_labels(codes: np.ndarray, labels: list[str], kind: str = "factor") -> Factor:
+    """A factor in which levels that are written alike, such as 0.3 and 0.1 + 0.2, are one."""
+    return Factor(codes, tuple(labels), kind).with_levels(list(dict.fromkeys(labels)))

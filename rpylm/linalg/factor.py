@@ -1,0 +1,119 @@
+"""Reduce the n rows of `[X y]` to a small triangular factor with the same cross-products."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+import numpy as np
+import scipy
+
+# Writes the chosen rows into a block that holds one *column* of the matrix per row.
+Fill = Callable[[slice, np.ndarray], object]
+
+_BLOCK_ROWS = 8192
+_BLOCK_CELLS = 4_000_000
+_FEW_CELLS = 10_000  # below this QR is as quick as anything
+_GRAM_CONDITION = 1e6  # leaves at least ten correct digits
+
+
+def row_blocks(rows: int, width: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Slices of the rows, each with a reused scratch block of shape (width, rows in slice)."""
+    step = max(1, min(rows, _BLOCK_ROWS, _BLOCK_CELLS // max(width, 1)))
+    scratch = np.empty(width * step)
+    for start in range(0, rows, step):
+        size = min(step, rows - start)
+        yield slice(start, start + size), scratch[: width * size].reshape(width, size)
+
+
+@lru_cache(maxsize=32)
+def _below_diagonal(rows: int, columns: int) -> np.ndarray:
+    return np.tri(rows, columns, -1, dtype=bool)
+
+
+def triangle_of(matrix: np.ndarray) -> np.ndarray:
+    """The R of `matrix = QR`. Overwrites a column-major `matrix`."""
+    if not matrix.size:
+        return matrix[: min(matrix.shape)]
+    packed = scipy.linalg.lapack.dgeqrf(matrix, lwork=32 * matrix.shape[1], overwrite_a=True)[0]
+    top = np.array(packed[: min(matrix.shape)], order="F")
+    top[_below_diagonal(*top.shape)] = 0
+    return top
+
+
+def merge(*factors: np.ndarray) -> np.ndarray:
+    """The factor of all the rows behind several factors."""
+    return triangle_of(np.concatenate(factors))
+
+
+def _by_cross_products(fill: Fill, rows: int, width: int) -> np.ndarray | None:
+    """Cholesky on the Gram matrix: three times QR's speed, but None unless well conditioned."""
+    gram = np.zeros((width, width))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for chosen, block in row_blocks(rows, width):
+            fill(chosen, block)
+            gram += block @ block.T
+    norms = np.sqrt(gram.diagonal())
+    if not 1e-100 < norms.min() <= norms.max() < 1e100:
+        return None
+    gram /= np.outer(norms, norms)
+    triangle, failed = scipy.linalg.lapack.dpotrf(gram)
+    if failed or scipy.linalg.lapack.dpocon(triangle, 1.0)[0] * _GRAM_CONDITION < 1:
+        return None
+    return triangle * norms
+
+
+def _by_reflections(fill: Fill, rows: int, width: int) -> np.ndarray:
+    factor = np.zeros((width, width), order="F")
+    for chosen, block in row_blocks(rows, width):
+        fill(chosen, block)
+        factor = scipy.linalg.lapack.dtpqrt(
+            0, min(width, 8 + width // 16), factor, block.T, overwrite_a=True, overwrite_b=True
+        )[0]
+    return factor
+
+
+def factor_of(fill: Fill, rows: int, width: int) -> np.ndarray:
+    """The triangular factor of a matrix that `fill` supplies in blocks of rows."""
+    if rows * width <= _FEW_CELLS or rows <= width:
+        block = np.empty((width, rows))
+        fill(slice(None), block)
+        return triangle_of(block.T)
+    factor = _by_cross_products(fill, rows, width)
+    return _by_reflections(fill, rows, width) if factor is None else factor
+
+
+def typical_values(fill: Fill, rows: int, width: int) -> np.ndarray:
+    """Roughly the column means, from a sample of rows, and 0 for the leading intercept."""
+    step = max(1, rows // 256)
+    sample = np.empty((width, len(range(0, rows, step))))
+    fill(slice(None, None, step), sample)
+    shift = sample.sum(axis=1) / sample.shape[1]
+    shift[0] = 0
+    return shift
+
+
+def unshifted(factor: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """Undo a shift of the columns, which can only have changed the intercept's row."""
+    factor[0] += factor[0, 0] * shift
+    return factor
+
+
+def weighted_factor(
+    fill: Fill, rows: int, width: int, intercept: bool, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The factor of the weighted rows. Centring first keeps large means from costing digits."""
+    shift = typical_values(fill, rows, width) if intercept else None
+
+    def fill_prepared(chosen: slice, block: np.ndarray) -> None:
+        fill(chosen, block)
+        if shift is not None:
+            block -= shift[:, None]
+        if weights is not None:
+            block *= np.sqrt(weights[chosen])
+
+    factor = factor_of(fill_prepared, rows, width)
+    return factor if shift is None else unshifted(factor, shift)
+
+
+def fill_from(matrix: np.ndarray) -> Fill:
+    """A `Fill` for a matrix held in memory, one column per row."""
+    return lambda chosen, block: np.copyto(block, matrix[:, chosen])

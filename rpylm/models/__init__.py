@@ -1,0 +1,1 @@
+"""lm, glm, their families, prediction and summaries."""

@@ -1,0 +1,224 @@
+"""What `summary` returns for a fit: the numbers, and beside them R's text."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rpylm.errors import warn
+from rpylm.formula.design import name_index
+from rpylm.models.distributions import pf, two_sided_p
+from rpylm.models.fit import Fit
+from rpylm.models.generalised import GeneralisedFit
+from rpylm.models.linear import LinearFit
+from rpylm.printing.layout import vector_lines
+from rpylm.printing.numbers import (
+    Number,
+    format_general,
+    format_number,
+    format_numbers,
+    format_p_values,
+    format_signif,
+    zap_small,
+)
+from rpylm.printing.reports import Report
+from rpylm.printing.result import Result
+from rpylm.printing.statistics import coefficient_cells, starred_lines
+
+
+def coefficient_tests(
+    estimates: np.ndarray, errors: np.ndarray, df: float
+) -> dict[str, np.ndarray]:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistics = estimates / errors
+    letter = "z" if df == math.inf else "t"
+    return {
+        "Estimate": estimates,
+        "Std. Error": errors,
+        f"{letter} value": statistics,
+        f"Pr(>|{letter}|)": two_sided_p(statistics, df),
+    }
+
+
+def quartiles(values: np.ndarray) -> list[float]:
+    ordered, positions = np.sort(values), [(len(values) - 1) * q / 4 for q in range(5)]
+    pairs = [
+        (float(ordered[math.floor(p)]), float(ordered[math.ceil(p)]), p % 1) for p in positions
+    ]
+    return [(1 - share) * low + share * high for low, high, share in pairs]
+
+
+class FitSummary(Result, Report):
+    def __init__(self, fit: Fit) -> None:
+        self._fit, self.call = fit, fit.call
+        self._tests = coefficient_tests(fit.estimates, fit.standard_errors, fit.test_df)
+        self.df = (fit.rank, fit.df_residual, fit.design.width)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        table = np.array(list(self._tests.values())).T[self._fit.solution.kept]
+        return pd.DataFrame(
+            table, name_index(self._fit.kept_names), name_index(list(self._tests)), copy=False
+        )
+
+    coef = coefficients
+
+    @property
+    def aliased(self) -> pd.Series:
+        return self._fit.coefficients.isna()
+
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        names = self._fit.kept_names
+        return pd.DataFrame(
+            self._fit.solution.covariance, name_index(names), name_index(names), copy=True
+        )
+
+    def _notes(self) -> list[str]:
+        raise NotImplementedError
+
+    def _cells(self) -> dict[str, list[str]]:
+        columns: dict[str, list[Number]] = {k: v.tolist() for k, v in self._tests.items()}
+        if self._fit.rank < self._fit.design.width:
+            for position in np.flatnonzero(np.isnan(self._fit.estimates)):
+                for column in columns.values():
+                    column[position] = None
+        return coefficient_cells(columns)
+
+    def report_cells(self) -> tuple[Sequence[str], Mapping[str, Sequence[str]], Sequence[str]]:
+        return self._fit.design.names, self._cells(), list(filter(None, self._notes()))
+
+    def _coefficient_lines(self) -> list[str]:
+        rank, _, width = self.df
+        if not width:
+            return ["No Coefficients"]
+        aliased = f" ({width - rank} not defined because of singularities)" * (rank < width)
+        return ["Coefficients:" + aliased, *starred_lines(self._fit.design.names, self._cells())]
+
+
+def warn_if_perfect(fit: LinearFit) -> None:
+    if fit.is_essentially_perfect():
+        warn(
+            "This is an essentially perfect fit, so its tests are only rounding error. "
+            "Is the response, or something computed from it, among the predictors?"
+        )
+
+
+class LinearSummary(FitSummary):
+    def __init__(self, fit: LinearFit) -> None:
+        super().__init__(fit)
+        warn_if_perfect(fit)
+        intercept = fit.design.intercept
+        effects = fit.solution.effects[intercept:]
+        explained, self._model_df = float(effects @ effects), len(effects)
+        self.sigma = math.sqrt(fit.dispersion)
+        self.r_squared = self.adj_r_squared = 0.0
+        self._f_value = math.nan
+        if self._model_df:
+            self.r_squared = explained / ((explained + fit.deviance) or math.nan)
+            self.adj_r_squared = 1 - (1 - self.r_squared) * (fit.nobs - intercept) / (
+                fit.df_residual or math.nan
+            )
+            self._f_value = (
+                explained / self._model_df / fit.dispersion
+                if fit.dispersion
+                else math.inf * explained
+            )
+
+    @property
+    def fstatistic(self) -> pd.Series | None:
+        values = [self._f_value, self._model_df, self.df[1]]
+        return (
+            pd.Series(values, name_index(["value", "numdf", "dendf"])) if self._model_df else None
+        )
+
+    @property
+    def p_value(self) -> float:
+        """Of the F test that all slopes are zero."""
+        return pf(self._f_value, self._model_df, self.df[1], lower_tail=False)
+
+    @property
+    def residuals(self) -> pd.Series:
+        return pd.Series(self._fit.residual_values("pearson"), self._fit.frame.index.view())
+
+    def _residual_lines(self) -> list[str]:
+        fit, weights = self._fit, self._fit.case_weights
+        title = "Weighted " * (weights is not None and bool(np.ptp(weights))) + "Residuals:"
+        if not fit.df_residual:
+            return [title, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
+        residuals = fit.residual_values("pearson")
+        if fit.df_residual <= 5:
+            names, values = list(map(str, fit.frame.index)), residuals.tolist()
+        else:
+            names, values = ["Min", "1Q", "Median", "3Q", "Max"], zap_small(quartiles(residuals), 5)
+        return [title, *vector_lines(names, format_numbers(values, 4))]
+
+    def _notes(self) -> list[str]:
+        fit = self._fit
+        sigma = format_signif(self.sigma, 4)
+        notes = [f"Residual standard error: {sigma} on {fit.df_residual} degrees of freedom"]
+        if fit.frame.omitted:
+            notes.append(f"  ({fit.omitted_note()})")
+        if self._model_df:
+            plain, adjusted = (format_general(r, 4) for r in (self.r_squared, self.adj_r_squared))
+            notes += [
+                f"Multiple R-squared:  {plain},\tAdjusted R-squared:  {adjusted} ",
+                f"F-statistic: {format_general(self._f_value, 4)} on {self._model_df} and "
+                f"{fit.df_residual} DF,  p-value: {format_p_values([self.p_value], 4)[0]}",
+            ]
+        return notes
+
+    def lines(self) -> list[str]:
+        head = ["", "Call:", repr(self.call), "", *self._residual_lines(), ""]
+        return [*head, *self._coefficient_lines(), "", *self._notes(), ""]
+
+
+class GeneralisedSummary(FitSummary):
+    def __init__(self, fit: GeneralisedFit) -> None:
+        super().__init__(fit)
+        self.family, self.dispersion, self.iter, self.aic = (
+            fit.family,
+            fit.dispersion,
+            fit.iter,
+            fit.aic,
+        )
+        self.deviance, self.df_residual = fit.deviance, fit.df_residual
+        self.null_deviance, self.df_null = fit.null_deviance, fit.df_null
+
+    @property
+    def cov_scaled(self) -> pd.DataFrame:
+        return self.cov_unscaled * self.dispersion
+
+    @property
+    def deviance_resid(self) -> pd.Series:
+        return self._fit.frame.by_row(self._fit.residual_values("deviance"))
+
+    def _notes(self) -> list[str]:
+        dispersion = format_number(self.dispersion)
+        deviances = format_numbers([self.null_deviance, self.deviance], 5)
+        degrees = [str(df).rjust(len(str(self.df_null))) for df in (self.df_null, self.df_residual)]
+        return [
+            f"(Dispersion parameter for {self.family.name} family taken to be {dispersion})",
+            "",
+            *(
+                f"{name} deviance: {deviance}  on {df}  degrees of freedom"
+                for name, deviance, df in zip(("    Null", "Residual"), deviances, degrees)
+            ),
+            *([f"  ({self._fit.omitted_note()})"] if self._fit.frame.omitted else []),
+            f"AIC: {format_number(None if math.isnan(self.aic) else self.aic, 5)}",
+            "",
+            f"Number of Fisher Scoring iterations: {self.iter}",
+        ]
+
+    def lines(self) -> list[str]:
+        return [
+            "",
+            "Call:",
+            repr(self.call),
+            "",
+            *self._coefficient_lines(),
+            "",
+            *self._notes(),
+            "",
+        ]

@@ -1,0 +1,1 @@
+"""R's number, vector and table formats. No statistics."""

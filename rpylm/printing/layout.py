@@ -1,0 +1,84 @@
+"""How R lays out vectors, matrices and calls in 80 columns."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+WIDTH = 80
+_CODE_CUTOFF = 60
+_CODE_PIECES = re.compile(
+    r"""("(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|[()]|, | [-+*~&|] | [<>=!]= | [<>] )"""
+)
+
+
+def text_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
+
+
+def aligned(texts: Sequence[str], left: bool = False, gap: int = 0) -> list[str]:
+    """Pad texts to one width on screen, with `gap` spaces before each."""
+    if "".join(texts).isascii():
+        width = max(map(len, texts), default=0)
+        if left:
+            return [" " * gap + text.ljust(width) for text in texts]
+        return [text.rjust(width + gap) for text in texts]
+    widths = list(map(text_width, texts))
+    widest = max(widths)
+    pads = [" " * (widest - width) for width in widths]
+    return [" " * gap + (text + pad if left else pad + text) for text, pad in zip(texts, pads)]
+
+
+def vector_lines(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> list[str]:
+    """Names above values, in as many pairs of lines as it takes."""
+    padded = [text + " " * gap for text in aligned([*names, *cells])]
+    per_line = max(1, WIDTH // text_width(padded[0]))
+    rows = padded[: len(names)], padded[len(names) :]
+    starts = range(0, len(names), per_line)
+    return ["".join(row[start : start + per_line]) for start in starts for row in rows]
+
+
+def matrix_lines(
+    rows: Sequence[str], columns: Mapping[str, Sequence[str]], gap: int = 1, left: bool = False
+) -> list[str]:
+    """Labelled columns, continued in further panels when they pass the right margin."""
+    labels = aligned(["", *rows], left=True)
+    panels, used = [[labels]], len(labels[0])
+    for name, cells in columns.items():
+        column = aligned([name, *cells], left, gap)
+        width = text_width(column[0])
+        if used + width >= WIDTH and len(panels[-1]) > 1:
+            panels.append([labels])
+            used = len(labels[0])
+        panels[-1].append(column)
+        used += width
+    return ["".join(line) for panel in panels for line in zip(*panel)]
+
+
+def wrap_code(code: str) -> str:
+    """Break a call or formula where R does: at the first comma or operator past column 60."""
+    if len(code) <= _CODE_CUTOFF:
+        return code
+    lines = [""]
+    # For each open bracket: has a line broken in its arguments, and in the current operand?
+    broken = [[False, False]]
+    for piece in _CODE_PIECES.split(code):
+        lines[-1] += piece
+        if piece == "(":
+            broken.append([False, False])
+        elif piece == ")" and len(broken) > 1:
+            broken.pop()
+        elif piece == ", " or (piece[:1] == " " == piece[-1:] and _CODE_PIECES.fullmatch(piece)):
+            broken[-1][1] &= piece == " * "
+            if len(lines[-1].encode()) > _CODE_CUTOFF:
+                broken[-1][piece != ", "] = True
+                lines.append("    " * sum(map(sum, broken)))
+    return "\n".join(lines)
+
+
+def call_text(function: str, arguments: Mapping[str, str]) -> str:
+    return wrap_code(f"{function}({', '.join(f'{k} = {v}' for k, v in arguments.items())})")

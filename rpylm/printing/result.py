@@ -1,0 +1,45 @@
+"""What every printed result shares."""
+
+from typing import TYPE_CHECKING, Any
+
+
+class Result:
+    """Shows R's text as its `repr`, and meets R's spellings of field names halfway."""
+
+    def lines(self) -> list[str]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+    def __getitem__(self, name: str) -> Any:
+        if not isinstance(name, str):
+            raise TypeError(f"Fields go by name, not position. {self._suggestion('')}")
+        try:
+            return getattr(self, "lambda_" if name == "lambda" else name.replace(".", "_"))
+        except AttributeError as error:
+            raise KeyError(str(error)) from None
+
+    def _suggestion(self, start: str) -> str:
+        fields = [name for name in dir(self) if not name.startswith("_")]
+        if close := [name for name in fields if start and name.startswith(start)]:
+            return f"Use {' or '.join(close)}: dots in R's names are underscores here."
+        return f"The fields are: {', '.join(fields)}."
+
+    if not TYPE_CHECKING:  # so that the type checker still sees misspelt attributes
+
+        def __getattr__(self, name: str) -> Any:
+            hint = "" if name.startswith("_") else self._suggestion(name)
+            raise AttributeError(f"{type(self).__name__} has no field {name!r}. {hint}")
+
+
+def verb(name: str) -> Any:
+    """A method that calls the public function of this name: the one lazy import downward."""
+
+    def method(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        import rpylm
+
+        return getattr(rpylm, name)(self, *arguments, **keywords)
+
+    method.__name__, method.__doc__ = name, f"The same as `{name}(self, ...)`."
+    return method

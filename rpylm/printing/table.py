@@ -1,0 +1,59 @@
+"""The one table type: it prints as R does and indexes as a DataFrame does."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rpylm.printing.layout import matrix_lines
+from rpylm.printing.reports import Report
+from rpylm.printing.statistics import anova_cells, starred_lines
+
+
+@dataclass(repr=False, eq=False)
+class Table(Report):
+    """A table of results. Anything a DataFrame offers, such as `loc`, works on it.
+
+    >>> table = anova(lm("dist ~ speed", data("cars")))
+    >>> print(table.loc["Residuals", "Df"], table.to_frame().shape)
+    48.0 (2, 5)
+    """
+
+    rows: Sequence[Any]
+    numbers: Mapping[str, Sequence[Any]]
+    heading: Sequence[str] = ()
+    footing: Sequence[str] = ()
+    style: Callable[[Any], dict[str, list[str]]] = anova_cells
+    gap: int = 1
+
+    def to_frame(self) -> pd.DataFrame:
+        columns = {k: [np.nan if v is None else v for v in vs] for k, vs in self.numbers.items()}
+        frame = pd.DataFrame(columns, index=list(self.rows))
+        return frame.astype(dict.fromkeys(frame.select_dtypes("integer"), float))
+
+    def report_cells(self) -> tuple[Sequence[str], Mapping[str, Sequence[str]], Sequence[str]]:
+        return list(map(str, self.rows)), self.style(self.numbers), ()
+
+    def __repr__(self) -> str:
+        rows, cells, _ = self.report_cells()
+        body = starred_lines(rows, cells) if self.gap == 1 else matrix_lines(rows, cells, self.gap)
+        return "\n".join([*self.heading, *body, *self.footing])
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.to_frame()[key]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.to_frame(), name)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.numbers)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self.to_frame().to_numpy(dtype)
