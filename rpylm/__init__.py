@@ -4,6 +4,27 @@ from rpylm.bundled import data
 from rpylm.errors import RpylmError, RpylmWarning
 from rpylm.formula.contrasts import contr_helmert, contr_poly, contr_sum, contr_treatment, contrasts
 from rpylm.formula.terms import Formula
+from rpylm.inference.anova import Anova, anova
+from rpylm.inference.aov import TukeyHSD, aov
+from rpylm.inference.checks import bptest, dwtest, shapiro_test
+from rpylm.inference.collinearity import vif
+from rpylm.inference.hypotheses import coeftest, linearHypothesis, vcovHC
+from rpylm.inference.influence import (
+    cooks_distance,
+    covratio,
+    dfbeta,
+    dfbetas,
+    dffits,
+    hatvalues,
+    influence_measures,
+    outlierTest,
+    press,
+    rstandard,
+    rstudent,
+)
+from rpylm.inference.model_table import model_table
+from rpylm.inference.single_terms import add1, drop1, extractAIC
+from rpylm.inference.tidying import augment, glance, tidy
 from rpylm.models.distributions import (
     dchisq,
     df,
@@ -43,6 +64,11 @@ from rpylm.models.verbs import (
     nobs,
     sigma,
 )
+from rpylm.resampling.bootstrap import boot, boot_ci
+from rpylm.resampling.cross_validation import cross_validate, cv_glm
+from rpylm.resampling.generators import rbinom, rchisq, rexp, rnorm, rpois, rt, runif, set_seed
+from rpylm.resampling.sampling import sample
+from rpylm.selection.stepwise import step, stepAIC
 
 __version__ = "0.1.0"
 
@@ -51,13 +77,23 @@ coefficients, resid, fitted_values = coef, residuals, fitted  # R's other names 
 __all__ = [
     "AIC",
     "BIC",
+    "Anova",
     "Formula",
     "Gamma",
     "RpylmError",
     "RpylmWarning",
+    "TukeyHSD",
+    "add1",
+    "anova",
+    "aov",
+    "augment",
     "binomial",
+    "boot",
+    "boot_ci",
+    "bptest",
     "coef",
     "coefficients",
+    "coeftest",
     "confint",
     "confint_default",
     "contr_helmert",
@@ -65,29 +101,46 @@ __all__ = [
     "contr_sum",
     "contr_treatment",
     "contrasts",
+    "cooks_distance",
+    "covratio",
+    "cross_validate",
+    "cv_glm",
     "data",
     "dchisq",
     "deviance",
     "df",
     "df_residual",
+    "dfbeta",
+    "dfbetas",
+    "dffits",
     "dnorm",
+    "drop1",
     "dt",
+    "dwtest",
+    "extractAIC",
     "fitted",
     "fitted_values",
     "formula",
     "gaussian",
+    "glance",
     "glm",
+    "hatvalues",
+    "influence_measures",
     "inverse_gaussian",
+    "linearHypothesis",
     "lm",
     "logLik",
     "model_matrix",
+    "model_table",
     "nobs",
+    "outlierTest",
     "pchisq",
     "pf",
     "plot",
     "pnorm",
     "poisson",
     "predict",
+    "press",
     "pt",
     "qchisq",
     "qf",
@@ -95,10 +148,27 @@ __all__ = [
     "qt",
     "quasibinomial",
     "quasipoisson",
+    "rbinom",
+    "rchisq",
     "resid",
     "residuals",
+    "rexp",
+    "rnorm",
+    "rpois",
+    "rstandard",
+    "rstudent",
+    "rt",
+    "runif",
+    "sample",
+    "set_seed",
+    "shapiro_test",
     "sigma",
+    "step",
+    "stepAIC",
     "summary",
+    "tidy",
     "update",
     "vcov",
+    "vcovHC",
+    "vif",
 ]

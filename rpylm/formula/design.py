@@ -76,6 +76,7 @@ class Design:
         formula = frame.formula
         if coded is None:
             coded = code_terms(formula.terms, factor_labels(frame), formula.intercept)
+        self.coded = coded
         self.intercept, self.terms = formula.intercept, [term for term, _ in coded]
         self.names = [INTERCEPT] if self.intercept else []
         self.spans: list[slice] = []  # each term's columns
@@ -196,5 +197,7 @@ def linear_constraints(text: Any, names: Sequence[str]) -> tuple[np.ndarray, np.
     try:
         constraint = patsy.DesignInfo(_made_unique(names)).linear_constraint(text)
     except (patsy.PatsyError, ValueError) as error:
-        raise RpylmError(f"Can't read the hypothesis: {error}\nThe coefficients are {examples(names, 12)}.") from None
+        raise RpylmError(
+            f"Can't read the hypothesis: {error}\nThe coefficients are {examples(names, 12)}."
+        ) from None
     return constraint.coefs, constraint.constants.ravel()

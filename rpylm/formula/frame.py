@@ -17,7 +17,7 @@ from rpylm.formula.scope import Columns, Namespaces
 from rpylm.formula.subscripts import positions
 from rpylm.formula.syntax import Node
 from rpylm.formula.terms import MAX_TERMS, Formula, expand_dot
-from rpylm.formula.values import Factor, Matrix, Variable, is_missing, numeric
+from rpylm.formula.values import Factor, Matrix, Variable, is_missing, logical, numeric
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +103,24 @@ class ModelFrame:
             values, index = values[keep], index[keep]
         return labelled(values, index, columns)
 
+    def inputs(self, rows: np.ndarray) -> dict[str, Any]:
+        """What the formula read, column or caller's variable, at these positions of the data."""
+        outside, columns, chosen = self.training.outside, self.recipe.columns, {}
+        for name in self.training.per_row:
+            value = columns.get(name) if columns and name not in outside else outside[name]
+            if isinstance(value, pd.Series | pd.DataFrame):
+                value = aligned(value, self.data_index, name).take(rows)
+                value.index = pd.RangeIndex(len(rows))
+                chosen[name] = value
+            else:
+                chosen[name] = (value if isinstance(value, np.ndarray) else pd.Series(value).array)[
+                    rows
+                ]
+        return chosen
+
     def with_formula(self, formula: Formula) -> "ModelFrame":
         """The same rows, for a model made from some of these variables."""
-        variables = {label: self.variables[label] for label in formula.variables}
+        variables = {k: self.variables[k] for k in formula.variables if k in self.variables}
         recipe = replace(self.recipe, formula=formula)
         return replace(self, recipe=recipe, formula=formula, variables=variables)
 
@@ -241,8 +256,13 @@ def _complete_rows(values: dict[str, Any], in_use: set[str], na_action: str) -> 
     return complete
 
 
-def model_frame(recipe: Recipe, drop_unused: bool = True) -> ModelFrame:
-    """Evaluate on all the data, as R does, then apply `subset`, then drop incomplete rows."""
+def model_frame(
+    recipe: Recipe, drop_unused: bool = True, within: np.ndarray | None = None
+) -> ModelFrame:
+    """Evaluate on all the data, as R does, then apply `subset`, then drop incomplete rows.
+
+    `within` marks the rows that an earlier frame found complete; no others are used.
+    """
     formula = expand_dot(recipe.formula, recipe.columns and recipe.columns.names())
     evaluator = Evaluator(recipe.columns, recipe.namespaces)
     values, index = _evaluate(recipe, formula, evaluator)
@@ -258,6 +278,8 @@ def model_frame(recipe: Recipe, drop_unused: bool = True) -> ModelFrame:
         raise RpylmError(
             f"No rows are left to fit: {'subset chose' if len(index) else 'the data has'} none."
         )
+    if within is not None:
+        values["(earlier rows)"] = logical(within, ~within)
     in_use = {formula.response, *formula.predictors, *formula.offsets, "(weights)", "(offset)"}
     complete = _complete_rows(values, in_use, recipe.na_action)
     size = size if complete is None else int(complete.sum())
@@ -265,6 +287,7 @@ def model_frame(recipe: Recipe, drop_unused: bool = True) -> ModelFrame:
         if isinstance(value := values[label], Factor):
             values[label] = _tidy_factor(label, value, drop_unused)
     values.pop("(subset)", None)
+    values.pop("(earlier rows)", None)
     weights = values.pop("(weights)", None)
     if weights is not None and (weights.min() < 0 or not weights.any()):
         raise RpylmError(

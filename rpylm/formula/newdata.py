@@ -116,22 +116,9 @@ def _plain(value: Variable) -> Any:
 
 def _stands_alone(frame: ModelFrame, node: Node) -> bool:
     """Whether training rows give the same values in small groups as they gave all together."""
-    training, columns = frame.training, frame.recipe.columns
-    inputs = {
-        name: training.outside[name]
-        if name in training.outside or not columns
-        else columns.get(name)
-        for name in training.per_row
-    }
 
     def evaluate(rows: np.ndarray) -> Any:
-        chosen = {
-            name: value.iloc[rows].reset_index(drop=True)
-            if hasattr(value, "iloc")
-            else np.asarray(value)[rows]
-            for name, value in inputs.items()
-        }
-        return _plain(NewDataEvaluator(training, Columns(chosen)).variable(node))
+        return _plain(NewDataEvaluator(frame.training, Columns(frame.inputs(rows))).variable(node))
 
     rows = np.arange(len(frame.data_index))
     spaced = rows[:: max(1, len(rows) // 40)]

@@ -79,7 +79,11 @@ class Caller:
             return f"{value:.15g}"
         if isinstance(value, dict) and all(isinstance(item, str) for item in value.values()):
             return f"list({', '.join(f'{k} = {self.describe(v)}' for k, v in value.items())})"
-        return self.name_of(value) or f"<{type(value).__name__}>"
+        if name := self.name_of(value):
+            return name
+        if isinstance(value, list | tuple) and len(value) <= 12:
+            return f"c({', '.join(map(self.describe, value))})"
+        return f"<{type(value).__name__}>"
 
 
 def find(name: str, namespaces: Namespaces) -> Any:

@@ -90,6 +90,10 @@ class LeastSquares:
         """The inverse of X'X, over the kept columns."""
         return self.inverse @ self.inverse.T
 
+    def rounding(self, rows: int) -> float:
+        """A bound on the relative error of quantities such as leverages."""
+        return min(1e-8, 1e-14 * self.condition**2 * rows**0.5)
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Values of the kept columns, with NaN put in for the aliased."""
         full = np.full(len(self.slopes), np.nan)

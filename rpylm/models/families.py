@@ -57,6 +57,10 @@ class Family(Result):
         others = [name for name in LINKS if name not in self.links]
         self.link = LINKS[choose("link", link or self.links[0], [*self.links, *others])]
 
+    @property
+    def is_canonical(self) -> bool:
+        return self.link.name == self.links[0]
+
     def spelling(self) -> str:
         return self.name + self._spelt
 

@@ -1,6 +1,7 @@
 """What linear and generalised linear fits share."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -39,7 +40,8 @@ class Fit(Result):
 
     def refit(self, frame: ModelFrame, call: Call | None = None) -> Self:
         """The same kind of model on another frame."""
-        return type(self)(frame, call or self.call, self.options)
+        options = {name: value for name, value in self.options.items() if name != "start"}
+        return type(self)(frame, call or self.call, options)
 
     # Arrays and numbers
 
@@ -60,6 +62,21 @@ class Fit(Result):
     def standard_errors(self) -> np.ndarray:
         inverse = self.solution.inverse
         return self.solution.spread(np.sqrt((inverse * inverse).sum(axis=1) * self.dispersion))
+
+    def orthonormal_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """The Q of the weighted design's QR, transposed, in blocks of rows."""
+        for rows, block in self.design.blocks(self.frame.variables, self.frame.size):
+            if self.solver_weights is not None:
+                block *= np.sqrt(self.solver_weights[rows])
+            yield rows, self.solution.whiten(block)
+
+    @cached_property
+    def leverages(self) -> np.ndarray:
+        hat = np.empty(self.frame.size)
+        for rows, orthonormal in self.orthonormal_blocks():
+            np.einsum("ij,ij->j", orthonormal, orthonormal, out=hat[rows])
+        hat[hat > 1 - self.solution.rounding(self.frame.size)] = 1
+        return hat
 
     @cached_property
     def nobs(self) -> int:

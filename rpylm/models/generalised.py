@@ -38,7 +38,7 @@ class GeneralisedFit(Fit):
         if start is not None and start.shape != (self.design.width,):
             raise RpylmError(f"start needs one value for each of {', '.join(self.design.names)}.")
         columns = self.design.columns(frame.variables, frame.size)
-        result = self.likelihood.maximise(columns, self.design.intercept, start)
+        result = self.iterated = self.likelihood.maximise(columns, self.design.intercept, start)
         self.observed, self.case_weights = response.values, response.weights
         self.solution, self.solver_weights, self.deviance = (
             result.solution,
@@ -89,10 +89,7 @@ class GeneralisedFit(Fit):
 
     @cached_property
     def dispersion(self) -> float:
-        if self.family.fixed_dispersion:
-            return 1.0
-        pearson = float(self.solver_weights @ self.residual_values("working") ** 2)
-        return pearson / self.df_residual if self.df_residual else math.nan
+        return self.likelihood.dispersion(self.iterated, self.df_residual)
 
     @cached_property
     def null_deviance(self) -> float:

@@ -15,7 +15,6 @@ from rpylm.models.call import Call
 from rpylm.models.families import gaussian, normal_log_likelihood, numeric_response
 from rpylm.models.fit import Fit
 
-
 _ILL_CONDITIONED = 300
 _CHEAP_TO_REFINE = 20_000
 
@@ -47,7 +46,10 @@ class LinearFit(Fit):
         factor = design_factor(self.design, frame, self.observed)
         self.solution = LeastSquares(factor, self.design.intercept, options.get("tol", TOLERANCE))
         self.deviance = self.solution.rss if self.df_residual else 0.0
-        if self.solution.condition > _ILL_CONDITIONED and frame.size * self.rank <= _CHEAP_TO_REFINE:
+        if (
+            self.solution.condition > _ILL_CONDITIONED
+            and frame.size * self.rank <= _CHEAP_TO_REFINE
+        ):
             columns = self.design.columns(frame.variables, frame.size)
             self.solution.refine(columns, _less_offset(frame, self.observed), frame.weights)
 

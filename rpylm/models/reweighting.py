@@ -45,6 +45,14 @@ class Likelihood:
             deviance = math.inf
         return means, deviance
 
+    def dispersion(self, result: Iterated, df: int) -> float:
+        """Pearson's estimate, with the weights of the last iteration, unless the family fixes it."""
+        if self.family.fixed_dispersion:
+            return 1.0
+        slope = self.family.link.slope(result.link_values, result.means)
+        working = (self.response.values - result.means) / slope
+        return float(result.weights @ working**2) / df if df else math.nan
+
     def step(
         self, columns: np.ndarray, intercept: bool, link_values: np.ndarray, means: np.ndarray
     ) -> tuple[LeastSquares, np.ndarray]:

@@ -52,17 +52,6 @@ def statistic_cells(
             cells[name] = format_numbers(round_all(values, test_digits), digits)
         else:
             cells[name] = shared.get(name) or format_numbers(values, digits)
-    # A value that rounding turned into zero is shown in full instead.
-    lost = [
-        (name, i)
-        for name, texts in cells.items()
-        for i, text in enumerate(texts)
-        if not text.strip(" -0.e+") and columns[name][i]
-    ]
-    if lost:
-        restored = format_numbers([columns[name][i] for name, i in lost], max(1, digits - 1))
-        for (name, i), text in zip(lost, restored):
-            cells[name][i] = text
     for name, values in columns.items():
         if None in values:
             cells[name] = [missing if v is None else text for v, text in zip(values, cells[name])]
@@ -79,9 +68,9 @@ def coefficient_cells(columns: Columns, digits: int = 4) -> dict[str, list[str]]
 
 
 def anova_cells(columns: Columns, digits: int = 5) -> dict[str, list[str]]:
-    """The column names say which hold test statistics, and which hold sums to be tidied."""
+    """The column names say which hold test statistics; the others lose their negligible digits."""
     tests = [name for name in columns if name[1:] == " value" or name in ("F", "Cp", "Chisq")]
-    zapped = [name for name in columns if name.startswith(("Sum ", "Mean ", "Deviance"))]
+    zapped = [name for name in columns if name not in tests and not name.startswith("Pr(")]
     return statistic_cells(columns, digits, "", tests=tests, zapped=zapped)
 
 

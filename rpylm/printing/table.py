@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.printing.layout import matrix_lines
 from rpylm.printing.reports import Report
 from rpylm.printing.statistics import anova_cells, starred_lines
 
@@ -26,7 +25,7 @@ class Table(Report):
     heading: Sequence[str] = ()
     footing: Sequence[str] = ()
     style: Callable[[Any], dict[str, list[str]]] = anova_cells
-    gap: int = 1
+    label_width: int = 0
 
     def to_frame(self) -> pd.DataFrame:
         columns = {k: [np.nan if v is None else v for v in vs] for k, vs in self.numbers.items()}
@@ -38,7 +37,7 @@ class Table(Report):
 
     def __repr__(self) -> str:
         rows, cells, _ = self.report_cells()
-        body = starred_lines(rows, cells) if self.gap == 1 else matrix_lines(rows, cells, self.gap)
+        body = starred_lines([row.ljust(self.label_width) for row in rows], cells)
         return "\n".join([*self.heading, *body, *self.footing])
 
     def __getitem__(self, key: Any) -> Any:

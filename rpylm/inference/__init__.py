@@ -1,0 +1,1 @@
+"""Analysis of variance, single-term changes, influence and tests."""

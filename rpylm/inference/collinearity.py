@@ -1,0 +1,44 @@
+"""Variance inflation factors."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula.design import name_index
+from rpylm.models.fit import Fit, require_fit
+
+
+def vif(fit: Fit) -> Any:
+    """Each term's variance inflation factor; a table of generalised ones if any has several columns.
+
+    >>> vif(lm("mpg ~ wt + hp", data("mtcars"))).round(3).to_dict()
+    {'wt': 1.767, 'hp': 1.767}
+    """
+    design, labels = require_fit(fit, "vif").design, fit.frame.formula.term_labels
+    if fit.rank < design.width:
+        aliased = [name for name in design.names if name not in fit.kept_names]
+        raise RpylmError(
+            f"{examples(aliased)} is aliased, so its inflation is infinite. Drop it first."
+        )
+    if len(labels) < 2:
+        raise RpylmError("vif() needs a model with at least two terms.")
+    if not design.intercept:
+        warn("The model has no intercept, so its inflation factors may not be sensible.")
+    # Fox and Monette's ratio of determinants, as det(X'X) det(inverse of X'X) on the term's block.
+    centred, inverse = fit.solution.triangle[design.intercept :], fit.solution.inverse
+    single = (centred * centred).sum(axis=0) * (inverse * inverse).sum(axis=1)
+    if design.width - design.intercept == len(labels):
+        return pd.Series(single[design.intercept :], name_index(labels), copy=False)
+    table = np.empty((len(labels), 3))
+    for row, span in zip(table, design.spans):
+        df, value = span.stop - span.start, single[span.start]
+        if df > 1:
+            value = np.linalg.det(
+                centred[:, span].T @ centred[:, span] @ inverse[span] @ inverse[span].T
+            )
+        row[:] = value, df, value ** (0.5 / df)
+    return pd.DataFrame(
+        table, name_index(labels), name_index(["GVIF", "Df", "GVIF^(1/(2*Df))"]), copy=False
+    )

@@ -1,0 +1,284 @@
+"""Leverage and leave-one-out diagnostics, in blocks of rows: nothing here is n by n."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rpylm.errors import RpylmError, choose
+from rpylm.formula.design import name_index
+from rpylm.models.distributions import qf, two_sided_p
+from rpylm.models.fit import Fit, require_fit
+from rpylm.models.generalised import GeneralisedFit
+from rpylm.printing.layout import matrix_lines
+from rpylm.printing.numbers import format_numbers
+from rpylm.printing.result import Result
+from rpylm.printing.statistics import plain_cells
+from rpylm.printing.table import Table
+
+
+class Influence:
+    """Per-row arrays. A row of leverage 1 can't be left out, so its measures are NaN."""
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.hat = fit, fit.leverages
+        self.is_glm = isinstance(fit, GeneralisedFit)
+
+    @cached_property
+    def slack(self) -> np.ndarray:
+        slack = 1 - self.hat
+        slack[slack == 0] = np.nan
+        return slack
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        return self.fit.residual_values("deviance")
+
+    @cached_property
+    def pearson(self) -> np.ndarray:
+        return self.fit.residual_values("pearson") if self.is_glm else self.residuals
+
+    @cached_property
+    def sigma(self) -> np.ndarray:
+        """The residual standard error without each row."""
+        squares = self.residuals**2
+        left = self.fit.deviance - np.fmax(squares / self.slack, 0)
+        return np.sqrt(np.maximum(left, 0) / (self.fit.df_residual - 1))
+
+    def standardised(self, pearson: bool = False) -> np.ndarray:
+        return (self.pearson if pearson else self.residuals) / np.sqrt(
+            self.fit.dispersion * self.slack
+        )
+
+    def studentised(self) -> np.ndarray:
+        if not self.is_glm:
+            return self.residuals / (self.sigma * np.sqrt(self.slack))
+        size = np.sqrt(self.residuals**2 + self.hat * self.pearson**2 / self.slack)
+        return np.copysign(size, self.residuals) / (
+            1 if self.fit.family.fixed_dispersion else self.sigma
+        )
+
+    def cooks(self) -> np.ndarray:
+        return (self.pearson / self.slack) ** 2 * self.hat / (self.fit.dispersion * self.fit.rank)
+
+    def dffits(self) -> np.ndarray:
+        return self.residuals * np.sqrt(self.hat) / (self.sigma * self.slack)
+
+    def covratio(self) -> np.ndarray:
+        df, studentised = self.fit.df_residual, self.residuals / (self.sigma * np.sqrt(self.slack))
+        return 1 / (self.slack * ((df - 1 + studentised**2) / df) ** self.fit.rank)
+
+    def dfbeta(self, scaled: bool = False) -> np.ndarray:
+        fit, inverse = self.fit, self.fit.solution.inverse
+        pull = np.where(self.hat < 1, self.residuals / self.slack, 0)
+        if scaled:
+            pull, inverse = pull / self.sigma, inverse / np.linalg.norm(inverse, axis=1)[:, None]
+        changes = np.empty((fit.rank, fit.frame.size))
+        for rows, orthonormal in fit.orthonormal_blocks():
+            np.multiply(inverse @ orthonormal, pull[rows], out=changes[:, rows])
+        return changes.T
+
+    def label(self, values: np.ndarray, columns: Any = None) -> Any:
+        """As in R, rows of zero weight are left out."""
+        fit = self.fit
+        used = (
+            None if fit.case_weights is None or fit.nobs == fit.frame.size else fit.case_weights > 0
+        )
+        return fit.frame.by_row(values, None if columns is None else name_index(columns), used)
+
+
+def _measure(fit: Fit, name: str, compute: Callable[[Influence], np.ndarray]) -> Any:
+    influence = Influence(require_fit(fit, name))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values = compute(influence)
+    return influence.label(values, fit.kept_names if values.ndim == 2 else None)
+
+
+def hatvalues(fit: Fit) -> pd.Series:
+    """Leverages: the diagonal of the hat matrix.
+
+    >>> print(round(hatvalues(lm("dist ~ speed", data("cars"))).sum(), 6))
+    2.0
+    """
+    influence = Influence(require_fit(fit, "hatvalues"))
+    values = influence.label(influence.hat.copy())
+    return values.fillna(0) if fit.frame.recipe.na_action == "exclude" else values
+
+
+def rstandard(fit: Fit, type: str = "deviance") -> pd.Series:
+    """Residuals scaled to variance 1. `type` may also be "pearson", or "predictive" (left out).
+
+    >>> rstandard(lm("dist ~ speed", data("cars")))[:2].round(3).tolist()
+    [0.266, 0.819]
+    """
+    kind = choose("type", type, ("deviance", "sd.1", "pearson", "predictive"))
+    if kind == "predictive":
+        return _measure(fit, "rstandard", lambda each: each.residuals / each.slack)
+    return _measure(fit, "rstandard", lambda each: each.standardised(kind == "pearson"))
+
+
+def rstudent(fit: Fit) -> pd.Series:
+    """Residuals scaled by the error variance estimated without their own row.
+
+    >>> rstudent(lm("dist ~ speed", data("cars")))[:2].round(3).tolist()
+    [0.263, 0.816]
+    """
+    return _measure(fit, "rstudent", Influence.studentised)
+
+
+def cooks_distance(fit: Fit) -> pd.Series:
+    """How far all the coefficients move when each row is left out.
+
+    >>> cooks_distance(lm("mpg ~ wt", data("mtcars"))).idxmax()
+    'Chrysler Imperial'
+    """
+    return _measure(fit, "cooks_distance", Influence.cooks)
+
+
+def dffits(fit: Fit) -> pd.Series:
+    """How far each row's fitted value moves when it is left out, in standard errors.
+
+    >>> dffits(lm("mpg ~ wt", data("mtcars"))).idxmax()
+    'Chrysler Imperial'
+    """
+    return _measure(fit, "dffits", Influence.dffits)
+
+
+def covratio(fit: Fit) -> pd.Series:
+    """The determinant of the coefficients' covariance without each row, relative to with it.
+
+    >>> covratio(lm("dist ~ speed", data("cars")))[:2].round(3).tolist()
+    [1.175, 1.146]
+    """
+    return _measure(fit, "covratio", Influence.covratio)
+
+
+def dfbeta(fit: Fit) -> pd.DataFrame:
+    """How much each row adds to each coefficient.
+
+    >>> dfbeta(lm("dist ~ speed", data("cars"))).shape
+    (50, 2)
+    """
+    return _measure(fit, "dfbeta", Influence.dfbeta)
+
+
+def dfbetas(fit: Fit) -> pd.DataFrame:
+    """`dfbeta` in standard errors.
+
+    >>> dfbetas(lm("mpg ~ wt", data("mtcars")))["wt"].idxmax()
+    'Chrysler Imperial'
+    """
+    return _measure(fit, "dfbetas", lambda each: each.dfbeta(scaled=True))
+
+
+def press(fit: Fit) -> float:
+    """The sum of squared leave-one-out errors. Infinite if a row has leverage 1.
+
+    >>> round(press(lm("mpg ~ wt + hp", data("mtcars"))), 2)
+    246.51
+    """
+    influence = Influence(require_fit(fit, "press"))
+    errors = influence.residuals / influence.slack
+    return float(np.nan_to_num(errors @ errors, nan=np.inf))
+
+
+def _abbreviated(name: str, length: int) -> str:
+    """Drop from the right: lower-case vowels, then lower case, then anything but a word's start."""
+    for droppable in ("[aeiou]", "[a-z]", r"\S"):
+        for match in reversed(list(re.finditer(rf"(?<=\S){droppable}", name))):
+            if len(name.replace(" ", "")) > length:
+                name = name[: match.start()] + name[match.end() :]
+    return name.replace(" ", "") if len(name) > length else name
+
+
+def _short_names(names: list[str]) -> list[str]:
+    names = ["1_" if name == "(Intercept)" else name for name in names]
+    short = [_abbreviated(name, 4) for name in names]
+    for length in range(5, max(map(len, names), default=0) + 1):
+        if len(set(short)) < len(short):
+            short = [
+                _abbreviated(n, length) if short.count(s) > 1 else s for n, s in zip(names, short)
+            ]
+    return short
+
+
+class InfluenceMeasures(Result):
+    def __init__(self, fit: Fit) -> None:
+        each, count = Influence(fit), fit.rank
+        rows = int(np.count_nonzero(each.hat))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            others = each.dffits(), each.covratio(), each.cooks(), each.hat
+            table = np.vstack([each.dfbeta(scaled=True).T, *others])
+        flags = np.vstack(
+            [
+                abs(table[:count]) > 1,
+                abs(others[0]) > 3 * np.sqrt(count / (rows - count)),
+                abs(1 - others[1]) > 3 * count / (rows - count),
+                others[2] > qf(0.5, count, rows - count),
+                each.hat > 3 * count / rows,
+            ]
+        )
+        names = [f"dfb.{name}" for name in _short_names(fit.kept_names)] + [
+            "dffit",
+            "cov.r",
+            "cook.d",
+            "hat",
+        ]
+        self.call, self.infmat = fit.call, each.label(table.T, names)
+        self.is_inf = each.label(flags.T, names) == 1
+
+    def lines(self) -> list[str]:
+        cells = {name: format_numbers(column.tolist(), 3) for name, column in self.infmat.items()}
+        cells["inf"] = ["*" if flagged else " " for flagged in self.is_inf.any(axis=1)]
+        return [
+            "Influence measures of",
+            f"\t {self.call} :",
+            "",
+            *matrix_lines(list(map(str, self.infmat.index)), cells),
+        ]
+
+
+def influence_measures(fit: Fit) -> InfluenceMeasures:
+    """All the measures in one table, `infmat`, with `is_inf` flagging those past R's limits.
+
+    >>> influence_measures(lm("dist ~ speed", data("cars"))).infmat.columns.tolist()
+    ['dfb.1_', 'dfb.sped', 'dffit', 'cov.r', 'cook.d', 'hat']
+    """
+    if not require_fit(fit, "influence_measures").df_residual:
+        raise RpylmError("The model has no residual degrees of freedom, so no row can be left out.")
+    return InfluenceMeasures(fit)
+
+
+def outlierTest(fit: Fit, cutoff: float = 0.05, n_max: int = 10) -> Table:
+    """Bonferroni tests of the largest studentised residuals.
+
+    >>> outlierTest(lm("mpg ~ wt + hp", data("mtcars"))).index.tolist()
+    ['Toyota Corolla']
+    """
+    labelled = rstudent(fit)
+    values = labelled.to_numpy()
+    count = int(np.count_nonzero(~np.isnan(values)))
+    if not count:
+        raise RpylmError("The model has too few residual degrees of freedom to test for outliers.")
+    sizes = np.nan_to_num(abs(values), nan=-1)
+    order = np.flatnonzero(sizes >= np.sort(sizes)[-min(n_max, count)])
+    order = order[np.argsort(-sizes[order], kind="stable")][:n_max]
+    p_values = two_sided_p(
+        values[order], np.inf if isinstance(fit, GeneralisedFit) else fit.df_residual - 1
+    )
+    shown = int((p_values * count <= cutoff).sum())
+    heading = (
+        []
+        if shown
+        else [f"No Studentized residuals with Bonferroni p < {cutoff:g}", "Largest |rstudent|:"]
+    )
+    order, p_values = order[: shown or 1], p_values[: shown or 1]
+    columns = {
+        "rstudent": values[order].tolist(),
+        "unadjusted p-value": [float(f"{p:.5g}") for p in p_values],
+        "Bonferroni p": [float(f"{p:.5g}") if p <= 1 else None for p in p_values * count],
+    }
+    return Table(labelled.index[order].tolist(), columns, heading, style=plain_cells)

@@ -1,0 +1,102 @@
+"""Several fits side by side, as a paper shows them."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from rpylm.errors import RpylmError
+from rpylm.formula.scope import Caller
+from rpylm.models.fit import Fit, require_fit
+from rpylm.models.linear import LinearFit
+from rpylm.models.summaries import LinearSummary, coefficient_tests
+from rpylm.models.verbs import AIC, BIC
+from rpylm.printing.layout import matrix_lines
+from rpylm.printing.numbers import format_number
+from rpylm.printing.reports import Report
+from rpylm.printing.result import Result
+from rpylm.printing.statistics import stars
+
+_NOTE = "Standard errors in parentheses. *** p < 0.001, ** p < 0.01, * p < 0.05, . p < 0.1"
+_STATISTICS = (
+    "Observations",
+    "R-squared",
+    "Adj. R-squared",
+    "Residual SE",
+    "Deviance",
+    "AIC",
+    "BIC",
+)
+
+
+class ModelTable(Result, Report):
+    def __init__(self, rows: list[str], columns: dict[str, list[str]]) -> None:
+        self._rows, self._columns = rows, columns
+
+    def report_cells(self) -> tuple[Sequence[str], Mapping[str, Sequence[str]], Sequence[str]]:
+        return self._rows, self._columns, [_NOTE]
+
+    def lines(self) -> list[str]:
+        return [*matrix_lines(self._rows, self._columns, gap=2), "---", _NOTE]
+
+
+def _statistics(fit: Fit) -> dict[str, str]:
+    values = {"Deviance": f"{fit.deviance:.1f}"}
+    if isinstance(fit, LinearFit):
+        about = LinearSummary(fit)
+        values = {
+            "R-squared": f"{about.r_squared:.3f}",
+            "Adj. R-squared": f"{about.adj_r_squared:.3f}",
+        }
+        values["Residual SE"] = format_number(about.sigma, 4)
+    criteria = {
+        name: f"{value:.1f}"
+        for name, value in (("AIC", AIC(fit)), ("BIC", BIC(fit)))
+        if math.isfinite(value)
+    }
+    return values | criteria | {"Observations": str(fit.nobs)}
+
+
+def _number(value: float, digits: int) -> str:
+    """Fixed decimals, unless they would leave fewer than two significant digits."""
+    return (
+        f"{value:.{digits}f}" if abs(value) >= 10 ** (1 - digits) or not value else f"{value:#.2g}"
+    )
+
+
+def model_table(*fits: Fit, names: Sequence[str] | None = None, digits: int = 3) -> ModelTable:
+    """Coefficients with errors and stars, and fit statistics, for each fit in a column.
+
+    The result prints as text, and has `to_markdown`, `to_latex` and `to_html`.
+
+    >>> small, large = lm("mpg ~ wt", data("mtcars")), lm("mpg ~ wt + hp", data("mtcars"))
+    >>> model_table(small, large)
+                        small      large
+    (Intercept)     37.285***  37.227***
+                   (1.878)    (1.599)
+    ...
+    """
+    caller = Caller()
+    if names is None:
+        names = [caller.name_of(fit) or f"({i})" for i, fit in enumerate(fits, 1)]
+        names = names if len(set(names)) == len(names) else [f"({i + 1})" for i in range(len(fits))]
+    if not fits or len(set(names)) != len(fits):
+        raise RpylmError("model_table() needs at least one fit, and a different name for each.")
+    terms = list(
+        dict.fromkeys(n for fit in fits for n in require_fit(fit, "model_table").design.names)
+    )
+    statistics = list(map(_statistics, fits))
+    shown = [name for name in _STATISTICS if any(name in own for own in statistics)]
+    columns = {}
+    for name, fit, own in zip(map(str, names), fits, statistics):
+        tests = coefficient_tests(fit.estimates, fit.standard_errors, fit.test_df)
+        # Padding after each number lines the decimal points up in plain text.
+        cells = {
+            term: [f"{_number(estimate, digits)}{stars(p):<3}", f"({_number(error, digits)})  "]
+            if estimate == estimate
+            else ["NA   ", ""]
+            for term, estimate, error, _, p in zip(
+                fit.design.names, *(v.tolist() for v in tests.values())
+            )
+        }
+        columns[name] = [cell for term in terms for cell in cells.get(term, ["", ""])]
+        columns[name] += [own.get(statistic, "") + "   " for statistic in shown]
+    return ModelTable([label for term in terms for label in (term, "")] + shown, columns)

@@ -1,0 +1,182 @@
+"""`drop1` and `add1`: what happens when one term leaves or enters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rpylm.errors import RpylmError, choose, examples, warn
+from rpylm.formula.terms import Term, term_label
+from rpylm.inference.scopes import (
+    absent_from,
+    addable,
+    droppable,
+    require_within,
+    scope_formula,
+    widened,
+)
+from rpylm.inference.submodels import GeneralisedSubmodels, Submodels, normal_scale, submodels
+from rpylm.models.distributions import pchisq, pf
+from rpylm.models.fit import Fit, require_fit
+from rpylm.models.generalised import GeneralisedFit
+from rpylm.printing.numbers import format_number, nan_as_na
+from rpylm.printing.table import Table
+
+
+@dataclass
+class Moves:
+    """The selected model, in position 0, and each model that is one term away from it."""
+
+    space: Submodels
+    terms: list[Term]
+    dropped: list[list[int]]  # the columns of the terms that leave, which come first
+    added: list[list[int]]
+    deviances: np.ndarray
+    ranks: np.ndarray
+
+    @property
+    def df(self) -> np.ndarray:
+        return abs(self.ranks - self.ranks[0])
+
+    def aic(self, k: float, scale: float) -> np.ndarray:
+        values = self.space.likelihood_scale(self.deviances, scale) + k * self.ranks
+        if isinstance(self.space, GeneralisedSubmodels):
+            values += self.space.aic(k, scale) - values[0]
+        return values
+
+    def _gain(self, values: np.ndarray) -> np.ndarray:
+        """How much lower the larger model of each pair is; NaN where they are the same model."""
+        gain = np.maximum((values[0] - values) * np.sign(self.ranks - self.ranks[0]), 0)
+        return np.where(self.df > 0, gain, np.nan)
+
+    def f_test(self) -> tuple[np.ndarray, np.ndarray]:
+        residual_df = self.space.fit.nobs - np.maximum(self.ranks, self.ranks[0])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean_square = np.minimum(self.deviances, self.deviances[0]) / residual_df
+            statistics = self._gain(self.deviances) / self.df / mean_square
+        return statistics, pf(statistics, self.df, residual_df, lower_tail=False)
+
+    def chi_squared_test(self, scale: float) -> tuple[np.ndarray, np.ndarray]:
+        with np.errstate(invalid="ignore"):
+            statistics = self._gain(self.space.likelihood_scale(self.deviances, scale))
+        return statistics, pchisq(statistics, self.df, lower_tail=False)
+
+    def columns(
+        self, criterion: dict[str, np.ndarray], test: str, scale: float
+    ) -> dict[str, list[Any]]:
+        """R's table, with the given criterion column."""
+        space, table = self.space, {"Df": self.df.astype(float)}
+        if isinstance(space, GeneralisedSubmodels):
+            table["Deviance"] = self.deviances
+        else:
+            table |= {
+                "Sum of Sq": np.where(self.df > 0, abs(self.deviances - self.deviances[0]), 0),
+                "RSS": self.deviances,
+            }
+            table["Sum of Sq"][0] = np.nan
+        table["Df"][0] = np.nan
+        table |= {name: values for name, values in criterion.items() if not np.isnan(values).all()}
+        if test == "F":
+            table["F value"], table["Pr(>F)"] = self.f_test()
+        elif test != "none":
+            statistics, p_values = self.chi_squared_test(scale)
+            if isinstance(space, GeneralisedSubmodels):
+                statistics[1:] = np.nan_to_num(statistics[1:])
+                table["LRT" if space.dispersion(scale) == 1 else "scaled dev."] = statistics
+            table["Pr(>Chi)"] = p_values
+        return {name: nan_as_na(values.tolist()) for name, values in table.items()}
+
+
+def score_moves(
+    space: Submodels, model: Sequence[Term], drops: list[Term], adds: list[Term]
+) -> Moves:
+    """As in R, a term leaves with the columns it has, and entrants are coded as if all entered."""
+    together = sorted([*model, *adds], key=len)
+    joint = dict(zip(together, space.groups(together))) if adds else {}
+    own = dict(zip(model, space.groups(model)))
+    dropped, added = [own[term] for term in drops], [joint[term] for term in adds]
+    space.select(space.joined(list(own.values())))
+    scores = [(np.array([space.deviance]), np.array([space.rank]))]
+    if drops:
+        scores.append(space.without(dropped))
+    if adds:
+        recoded = [joint[term] for term in model]
+        space.select(space.joined(recoded))
+        scores.append(space.adding(added))
+        space.select(space.joined(list(own.values())))
+    deviances, ranks = map(np.concatenate, zip(*scores))
+    return Moves(space, drops + adds, dropped, added, deviances, ranks)
+
+
+def chosen_test(fit: Fit, test: str | None) -> str:
+    test = choose("test", test or "none", ("none", "F", "Chisq", "LRT"))
+    if test == "F" and fit.family.fixed_dispersion:
+        warn(f"An F test assumes the quasi{fit.family.name} family; test='Chisq' suits this one.")
+    return test
+
+
+def aic_name(fit: Fit, scale: float) -> str:
+    return "Cp" if scale > 0 and not isinstance(fit, GeneralisedFit) else "AIC"
+
+
+def _table(title: str, moves: Moves, scale: float, test: str | None, k: float) -> Table:
+    fit = moves.space.fit
+    columns = moves.columns(
+        {aic_name(fit, scale): moves.aic(k, scale)}, chosen_test(fit, test), scale
+    )
+    heading = [f"Single term {title}", "", "Model:", repr(fit.frame.formula)]
+    heading += ["", f"scale:  {format_number(scale)} ", ""] if scale > 0 else []
+    return Table(["<none>", *map(term_label, moves.terms)], columns, heading)
+
+
+def drop1(
+    fit: Fit, scope: Any = None, scale: float = 0, test: str | None = None, k: float = 2
+) -> Table:
+    """Drop each term in turn: those in `scope`, or else all that no other term contains.
+
+    `test` is "F" or "Chisq".
+
+    >>> drop1(lm("mpg ~ wt + hp", data("mtcars")))["AIC"].round(1).to_dict()
+    {'<none>': 63.8, 'wt': 88.4, 'hp': 73.2}
+    """
+    terms = require_fit(fit, "drop1").frame.formula.terms
+    drops = droppable(terms)
+    if scope is not None:
+        own, wanted = {frozenset(term): term for term in terms}, scope_formula(fit, scope).terms
+        if stray := absent_from(wanted, terms):
+            raise RpylmError(f"The model has no term {examples(map(term_label, stray))} to drop.")
+        drops = [own[frozenset(term)] for term in wanted]
+    return _table("deletions", score_moves(submodels(fit), terms, drops, []), scale, test, k)
+
+
+def add1(fit: Fit, scope: Any, scale: float = 0, test: str | None = None, k: float = 2) -> Table:
+    """Add in turn each term of `scope` whose lower-order terms the model already has.
+
+    >>> add1(lm("mpg ~ wt", data("mtcars")), "~ . + hp + am")["AIC"].round(1).to_dict()
+    {'<none>': 73.2, 'hp': 63.8, 'am': 75.2}
+    """
+    terms = require_fit(fit, "add1").frame.formula.terms
+    upper = scope_formula(fit, scope, with_model=True)
+    require_within(terms, upper.terms, "The model", "the scope")
+    if not (adds := addable(absent_from(upper.terms, terms))):
+        raise RpylmError('The scope has no term to add. Name some, as in "~ . + x".')
+    space = submodels(*widened(fit, upper))
+    return _table("additions", score_moves(space, terms, [], adds), scale, test, k)
+
+
+def extractAIC(fit: Fit, scale: float = 0, k: float = 2) -> np.ndarray:
+    """The number of coefficients, and the AIC as `step` prints it.
+
+    For lm that is n log(RSS / n) + k p, or Mallows's Cp if `scale` gives the error variance.
+
+    >>> extractAIC(lm("mpg ~ wt + hp", data("mtcars"))).round(2).tolist()
+    [3.0, 63.84]
+    """
+    if isinstance(require_fit(fit, "extractAIC"), GeneralisedFit):
+        return np.array(
+            [fit.rank, 2 * (fit.family.counts_dispersion - fit.log_likelihood()) + k * fit.rank]
+        )
+    return np.array(
+        [fit.rank, normal_scale(np.array(fit.deviance), fit.nobs, scale) + k * fit.rank]
+    )

@@ -1,0 +1,1 @@
+"""R's random stream, folds, cross-validation and the bootstrap."""

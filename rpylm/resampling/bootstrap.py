@@ -1,0 +1,199 @@
+"""The ordinary bootstrap, with R's resamples, and its confidence intervals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from rpylm.errors import RpylmError, check_level, choose, warn
+from rpylm.formula.scope import Caller
+from rpylm.models.call import Call
+from rpylm.printing.layout import matrix_lines
+from rpylm.printing.numbers import format_number, format_numbers, nan_as_na
+from rpylm.printing.progress import progress
+from rpylm.printing.result import Result, verb
+from rpylm.resampling.sampling import with_replacement
+
+_MOST_DRAWS = 1_000_000_000
+_TITLES = {
+    "norm": "      Normal        ",
+    "basic": "      Basic         ",
+    "perc": "     Percentile     ",
+}
+
+
+@dataclass(repr=False)
+class Bootstrap(Result):
+    """`t0` is the statistic on the data, and `t` has a row for each of the `R` resamples."""
+
+    t0: Any
+    t: np.ndarray
+    R: int
+    call: Call
+
+    plot = verb("plot")
+
+    def lines(self) -> list[str]:
+        original, replicates = np.ravel(self.t0), np.ma.masked_invalid(self.t)
+        columns = {
+            "original": original,
+            " bias  ": (replicates.mean(axis=0) - original).filled(np.nan),
+            " std. error": replicates.std(axis=0, ddof=1).filled(np.nan),
+        }
+        cells = {
+            name: format_numbers(nan_as_na(values.tolist())) for name, values in columns.items()
+        }
+        table = matrix_lines([f"t{i + 1}*" for i in range(len(original))], cells)
+        heading = ["", "ORDINARY NONPARAMETRIC BOOTSTRAP", "", "", "Call:", repr(self.call), "", ""]
+        return [*heading, "Bootstrap Statistics :", *table]
+
+    def replicates(self, index: int | str) -> tuple[float, np.ndarray]:
+        """One statistic, by name or by position from 0, and its finite replicates."""
+        names = list(self.t0.index) if isinstance(self.t0, pd.Series) else []
+        position = names.index(index) if isinstance(index, str) and index in names else index
+        if position not in range(self.t.shape[1]):
+            raise RpylmError(
+                f"index must be a statistic's name, or its position from 0 to {self.t.shape[1] - 1}."
+            )
+        column = self.t[:, int(position)]
+        return float(np.ravel(self.t0)[int(position)]), column[np.isfinite(column)]
+
+
+def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> Bootstrap:
+    """Call `statistic(data, positions, **arguments)` on `R` resamples of the rows.
+
+    >>> set_seed(1)
+    >>> result = boot(data("cars"), lambda d, rows: d["dist"].iloc[rows].mean(), R=100)
+    >>> print(result.t0, result.t.shape)
+    42.98 (100, 1)
+    """
+    rows, R = len(data), int(R)
+    if not 0 < rows * R <= _MOST_DRAWS:
+        raise RpylmError(
+            f"The rows times R must be from 1 to {_MOST_DRAWS:,}; got {rows:,} times {R:,}."
+        )
+    call = Call("boot", {}).with_arguments(
+        Caller(), {"data": data, "statistic": statistic, "R": R, **arguments}
+    )
+    # R draws the first row of every resample, then the second of every resample, and so on.
+    resamples = with_replacement(rows, rows * R).reshape(rows, R).T
+    original = statistic(data, np.arange(rows), **arguments)
+    names = original.index if isinstance(original, pd.Series) else None
+    replicates = np.empty((R, np.size(original)))
+    for number, chosen in enumerate(progress("Bootstrapping", resamples)):
+        value = statistic(data, chosen.astype(int), **arguments)
+        if names is not None and len(value) < len(names):  # as when a resample lacks a level
+            value = value.reindex(names)
+        if (values := np.asarray(value, dtype=float).ravel("F")).size != replicates.shape[1]:
+            raise RpylmError(
+                f"The statistic gave {replicates.shape[1]} values on the data, but {values.size} on a resample."
+            )
+        replicates[number] = values
+    if np.ndim(original) > 1 or isinstance(original, list | tuple):
+        original = np.asarray(original, dtype=float).ravel("F")
+    return Bootstrap(original, replicates, R, call)
+
+
+def _order_statistics(ordered: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The (R + 1)p-th values, interpolated on the normal scale (Davison and Hinkley, 5.8)."""
+    ranks = np.arange(1, len(ordered) + 1) / (len(ordered) + 1)
+    if chances.min() <= ranks[0] or chances.max() >= ranks[-1]:
+        warn("The interval ends at the most extreme replicates. Raise R.")
+    return np.interp(scipy.special.ndtri(chances), scipy.special.ndtri(ranks), ordered)
+
+
+class BootstrapIntervals(Result):
+    """`normal`, `basic` and `percent` are R's matrices: the level first, the two limits last."""
+
+    def __init__(
+        self,
+        original: float,
+        replicates: np.ndarray,
+        levels: np.ndarray,
+        kinds: list[str],
+        call: Call,
+    ) -> None:
+        self.t0, self.R, self.call, self._kinds = original, len(replicates), call, kinds
+        tails = np.array([1 - levels, 1 + levels]).T / 2
+        ranks, self._tables = ((self.R + 1) * tails).round(2), {}
+        if "norm" in kinds:
+            limits = (
+                2 * original
+                - replicates.mean()
+                + replicates.std(ddof=1) * scipy.special.ndtri(tails)
+            )
+            self.normal = self._tables["norm"] = np.column_stack([levels, limits])
+        if kinds != ["norm"]:
+            limits = _order_statistics(np.sort(replicates), tails)
+        if "basic" in kinds:
+            self.basic = self._tables["basic"] = np.column_stack(
+                [levels, ranks[:, ::-1], 2 * original - limits[:, ::-1]]
+            )
+        if "perc" in kinds:
+            self.percent = self._tables["perc"] = np.column_stack([levels, ranks, limits])
+        self._levels, self._lowest_rank = levels, ranks.min()
+
+    def lines(self) -> list[str]:
+        limits = np.hstack([table[:, -2:] for table in self._tables.values()])
+        whole = int(np.ceil(np.log10(abs(self.t0) or 1)))
+        decimals = 4 - min(max(whole, 0), 4)
+        width = max(
+            (4, 5, 5, 6, 7)[decimals],
+            *(len(f"{v:.{decimals}f}") for v in limits.flat),
+        )
+        lines = [
+            "BOOTSTRAP CONFIDENCE INTERVAL CALCULATIONS",
+            f"Based on {self.R} bootstrap replicates",
+            "",
+        ]
+        lines += [
+            "CALL : ",
+            repr(self.call),
+            "",
+            "Intervals : ",
+            "Level" + "".join(map(_TITLES.__getitem__, self._tables)),
+        ]
+        for level, row in zip(self._levels, limits):
+            pairs = (
+                f"({low:{width}.{decimals}f}, {high:{width}.{decimals}f} )"
+                for low, high in row.reshape(-1, 2)
+            )
+            lines.append(f"{format_number(100 * level)}%   " + "   ".join(pairs) + "  ")
+        lines.append("Calculations and Intervals on Original Scale")
+        for kind, name in (("basic", "basic"), ("perc", "percentile")):
+            if kind in self._kinds and self._lowest_rank <= 1:
+                lines.append(f"Warning : {name.title()} Intervals used Extreme Quantiles")
+            if kind in self._kinds and self._lowest_rank <= 10:
+                lines.append(f"Some {name} intervals may be unstable")
+        return lines
+
+
+def boot_ci(
+    boot_out: Bootstrap, conf: Any = 0.95, type: Any = "all", index: int | str = 0
+) -> BootstrapIntervals:
+    """Intervals of the types "norm", "basic" and "perc", for the statistic at `index` (from 0).
+
+    >>> set_seed(1)
+    >>> result = boot(data("cars")["dist"].to_numpy(), lambda x, rows: x[rows].mean(), R=999)
+    >>> boot_ci(result, type="perc").percent[0, :3].tolist()
+    [0.95, 25.0, 975.0]
+    """
+    levels = np.atleast_1d(conf).astype(float)
+    for level in levels:
+        check_level(level)
+    spellings = {"normal": "norm", "percent": "perc", "percentile": "perc"}
+    asked = [
+        choose("type", spellings.get(t, t), [*_TITLES, "all"]) for t in np.atleast_1d(type).tolist()
+    ]
+    original, replicates = boot_out.replicates(index)
+    if len(replicates) < 2 or not np.ptp(replicates):
+        raise RpylmError("The replicates are all equal, so they give no interval.")
+    shown = {"boot_out": boot_out, "conf": None if np.all(levels == 0.95) else conf}
+    shown |= {"type": None if asked == ["all"] else type, "index": index or None}
+    call = Call("boot.ci", {}).with_arguments(Caller(), shown)
+    return BootstrapIntervals(
+        original, replicates, levels, [k for k in _TITLES if k in asked or "all" in asked], call
+    )

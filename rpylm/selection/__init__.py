@@ -1,0 +1,1 @@
+"""Stepwise search, best subsets, penalised paths and components."""

@@ -1,0 +1,120 @@
+"""What `step` can minimise or maximise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpylm.errors import RpylmError, choose
+from rpylm.formula.terms import Formula
+from rpylm.inference.single_terms import Moves, aic_name
+from rpylm.inference.submodels import LinearSubmodels, Submodels
+from rpylm.linalg.least_squares import invert
+from rpylm.linalg.updating import group_sums
+
+CRITERIA = ("AIC", "BIC", "Cp", "adjr2", "CV", "p")
+
+
+@dataclass(frozen=True)
+class Criterion:
+    heading: str  # in "Start:  AIC=190.69"
+    column: str
+    values: Callable[[Moves], np.ndarray]
+    decimals: int | None = 2  # in the heading; None for six significant digits
+    sign: int = 1  # -1 if larger is better
+
+
+def adjusted_r_squared(
+    rss: np.ndarray, ranks: np.ndarray, total: float, rows: int, intercept: bool
+) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 1 - (rss / (rows - ranks)) / (total / (rows - intercept))
+
+
+def leave_one_out(moves: Moves) -> np.ndarray:
+    """The sum of (r / (1 - h))^2 for every candidate, in one pass over the rows.
+
+    A move changes the model's space by a few orthonormal directions, whose squares are its
+    change in leverage.
+    """
+    space = moves.space
+    assert isinstance(space, LinearSubmodels)
+    factor, frame = space.factor, space.frame
+    rank, kept, rotated = factor.rank, factor.kept, factor.rotated
+    # Each direction is wanted as a combination of the design's columns.
+    basis = np.zeros((rank, space.design.width))
+    basis[:, kept] = factor.inverse().T
+    recipes, effects, sizes = [basis], [rotated[:rank, -1]], [np.array([rank])]
+    if moves.dropped:
+        vectors, counts = factor.dropped_directions(moves.dropped)
+        recipes, effects, sizes = (
+            [*recipes, vectors @ basis],
+            [*effects, vectors @ effects[0]],
+            [*sizes, counts],
+        )
+    if moves.added:
+        vectors, counts = factor.added_directions(moves.added)
+        for group, own in zip(moves.added, np.split(vectors, counts.cumsum()[:-1])):
+            reach = rotated[rank:, group].T @ own.T
+            recipe = np.zeros((len(own), space.design.width))
+            recipe[:, group] = invert(reach) if reach.shape == (1, 1) else np.linalg.pinv(reach)
+            recipes.append(recipe - recipe[:, group] @ rotated[:rank, group].T @ basis)
+        effects, sizes = [*effects, vectors @ rotated[rank:, -1]], [*sizes, counts]
+    recipe, effect, size = map(np.concatenate, (recipes, effects, sizes))
+    sign = np.repeat([-1.0, 1.0], [len(moves.dropped), len(moves.added)])[:, None]
+    target = space.fit.observed if frame.offset is None else space.fit.observed - frame.offset
+    totals = np.zeros(len(size))
+    for rows, block in space.design.blocks(frame.variables, frame.size):
+        directions, response = recipe @ block, target[rows]
+        if frame.weights is not None:
+            root = np.sqrt(frame.weights[rows])
+            directions, response = directions * root, response * root
+        own, changes = directions[:rank], directions[rank:]
+        residuals, slack = response - effect[:rank] @ own, 1 - np.einsum("ij,ij->j", own, own)
+        totals[0] += _press(residuals[None], slack[None])[0]
+        if len(sign):
+            moved = residuals - sign * group_sums(changes * effect[rank:, None], size[1:])
+            totals[1:] += _press(moved, slack - sign * group_sums(changes * changes, size[1:]))
+    return totals
+
+
+def _press(residuals: np.ndarray, slack: np.ndarray) -> np.ndarray:
+    """Infinite for a model that can't predict some row without it."""
+    with np.errstate(all="ignore"):
+        errors = residuals / slack
+        return np.where(slack.min(axis=1) > 1e-9, np.einsum("ij,ij->i", errors, errors), np.inf)
+
+
+def criterion_for(name: str, space: Submodels, upper: Formula, k: float, scale: float) -> Criterion:
+    fit = space.fit
+    if name in ("AIC", "p"):
+        return Criterion("AIC", aic_name(fit, scale), lambda moves: moves.aic(k, scale))
+    if name == "BIC":
+        return Criterion(name, name, lambda moves: moves.aic(np.log(fit.nobs), scale))
+    if not isinstance(space, LinearSubmodels):
+        raise RpylmError(f"criterion={name!r} is for lm fits. For a glm use 'AIC', 'BIC' or 'p'.")
+    if name == "CV":
+        return Criterion(name, name, leave_one_out, None)
+    if name == "adjr2":
+        space.select(space.base)
+        total, intercept = space.deviance, fit.design.intercept
+        return Criterion(
+            name,
+            name,
+            lambda m: adjusted_r_squared(m.deviances, m.ranks, total, fit.nobs, intercept),
+            4,
+            -1,
+        )
+    if not scale:
+        space.select(space.joined(space.groups(upper.terms)))
+        if space.rank >= fit.nobs:
+            raise RpylmError(
+                "Cp needs the error variance, and the largest model in the scope is saturated. Give it as scale=."
+            )
+        scale = space.deviance / (fit.nobs - space.rank)
+    return Criterion(name, name, lambda moves: moves.aic(2, scale))
+
+
+def criterion_name(name: str) -> str:
+    spellings = {known.lower(): known for known in CRITERIA}
+    return choose("criterion", spellings.get(str(name).lower(), name), CRITERIA)

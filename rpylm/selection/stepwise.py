@@ -1,0 +1,264 @@
+"""`step`: add or drop one term at a time, for linear and generalised linear models alike."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rpylm.errors import RpylmError, choose, warn
+from rpylm.formula.terms import Formula, Term, term_label
+from rpylm.inference.scopes import (
+    absent_from,
+    addable,
+    droppable,
+    require_within,
+    scope_formula,
+    widened,
+)
+from rpylm.inference.single_terms import Moves, chosen_test, score_moves
+from rpylm.inference.submodels import Submodels, submodels
+from rpylm.models.fit import Fit, require_fit
+from rpylm.models.linear import LinearFit
+from rpylm.printing.numbers import format_number, round_all
+from rpylm.printing.table import Table
+from rpylm.selection.criteria import Criterion, criterion_for, criterion_name
+
+
+def _rewritten(terms: Sequence[Term], mentioned: Sequence[Term]) -> list[Term]:
+    """Terms as R lists them: by degree, each with its variables in order of first mention."""
+    if all(len(term) == 1 for term in terms):
+        return list(terms)
+    position = {label: i for i, label in enumerate(dict.fromkeys(v for t in mentioned for v in t))}
+    return [tuple(sorted(term, key=position.__getitem__)) for term in sorted(terms, key=len)]
+
+
+class _Search:
+    """The current terms, the limits on them, and the record of moves."""
+
+    def __init__(
+        self,
+        space: Submodels,
+        lower: Sequence[Term],
+        upper: Sequence[Term],
+        criterion: Criterion,
+        trace: bool,
+    ) -> None:
+        self.space, self.lower, self.upper = space, lower, upper
+        self.criterion, self.trace = criterion, trace
+        self.start = space.fit.frame.formula
+        self.terms = list(self.start.terms)
+        self._written: Sequence[Term] | None = None
+        self._mentioned = [(label,) for label in self.start.variables]
+        self.record: list[tuple[str, int, float, float]] = []
+        self._last_move = ""
+        self.visited = {frozenset(map(frozenset, self.terms))}
+
+    def formula(self) -> Formula:
+        if self._written is None:
+            return self.start
+        return self.start.with_terms(self._written, self.space.frame.formula.variables)
+
+    def candidates(self, backward: bool, forward: bool) -> tuple[Moves, np.ndarray]:
+        """Score the moves. The first time at a model, also record it and print its heading."""
+        drops = droppable(absent_from(self.terms, self.lower)) if backward else []
+        adds = addable(absent_from(self.upper, self.terms)) if forward else []
+        moves = score_moves(self.space, self.terms, drops, adds)
+        values = self.criterion.values(moves)
+        if self._last_move or not self.record:
+            residual_df = self.space.fit.nobs - moves.ranks[0]
+            self.record.append((self._last_move, residual_df, moves.deviances[0], values[0]))
+            self._last_move = ""
+            if self.trace:
+                self._print_heading(float(values[0]))
+        return moves, values
+
+    def _print_heading(self, value: float) -> None:
+        decimals = self.criterion.decimals
+        text = (
+            format_number(value, 6)
+            if decimals is None
+            else format_number(round_all([value], decimals)[0])
+        )
+        title = "\nStep" if len(self.record) > 1 else "Start"
+        print(f"{title}:  {self.criterion.heading.format(text)}\n{self.formula()!r}\n")
+
+    def show(self, moves: Moves, columns: dict[str, list[Any]], order: Sequence[int]) -> None:
+        ordered = {name: [values[i] for i in order] for name, values in columns.items()}
+        print(Table([_move_label(moves, i) for i in order], ordered))
+
+    def make(self, moves: Moves, position: int) -> None:
+        term, self._last_move = moves.terms[position - 1], _move_label(moves, position)
+        terms = (
+            [t for t in self.terms if t != term]
+            if position <= len(moves.dropped)
+            else [*self.terms, term]
+        )
+        # R rewrites the formula and reads it again; each pass may reorder an interaction's label.
+        self._written = _rewritten(terms, [*self._mentioned, term])
+        self._mentioned = list(self._written)
+        self.terms = _rewritten(self._written, self._written)
+        self.visited.add(frozenset(map(frozenset, self.terms)))
+
+    def is_new(self, term: Term) -> bool:
+        return frozenset(map(frozenset, self.terms)) ^ {frozenset(term)} not in self.visited
+
+    def path(self) -> pd.DataFrame:
+        labels, *numbers = zip(*self.record)
+        residual_df, deviances, values = np.array(numbers, dtype=float)
+        columns = {"Step": labels, "Df": np.diff(residual_df, prepend=np.nan)}
+        columns |= {"Deviance": abs(np.diff(deviances, prepend=np.nan)), "Resid. Df": residual_df}
+        return pd.DataFrame(columns | {"Resid. Dev": deviances, self.criterion.column: values})
+
+
+def _move_label(moves: Moves, position: int) -> str:
+    if not position:
+        return "<none>"
+    return ("- " if position <= len(moves.dropped) else "+ ") + term_label(
+        moves.terms[position - 1]
+    )
+
+
+def _aliased_drop(moves: Moves) -> int:
+    """The position of the last term whose leaving changes nothing, or 0."""
+    return int(np.flatnonzero(moves.ranks[: len(moves.dropped) + 1] == moves.ranks[0])[-1])
+
+
+def _by_criterion(
+    search: _Search, backward: bool, forward: bool, steps: int, test: str, scale: float
+) -> None:
+    criterion, previous = search.criterion, math.inf
+    for taken in range(steps + 1):
+        moves, values = search.candidates(backward and taken < steps, forward and taken < steps)
+        scores = criterion.sign * values
+        # Recoding after a move can make it worse than it was scored; R stops there.
+        if not moves.terms or scores[0] > previous + 1e-7 * max(1, abs(previous) * 1e-3):
+            return
+        previous = scores[0]
+        if not (best := _aliased_drop(moves)):
+            useful = (moves.df > 0) & (moves.ranks < search.space.fit.nobs)
+            useful[0] = True
+            order = np.flatnonzero(useful)[np.argsort(scores[useful], kind="stable")].tolist()
+            if search.trace:
+                search.show(moves, moves.columns({criterion.column: values}, test, scale), order)
+            if not (best := order[0]):
+                return
+        search.make(moves, best)
+
+
+def _by_p_value(
+    search: _Search, backward: bool, forward: bool, steps: int, enter: float, drop: float
+) -> None:
+    """Alternate forward and backward stages. Never returning to a model rules out cycles."""
+    test = "Chisq" if search.space.fit.family.fixed_dispersion else "F"
+    stages = [adding for adding, wanted in ((True, forward), (False, backward)) if wanted]
+    stage = idle = 0
+    while idle < len(stages) and len(search.visited) <= steps:
+        adding = stages[stage % len(stages)]
+        moves, _ = search.candidates(not adding, adding)
+        if moves.terms and not (best := _aliased_drop(moves)):
+            statistics, p_values = moves.chi_squared_test(0) if test == "Chisq" else moves.f_test()
+            testable = [i for i in range(1, len(p_values)) if not np.isnan(p_values[i])]
+            # The statistic separates p-values that are too small to represent.
+            order = sorted(
+                testable, key=lambda i: (p_values[i], -statistics[i]), reverse=not adding
+            )
+            if search.trace:
+                search.show(moves, moves.columns({}, test, 0), [0, *order])
+            wanted = [i for i in order if (p_values[i] < enter if adding else p_values[i] >= drop)]
+            best = next((i for i in wanted if search.is_new(moves.terms[i - 1])), 0)
+        if moves.terms and best:
+            search.make(moves, best)
+            idle = 0
+        else:
+            stage, idle = stage + 1, idle + 1
+    search.candidates(False, False)
+
+
+def _limits(fit: Fit, scope: Any) -> tuple[Sequence[Term], Formula]:
+    formula = fit.frame.formula
+    bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
+    if stray := set(bounds) - {"lower", "upper"}:
+        raise RpylmError(f"A scope has the keys 'lower' and 'upper', not {stray.pop()!r}.")
+    lower = () if bounds.get("lower") is None else scope_formula(fit, bounds["lower"]).terms
+    upper = (
+        formula
+        if bounds.get("upper") is None
+        else scope_formula(fit, bounds["upper"], with_model=True)
+    )
+    require_within(lower, formula.terms, "The lower scope", "the model")
+    require_within(formula.terms, upper.terms, "The model", "the upper scope")
+    return lower, upper
+
+
+def step(
+    fit: Fit,
+    scope: Any = None,
+    scale: float = 0,
+    direction: str | None = None,
+    trace: Any = 1,
+    steps: int = 1000,
+    k: float = 2,
+    test: str | None = None,
+    criterion: str = "AIC",
+    alpha_enter: float = 0.05,
+    alpha_drop: float = 0.10,
+) -> Any:
+    """Search stepwise from `fit`, and return the chosen fit, whose `path` lists the moves.
+
+    `scope` is the largest model, as a formula or a fit, or `dict(lower=, upper=)`. `direction` is
+    "backward" (the default without a scope), "forward" or "both". `criterion` is "AIC" (with
+    penalty `k`), "BIC", "Cp", "adjr2", "CV", or "p" with `alpha_enter` and `alpha_drop`.
+
+    >>> formula(step(lm("mpg ~ .", data("mtcars")), trace=0))
+    mpg ~ wt + qsec + am
+    """
+    name = criterion_name(criterion)
+    direction = choose(
+        "direction",
+        direction or ("backward" if scope is None else "both"),
+        ("both", "backward", "forward"),
+    )
+    backward, forward = direction != "forward", direction != "backward"
+    lower, upper = _limits(require_fit(fit, "step"), scope)
+    if not backward and not absent_from(upper.terms, fit.design.terms):
+        warn(
+            'A forward search has nothing to add. Give a scope, as in step(small, scope="~ a + b").'
+        )
+    fit, frame = widened(fit, upper) if forward or name == "Cp" else (fit, fit.frame)
+    if not (fit.df_residual or fit.family.fixed_dispersion) or (
+        isinstance(fit, LinearFit) and fit.is_essentially_perfect()
+    ):
+        raise RpylmError(
+            "The starting model is saturated or fits perfectly, so models can't be compared with it. "
+            "Start from a small one, with a scope and direction='forward'."
+        )
+    if name != "p" and not math.isfinite(fit.log_likelihood()):
+        raise RpylmError(f"This {fit.family.name} fit has no AIC. Search with criterion='p'.")
+    space = submodels(fit, frame)
+    if forward:
+        space.groups(upper.terms)  # one pass over the data for the whole scope
+    rule = criterion_for(name, space, upper, k, scale)
+    heading = (
+        f"p (enter < {alpha_enter:g}, drop >= {alpha_drop:g})"
+        if name == "p"
+        else rule.heading + "={}"
+    )
+    has_upper = not isinstance(scope, Mapping) or scope.get("upper") is not None
+    search = _Search(
+        space, lower, upper.terms if has_upper else (), replace(rule, heading=heading), bool(trace)
+    )
+    if name == "p":
+        _by_p_value(search, backward, forward, steps, alpha_enter, alpha_drop)
+    else:
+        _by_criterion(search, backward, forward, steps, chosen_test(fit, test), scale)
+    formula = search.formula()
+    call = replace(fit.call, arguments={**fit.call.arguments, "formula": formula.text})
+    best = fit.refit(frame.with_formula(formula), call)
+    best.path = search.path()
+    return best
+
+
+stepAIC = step
