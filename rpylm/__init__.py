@@ -68,7 +68,12 @@ from rpylm.resampling.bootstrap import boot, boot_ci
 from rpylm.resampling.cross_validation import cross_validate, cv_glm
 from rpylm.resampling.generators import rbinom, rchisq, rexp, rnorm, rpois, rt, runif, set_seed
 from rpylm.resampling.sampling import sample
+from rpylm.selection.component_errors import MSEP, R2, RMSEP
+from rpylm.selection.components import explvar, loadings, pcr, plsr, scores
+from rpylm.selection.glmnet import glmnet
+from rpylm.selection.glmnet_cv import cv_glmnet
 from rpylm.selection.stepwise import step, stepAIC
+from rpylm.selection.subsets import regsubsets
 
 __version__ = "0.1.0"
 
@@ -77,6 +82,9 @@ coefficients, resid, fitted_values = coef, residuals, fitted  # R's other names 
 __all__ = [
     "AIC",
     "BIC",
+    "MSEP",
+    "R2",
+    "RMSEP",
     "Anova",
     "Formula",
     "Gamma",
@@ -105,6 +113,7 @@ __all__ = [
     "covratio",
     "cross_validate",
     "cv_glm",
+    "cv_glmnet",
     "data",
     "dchisq",
     "deviance",
@@ -117,6 +126,7 @@ __all__ = [
     "drop1",
     "dt",
     "dwtest",
+    "explvar",
     "extractAIC",
     "fitted",
     "fitted_values",
@@ -124,19 +134,23 @@ __all__ = [
     "gaussian",
     "glance",
     "glm",
+    "glmnet",
     "hatvalues",
     "influence_measures",
     "inverse_gaussian",
     "linearHypothesis",
     "lm",
+    "loadings",
     "logLik",
     "model_matrix",
     "model_table",
     "nobs",
     "outlierTest",
     "pchisq",
+    "pcr",
     "pf",
     "plot",
+    "plsr",
     "pnorm",
     "poisson",
     "predict",
@@ -150,6 +164,7 @@ __all__ = [
     "quasipoisson",
     "rbinom",
     "rchisq",
+    "regsubsets",
     "resid",
     "residuals",
     "rexp",
@@ -160,6 +175,7 @@ __all__ = [
     "rt",
     "runif",
     "sample",
+    "scores",
     "set_seed",
     "shapiro_test",
     "sigma",

@@ -12,8 +12,10 @@ import pandas as pd
 import patsy
 
 from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula import syntax
 from rpylm.formula.contrasts import Coding, coding_for, default_contrast, indicators
 from rpylm.formula.frame import ModelFrame
+from rpylm.formula.syntax import Node
 from rpylm.formula.terms import MAX_TERMS, Term, term_label
 from rpylm.formula.values import Factor, Matrix, Variable, numeric
 from rpylm.linalg.factor import row_blocks
@@ -136,6 +138,22 @@ class Design:
         for rows, block in self.blocks(variables, size):
             product[rows] = slopes @ block
         return product
+
+    def expression(self, frame: ModelFrame, column: int) -> Node:
+        """An expression in the formula's variables whose value is this one column."""
+        term = self.assign[column] - 1
+        place, pieces = column - self.spans[term].start, []
+        for label, coding, names in self._parts[term]:
+            place, own = divmod(place, len(names))
+            node, variable = frame.formula.variables[label], frame.variables[label]
+            if isinstance(variable, Factor) and coding:
+                lists = variable.levels, coding.dense(len(variable.levels))[:, own].tolist()
+                constants = [syntax.call("c", *map(syntax.constant, values)) for values in lists]
+                node = syntax.call("coded", syntax.call("factor", node), *constants)
+            elif isinstance(variable, Matrix):
+                node = syntax.build("index", None, [node, syntax.BLANK, syntax.constant(own + 1.0)])
+            pieces.append(syntax.call("I", node))
+        return syntax.joined("*", pieces)
 
     def patsy_info(self, variables: Variables) -> patsy.DesignInfo:
         """This design in patsy's terms. Its factors look their values up by label."""

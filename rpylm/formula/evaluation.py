@@ -109,6 +109,8 @@ class Evaluator:
         if (value := self.column(name)) is not NOT_FOUND:
             return value
         if (value := find(name, self.namespaces)) is not NOT_FOUND:
+            if isinstance(value, Node):  # a name for one column of a design
+                return self.value(self.training.outside.setdefault(name, value))
             return self.keep(name, value, name) if keep else value
         if name in PYTHON_NAMES:
             return PYTHON_NAMES[name]

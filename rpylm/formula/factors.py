@@ -147,3 +147,8 @@ def as_numeric(x: Any, *, memory: Memory) -> Any:
 
 def as_character(x: Any) -> Factor:
     return replace(as_factor(x), kind="text")
+
+
+def coded(x: Any, levels: Any, values: Any) -> np.ndarray:
+    """One column of a factor's coding: the value given for each level."""
+    return as_factor(x).with_levels(labels_of(levels)).lookup(values.tolist(), np.nan)

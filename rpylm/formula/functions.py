@@ -147,6 +147,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "relevel": factors.relevel,
     "C": factors.with_contrast,
     "cut": factors.cut,
+    "coded": factors.coded,
     "interaction": factors.interaction,
     "as.numeric": factors.as_numeric,
     "as.double": factors.as_numeric,

@@ -178,7 +178,7 @@ class _Parser:
         items = []
         while True:
             if self.peek() in (",", "]"):
-                items.append(Node("blank", ""))
+                items.append(syntax.BLANK)
             else:
                 items.append(Node("slice", ":") if self.accept(":") else self.expression())
             if self.accept("]"):

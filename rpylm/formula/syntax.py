@@ -42,6 +42,7 @@ class Node:
 
 
 DOT = Node("dot", ".")
+BLANK = Node("blank", "")
 
 
 def _quoted(text: str, mark: str) -> str:
@@ -81,6 +82,10 @@ def build(kind: str, value: Any, children: Sequence[Node]) -> Node:
         case _:
             text = ("({})" if kind == "group" else "[{}]").format(", ".join([first, *rest]))
     return Node(kind, text, value, tuple(children))
+
+
+def call(function: str, *arguments: Node) -> Node:
+    return build("call", (None,) * len(arguments), [name(function), *arguments])
 
 
 def joined(operator: str, operands: Sequence[Node]) -> Node:

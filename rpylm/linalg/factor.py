@@ -114,6 +114,6 @@ def weighted_factor(
     return factor if shift is None else unshifted(factor, shift)
 
 
-def fill_from(matrix: np.ndarray) -> Fill:
+def fill_from(matrix: np.ndarray) -> Callable[[slice | np.ndarray, np.ndarray], None]:
     """A `Fill` for a matrix held in memory, one column per row."""
     return lambda chosen, block: np.copyto(block, matrix[:, chosen])

@@ -118,6 +118,21 @@ class MovableFactor:
             after[group] = ((left_over - effects[own] @ vectors[own]) ** 2).sum()
         return after, self.rank + sizes
 
+    def rss_after_swaps(self, outside: Group) -> np.ndarray:
+        """The residual sum of squares, were each kept column (row) replaced by each outside one."""
+        inverse, top, lower = self.inverse(), self.rotated[: self.rank], self.rotated[self.rank :]
+        directions = inverse / np.sqrt(np.einsum("ij,ij->i", inverse, inverse))[:, None]
+        # What the response, and each newcomer, gets back when a column leaves.
+        freed, shared, new = (
+            (directions @ top[:, -1])[:, None],
+            directions @ top[:, outside],
+            lower[:, outside],
+        )
+        squares = np.einsum("ij,ij->j", new, new) + shared**2
+        is_new = squares > self.floors[outside] ** 2
+        gains = (lower[:, -1] @ new + freed * shared) ** 2 / np.where(is_new, squares, 1)
+        return np.where(is_new, self.rss + freed**2 - gains, np.inf)
+
 
 def _orthonormal(matrix: np.ndarray) -> np.ndarray:
     if not matrix.size:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.columns import from_python
-from rpylm.formula.frame import model_frame, recipe_fields
+from rpylm.formula.frame import ModelFrame, model_frame, recipe_fields
 from rpylm.formula.scope import Caller
 from rpylm.formula.subscripts import positions
 from rpylm.models.fit import Fit, require_fit
@@ -119,22 +119,30 @@ class Comparison(Table):
     plot = verb("plot")
 
 
+def mean_and_error(costs: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each model's (row's) mean cost over folds of these sizes, and its standard error."""
+    shares = sizes / sizes.sum()
+    means = costs @ shares
+    return means, np.sqrt((costs - means[:, None]) ** 2 @ shares / max(len(sizes) - 1, 1))
+
+
 def comparison(
     names: Sequence[Any], costs: np.ndarray, sizes: np.ndarray, heading: str
 ) -> Comparison:
-    """From each model's (row's) cost on each fold."""
-    shares = sizes / sizes.sum()
-    errors = costs @ shares
-    spread = np.sqrt((costs - errors[:, None]) ** 2 @ shares / max(len(sizes) - 1, 1))
+    errors, spread = mean_and_error(costs, sizes)
     return Comparison(
         names, {"error": errors.tolist(), "se": spread.tolist()}, [heading], style=plain_cells
     )
 
 
-def chosen_split(rows: int, K: Any, folds: Any, train: Any) -> tuple[Sequence[np.ndarray], str]:
+def chosen_split(
+    frame: ModelFrame, K: Any, folds: Any, train: Any
+) -> tuple[Sequence[np.ndarray], str]:
     """The rows that each round holds out, and a description."""
+    rows = frame.size
     if train is not None:
-        test = np.delete(np.arange(rows), positions(from_python(train), rows, "train"))
+        training = positions(from_python(train), len(frame.data_index), "train")
+        test = np.flatnonzero(~np.isin(frame.rows, training))
         if not 0 < len(test) < rows:
             raise RpylmError("train must choose some of the rows, and leave some for validation.")
         return [test], f"Validation on {len(test)} of {rows} rows"
@@ -178,6 +186,8 @@ def cross_validate(
     >>> cross_validate("mpg ~ horsepower", "mpg ~ poly(horsepower, 2)", data=data("Auto")).best
     'mpg ~ poly(horsepower, 2)'
     """
+    if len(models) == 1 and hasattr(models[0], "cross_validate"):  # a search for subsets
+        return models[0].cross_validate(K, folds, train)
     if data is None and len(models) > 1 and hasattr(models[-1], "columns"):
         models, data = models[:-1], models[-1]
     given = (
@@ -202,9 +212,7 @@ def cross_validate(
     if not all(np.array_equal(fit.observed, fits[0].observed) for fit in fits):
         warn("The models have different responses, so their errors are on different scales.")
     frame = fits[0].frame
-    if train is not None and frame.size < len(frame.data_index):  # positions refer to the data
-        train = np.isin(frame.rows, positions(from_python(train), len(frame.data_index), "train"))
-    held_out, heading = chosen_split(frame.size, K, folds, train)
+    held_out, heading = chosen_split(frame, K, folds, train)
     if train is None:
         costs = [_fold_costs(fit, held_out, cost)[0] for fit in fits]
         return comparison(names, np.array(costs), np.array(list(map(len, held_out))), heading)

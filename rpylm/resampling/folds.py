@@ -1,13 +1,13 @@
 """Splitting rows into folds, as each R package does it, and the factors of what is left."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError
-from rpylm.linalg.factor import merge
+from rpylm.linalg.factor import merge, weighted_factor
 from rpylm.resampling.sampling import without_replacement
 
 
@@ -43,7 +43,27 @@ def rows_by_fold(folds: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(folds[order])) + 1)
 
 
-def all_but_each(factors: Sequence[np.ndarray]) -> list[np.ndarray]:
+def fold_factors(
+    fill: Callable[[np.ndarray, np.ndarray], object],
+    shape: tuple[int, int],
+    held_out: Sequence[np.ndarray],
+    intercept: bool,
+    weights: np.ndarray | None,
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The factors of each fold, and of all other rows. `shape` is that of the transposed [X y]."""
+
+    def factor(rows: np.ndarray) -> np.ndarray:
+        own_weights = None if weights is None else weights[rows]
+        return weighted_factor(
+            lambda part, block: fill(rows[part], block), len(rows), shape[0], intercept, own_weights
+        )
+
+    never_held = np.delete(np.arange(shape[1]), np.concatenate(held_out))
+    factors = [factor(rows) for rows in [*held_out, never_held] if len(rows)]
+    return factors[: len(held_out)], _all_but_each(factors)[: len(held_out)]
+
+
+def _all_but_each(factors: Sequence[np.ndarray]) -> list[np.ndarray]:
     """For each fold, the factor of all the other folds, by merges from both ends."""
     before, after = [factors[0][:0]], [factors[0][:0]]
     for first, last in zip(factors[:-1], reversed(factors)):

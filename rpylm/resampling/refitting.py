@@ -12,12 +12,12 @@ from rpylm.formula.frame import ModelFrame, Recipe, model_frame
 from rpylm.formula.newdata import NewFrame
 from rpylm.formula.scope import Columns, Remembered
 from rpylm.formula.values import Factor
-from rpylm.linalg.factor import fill_from, weighted_factor
+from rpylm.linalg.factor import fill_from
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
 from rpylm.models.families import Response
 from rpylm.models.fit import Fit
 from rpylm.models.generalised import GeneralisedFit
-from rpylm.resampling.folds import all_but_each
+from rpylm.resampling.folds import fold_factors
 
 # Given a fold's number, predicts every fitted row from the model fitted without that fold.
 Predictor = Callable[[int], np.ndarray]
@@ -71,19 +71,8 @@ def _by_merged_factors(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
     frame, intercept, weights = fit.frame, fit.design.intercept, fit.case_weights
     offset = 0.0 if frame.offset is None else frame.offset
     matrix = np.vstack([fit.design.columns(frame.variables, frame.size), fit.observed - offset])
-    never_held = np.delete(np.arange(frame.size), np.concatenate(held_out))
-    factors = [
-        weighted_factor(
-            fill_from(matrix[:, rows]),
-            len(rows),
-            len(matrix),
-            intercept,
-            None if weights is None else weights[rows],
-        )
-        for rows in [*held_out, never_held]
-        if len(rows)
-    ]
-    training, tol = all_but_each(factors), fit.options.get("tol", TOLERANCE)
+    _, training = fold_factors(fill_from(matrix), matrix.shape, held_out, intercept, weights)
+    tol = fit.options.get("tol", TOLERANCE)
     return lambda fold: LeastSquares(training[fold], intercept, tol).slopes @ matrix[:-1] + offset
 
 

@@ -71,18 +71,18 @@ def leave_one_out(moves: Moves) -> np.ndarray:
             directions, response = directions * root, response * root
         own, changes = directions[:rank], directions[rank:]
         residuals, slack = response - effect[:rank] @ own, 1 - np.einsum("ij,ij->j", own, own)
-        totals[0] += _press(residuals[None], slack[None])[0]
+        totals[0] += press_of(residuals, slack)
         if len(sign):
             moved = residuals - sign * group_sums(changes * effect[rank:, None], size[1:])
-            totals[1:] += _press(moved, slack - sign * group_sums(changes * changes, size[1:]))
+            totals[1:] += press_of(moved, slack - sign * group_sums(changes * changes, size[1:]))
     return totals
 
 
-def _press(residuals: np.ndarray, slack: np.ndarray) -> np.ndarray:
+def press_of(residuals: np.ndarray, slack: np.ndarray) -> np.ndarray:
     """Infinite for a model that can't predict some row without it."""
     with np.errstate(all="ignore"):
         errors = residuals / slack
-        return np.where(slack.min(axis=1) > 1e-9, np.einsum("ij,ij->i", errors, errors), np.inf)
+        return np.where(slack.min(axis=-1) > 1e-9, np.einsum("...j,...j", errors, errors), np.inf)
 
 
 def criterion_for(name: str, space: Submodels, upper: Formula, k: float, scale: float) -> Criterion:

@@ -1,0 +1,119 @@
+"""Forward, backward and replacement searches for subsets, and the record of the best found."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpylm.linalg.updating import MovableFactor
+
+Subset = tuple[int, ...]
+
+
+class Leaders:
+    """The best few subsets of each size. `limits[size]` is the RSS that a newcomer must beat."""
+
+    def __init__(self, sizes: Iterable[int], columns: int, count: int) -> None:
+        self.count = count
+        self.by_size: dict[int, dict[Subset, float]] = {size: {} for size in sizes}
+        self.limits = np.full(columns + 1, -np.inf)
+        self.limits[list(self.by_size)] = np.inf
+
+    def offer(self, columns: Iterable[int], rss: float) -> None:
+        subset = tuple(sorted(columns))
+        if rss < self.limits[len(subset)]:
+            leaders = self.by_size[len(subset)]
+            leaders.setdefault(subset, rss)
+            if len(leaders) > self.count:
+                del leaders[max(leaders, key=leaders.__getitem__)]
+            if len(leaders) == self.count:
+                self.limits[len(subset)] = max(leaders.values())
+
+
+@dataclass
+class SubsetProblem:
+    """Subsets hold the `forced` columns, the intercept among them, and some whole `groups`."""
+
+    factor: MovableFactor
+    forced: list[int]
+    groups: list[list[int]]
+    leaders: Leaders
+
+    @property
+    def largest(self) -> int:
+        return max(self.leaders.by_size)
+
+    def columns(self, groups: Sequence[list[int]]) -> list[int]:
+        return self.forced + [column for group in groups for column in group]
+
+    def independent(self) -> list[list[int]]:
+        """The groups that aren't aliased with those before them."""
+        self.factor.select(self.columns(self.groups))
+        kept = set(self.factor.kept)
+        return [group for group in self.groups if kept.issuperset(group)]
+
+    def offer_leading(self, groups: list[list[int]]) -> None:
+        """Every model made of the first few groups, all read off one factor."""
+        self.factor.select(columns := self.columns(groups))
+        left_over = np.append((self.factor.rotated[::-1, -1] ** 2).cumsum()[::-1], 0)
+        for size in np.cumsum([len(self.forced), *map(len, groups)])[1:].tolist():
+            self.leaders.offer(columns[:size], left_over[size])
+
+
+def _improve_by_swaps(problem: SubsetProblem, chosen: list[list[int]]) -> list[list[int]]:
+    factor, chosen = problem.factor, list(chosen)
+    noise = 1e-12 * factor.rotated[:, -1] @ factor.rotated[:, -1]
+    for _ in range(10 * len(problem.groups)):  # rounding could otherwise make it cycle
+        factor.select(problem.columns(chosen))
+        problem.leaders.offer(factor.selected, factor.rss)
+        inside = set(factor.selected)
+        outside = [
+            group[0] for group in problem.groups if len(group) == 1 and group[0] not in inside
+        ]
+        movable = [group[0] for group in chosen if len(group) == 1]
+        if not outside or not movable or factor.rank < len(inside):
+            return chosen
+        after = factor.rss_after_swaps(outside)[[factor.kept.index(column) for column in movable]]
+        leaving, entering = divmod(int(after.argmin()), len(outside))
+        if after[leaving, entering] >= factor.rss - noise:
+            return chosen
+        chosen.remove([movable[leaving]])
+        chosen.append([outside[entering]])
+    return chosen
+
+
+def forward(problem: SubsetProblem, swap: bool = False) -> None:
+    factor, chosen = problem.factor, list[list[int]]()
+    while (room := problem.largest - len(columns := problem.columns(chosen))) > 0:
+        inside = set(columns)
+        if not (others := [g for g in problem.groups if g[0] not in inside and len(g) <= room]):
+            return
+        factor.select(columns)
+        rss, ranks = factor.rss_with(others)
+        rss[ranks - factor.rank < list(map(len, others))] = np.inf
+        order = np.argsort(rss, kind="stable")
+        if rss[order[0]] == np.inf:
+            return
+        for position in order[: problem.leaders.count]:
+            problem.leaders.offer(columns + others[position], rss[position])
+        chosen.append(others[order[0]])
+        chosen = _improve_by_swaps(problem, chosen) if swap else chosen
+
+
+def backward(problem: SubsetProblem, swap: bool = False) -> None:
+    factor, chosen = problem.factor, problem.independent()
+    while chosen:
+        factor.select(columns := problem.columns(chosen))
+        problem.leaders.offer(columns, factor.rss)
+        leaving = chosen[int(factor.rss_without(chosen)[0].argmin())]
+        if swap and len(columns) <= problem.largest:
+            _improve_by_swaps(problem, chosen)
+        chosen.remove(leaving)
+        if problem.leaders.count > 1:  # as in leaps, runners-up are the models met on the way
+            problem.offer_leading(chosen)
+
+
+def replacement(problem: SubsetProblem) -> None:
+    """From both ends, with every model improved by swapping until no swap helps."""
+    forward(problem, swap=True)
+    backward(problem, swap=True)
