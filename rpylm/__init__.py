@@ -64,6 +64,10 @@ from rpylm.models.verbs import (
     nobs,
     sigma,
 )
+from rpylm.plots.diagnostics import qqline, qqnorm
+from rpylm.plots.fits import abline, avPlots, plot_fit, termplot
+from rpylm.plots.inference import boxcox
+from rpylm.plots.selection import validationplot
 from rpylm.resampling.bootstrap import boot, boot_ci
 from rpylm.resampling.cross_validation import cross_validate, cv_glm
 from rpylm.resampling.generators import rbinom, rchisq, rexp, rnorm, rpois, rt, runif, set_seed
@@ -74,6 +78,8 @@ from rpylm.selection.glmnet import glmnet
 from rpylm.selection.glmnet_cv import cv_glmnet
 from rpylm.selection.stepwise import step, stepAIC
 from rpylm.selection.subsets import regsubsets
+from rpylm.storage import _restore_fit as _restore_fit
+from rpylm.storage import _stored_fit as _stored_fit
 
 __version__ = "0.1.0"
 
@@ -91,13 +97,16 @@ __all__ = [
     "RpylmError",
     "RpylmWarning",
     "TukeyHSD",
+    "abline",
     "add1",
     "anova",
     "aov",
     "augment",
+    "avPlots",
     "binomial",
     "boot",
     "boot_ci",
+    "boxcox",
     "bptest",
     "coef",
     "coefficients",
@@ -150,6 +159,7 @@ __all__ = [
     "pcr",
     "pf",
     "plot",
+    "plot_fit",
     "plsr",
     "pnorm",
     "poisson",
@@ -159,6 +169,8 @@ __all__ = [
     "qchisq",
     "qf",
     "qnorm",
+    "qqline",
+    "qqnorm",
     "qt",
     "quasibinomial",
     "quasipoisson",
@@ -182,8 +194,10 @@ __all__ = [
     "step",
     "stepAIC",
     "summary",
+    "termplot",
     "tidy",
     "update",
+    "validationplot",
     "vcov",
     "vcovHC",
     "vif",

@@ -103,7 +103,7 @@ def _equation(weights: np.ndarray, names: list[str], constant: float) -> str:
         if weight:
             text += " - " if weight < 0 else "  + " if text else ""
             text += name if abs(weight) == 1 else f"{number_label(abs(weight))} {name}"
-    return f"{text.strip()} = {number_label(constant).replace('-', '- ', constant < 0)}"
+    return f"{text.strip()} = {'- ' if constant < 0 else ''}{number_label(abs(constant))}"
 
 
 def linearHypothesis(

@@ -32,11 +32,13 @@ class Fit(Result):
     deviance: float
     default_residuals: str
     option_names: tuple[str, ...]
-    path: pd.DataFrame | None = None  # the moves of the stepwise search that chose this model
+    path: Any = None  # the moves of the stepwise search that chose this model
 
-    def __init__(self, frame: ModelFrame, call: Call, options: dict[str, Any]) -> None:
+    def __init__(
+        self, frame: ModelFrame, call: Call, options: dict[str, Any], design: Design | None = None
+    ) -> None:
         self.frame, self.call, self.options = frame, call, options
-        self.design = Design(frame)
+        self.design = design or Design(frame)
 
     def refit(self, frame: ModelFrame, call: Call | None = None) -> Self:
         """The same kind of model on another frame."""

@@ -39,9 +39,11 @@ class LinearFit(Fit):
     default_residuals = "working"
     option_names = ("tol",)
 
-    def __init__(self, frame: ModelFrame, call: Call, options: dict[str, Any]) -> None:
+    def __init__(
+        self, frame: ModelFrame, call: Call, options: dict[str, Any], design: Design | None = None
+    ) -> None:
         self.observed = numeric_response(frame.response, frame.formula.response)
-        super().__init__(frame, call, options)
+        super().__init__(frame, call, options, design)
         self.case_weights = self.solver_weights = frame.weights
         factor = design_factor(self.design, frame, self.observed)
         self.solution = LeastSquares(factor, self.design.intercept, options.get("tol", TOLERANCE))

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rpylm.errors import RpylmError, choose, warn
 from rpylm.formula.terms import Formula, Term, term_label
@@ -23,8 +23,20 @@ from rpylm.inference.submodels import Submodels, submodels
 from rpylm.models.fit import Fit, require_fit
 from rpylm.models.linear import LinearFit
 from rpylm.printing.numbers import format_number, round_all
+from rpylm.printing.result import verb
+from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
 from rpylm.selection.criteria import Criterion, criterion_for, criterion_name
+
+
+class StepPath(Table):
+    """The moves of a search. Row 0 is the starting model."""
+
+    plot = verb("plot")
+
+    def report_cells(self) -> tuple[Sequence[str], Mapping[str, Sequence[str]], Sequence[str]]:
+        numbers = {name: values for name, values in self.numbers.items() if name != "Step"}
+        return list(map(str, self.rows)), {"Step": self.numbers["Step"]} | plain_cells(numbers), ()
 
 
 def _rewritten(terms: Sequence[Term], mentioned: Sequence[Term]) -> list[Term]:
@@ -69,7 +81,9 @@ class _Search:
         values = self.criterion.values(moves)
         if self._last_move or not self.record:
             residual_df = self.space.fit.nobs - moves.ranks[0]
-            self.record.append((self._last_move, residual_df, moves.deviances[0], values[0]))
+            self.record.append(
+                (self._last_move, int(residual_df), float(moves.deviances[0]), float(values[0]))
+            )
             self._last_move = ""
             if self.trace:
                 self._print_heading(float(values[0]))
@@ -105,12 +119,17 @@ class _Search:
     def is_new(self, term: Term) -> bool:
         return frozenset(map(frozenset, self.terms)) ^ {frozenset(term)} not in self.visited
 
-    def path(self) -> pd.DataFrame:
-        labels, *numbers = zip(*self.record)
-        residual_df, deviances, values = np.array(numbers, dtype=float)
-        columns = {"Step": labels, "Df": np.diff(residual_df, prepend=np.nan)}
-        columns |= {"Deviance": abs(np.diff(deviances, prepend=np.nan)), "Resid. Df": residual_df}
-        return pd.DataFrame(columns | {"Resid. Dev": deviances, self.criterion.column: values})
+    def path(self) -> StepPath:
+        labels, residual_df, deviances, values = map(list, zip(*self.record))
+        columns = {
+            "Step": labels,
+            "Df": [None, *(b - a for a, b in pairwise(residual_df))],
+            "Deviance": [None, *(abs(b - a) for a, b in pairwise(deviances))],
+            "Resid. Df": residual_df,
+            "Resid. Dev": deviances,
+            self.criterion.column: values,
+        }
+        return StepPath(range(len(labels)), columns)
 
 
 def _move_label(moves: Moves, position: int) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, choose, examples, warn
+from rpylm.formula.design import Design
 from rpylm.formula.scope import Caller
 from rpylm.formula.terms import Formula
 from rpylm.models.call import Call
@@ -96,9 +97,10 @@ def regsubsets(
     frame, lm_call = frame_and_call(
         "lm", formula, {"data": data, "subset": subset, "weights": weights}
     )
+    coded = Design(frame).coded  # as in leaps, factors keep their baselines without the intercept
     if not intercept:
         frame = frame.with_formula(frame.formula.updated(Formula.parse(". ~ . - 1")))
-    full = LinearFit(frame, lm_call, {})
+    full = LinearFit(frame, lm_call, {}, Design(frame, coded))
     design, names = full.design, list(full.design.names)
     if from_matrix:
         names[design.intercept :] = data.columns[:-1]

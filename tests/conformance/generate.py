@@ -61,6 +61,10 @@ VERBS = {
         "best <- step(update(fit, . ~ 1), formula(fit), direction = 'forward')",
     ],
 }  # fmt: skip
+WHOLE_SETS = (
+    ("mtcars", "mpg"), ("Hitters", "Salary"), ("Boston", "medv"), ("Credit", "Balance"),
+    ("Carseats", "Sales"), ("swiss", "Fertility"), ("College", "Apps"), ("longley", "Employed"),
+)  # fmt: skip
 FAMILIES = (
     ("I({y} > median({y}, na.rm = TRUE))", "binomial"),
     ("I({y} > mean({y}, na.rm = TRUE))", "binomial(link = 'probit')"),
@@ -96,11 +100,83 @@ def random_case(topic, chance):
     return lines + [verb.replace("{v}", f"I({weight[0]}^0.3)") for verb in verbs]
 
 
+def some(chance, share, *options):
+    return "".join(f", {option}" for option in options if chance.random() < share)
+
+
+def random_selection(topic, chance):
+    name, y = chance.choice(WHOLE_SETS)
+    lines = [f"d <- na.omit({name})", f"set.seed({chance.randrange(1000)})"]
+    weights = "weights = runif(nrow(d), 1, 3)"
+    if topic == "subsets":
+        options = some(chance, 0.25, "nbest = 3", "nvmax = 11", "weights = w", "intercept = FALSE")
+        method = chance.choice(["exhaustive", "forward", "backward"])
+        lines += [
+            "w <- runif(nrow(d), 1, 3)",
+            f"best <- regsubsets({y} ~ ., d, method = '{method}'{options})",
+        ]
+        lines += [f"summary(best)${field}" for field in ("which", "rss", "cp", "bic", "adjr2")]
+        return lines + ["coef(best, 2)", "vcov(best, 2)"] * ("nbest" not in options)
+    if topic == "components":
+        options = some(chance, 0.5, "scale = TRUE", "ncomp = 3")
+        options += chance.choice(
+            ["", ", validation = 'CV'", ", validation = 'CV', segments = 4", ", validation = 'LOO'"]
+        )
+        lines += [
+            f"fit <- {chance.choice(['pcr', 'plsr'])}({y} ~ ., data = d{options})",
+            "summary(fit)",
+        ]
+        lines += ["coef(fit, ncomp = 2)", "R2(fit)", "MSEP(fit, newdata = head(d, 9))"]
+        return [*lines, "py(unclass(scores(fit))[1:3, 1:3], 'scores(fit).iloc[:3, :3]')"]
+    rows = chance.choice([12, 30, 500])
+    lines += [
+        f"d <- head(d, {rows})",
+        f"py(x <- model.matrix({y} ~ ., d)[, -1], 'x = model_matrix(\"{y} ~ .\", d).iloc[:, 1:]')",
+    ]
+    family = chance.choice(["gaussian"] * 2 + ["binomial", "poisson"] * (rows > 30))
+    lines.append(
+        {
+            "binomial": f"y <- d${y} > mean(d${y})",
+            "poisson": f"y <- (d${y} - min(d${y})) / mean(d${y})",
+        }.get(family, f"y <- d${y}")
+    )
+    lines += [
+        weights.replace("weights =", "w <-"),
+        "py(f <- runif(ncol(x)) * (1:ncol(x) != 2), 'f = runif(x.shape[1]) * (np.arange(x.shape[1]) != 1)')",
+    ]
+    options = f", family = '{family}', alpha = {chance.choice([0, 0.3, 1, 1])}"
+    options += some(
+        chance,
+        0.2,
+        "weights = w",
+        "standardize = FALSE",
+        "intercept = FALSE",
+        "penalty.factor = f",
+        "nlambda = 30",
+    )
+    if chance.random() < 0.5:
+        return [
+            *lines,
+            f"fit <- glmnet(x, y{options})",
+            "fit$lambda",
+            "near(fit$dev.ratio, 1e-4)",
+            "near(py(predict(fit, head(x, 3), s = fit$lambda[4])[, 1], 'predict(fit, x[:3], s=fit.lambda_[3])'), 1e-4)",
+        ]
+    options += some(chance, 0.3, "type.measure = 'mae'", "nfolds = 4")
+    return [
+        *lines,
+        f"cv <- cv.glmnet(x, y{options})",
+        "near(py(unname(cv$cvm), 'cv.cvm'), 1e-4)",
+        "c(cv$lambda.min, cv$lambda.1se)",
+    ]
+
+
 if __name__ == "__main__":
     folder, count = Path(sys.argv[1]), int(sys.argv[2])
     chance = random.Random(int(sys.argv[3]) if len(sys.argv) > 3 else 1)
     for part in ("scripts", "transcripts"):
         (folder / part).mkdir(parents=True, exist_ok=True)
-    for topic in VERBS:
-        cases = ["\n".join([f"## {i}", *random_case(topic, chance), ""]) for i in range(count)]
+    for topic in [*VERBS, "subsets", "components", "glmnet"]:
+        make = random_case if topic in VERBS else random_selection
+        cases = ["\n".join([f"## {i}", *make(topic, chance), ""]) for i in range(count)]
         (folder / f"scripts/random-{topic}.R").write_text("\n".join(cases))

@@ -1,0 +1,1 @@
+"""Plots. Matplotlib is imported on first use, and its global style is never changed."""

@@ -1,0 +1,91 @@
+"""Plots of the Box-Cox profile, Tukey's intervals and the bootstrap."""
+
+from typing import Any
+
+import numpy as np
+
+from rpylm.inference.aov import TukeyComparisons
+from rpylm.inference.checks import BoxCoxProfile, box_cox_profile, linear_fit
+from rpylm.models.distributions import qchisq
+from rpylm.models.generics import plot
+from rpylm.plots.canvas import BLUE, GREY, INK, RED, drawn, guide, literal, panels, titles
+from rpylm.plots.diagnostics import qqline, qqnorm
+from rpylm.resampling.bootstrap import Bootstrap
+
+
+def boxcox(
+    fit: Any, lambda_: Any = None, plotit: bool = True, data: Any = None, ax: Any = None
+) -> BoxCoxProfile:
+    """The log-likelihood of each power `lambda_` of the response (-2 to 2 by default).
+
+    As in R, a profile that is plotted is filled in to 100 points.
+
+    >>> boxcox(lm("dist ~ speed", data("cars")), plotit=False).best
+    0.4
+    """
+    powers = np.arange(-20, 21) / 10 if lambda_ is None else np.atleast_1d(lambda_).astype(float)
+    if plotit and len(powers) < 100:
+        powers = np.linspace(powers.min(), powers.max(), 100)
+    profile = box_cox_profile(linear_fit(fit, data, "boxcox")[0], powers)
+    if plotit:
+        _plot_profile(profile, ax)
+    return profile
+
+
+@plot.register
+def _plot_profile(profile: BoxCoxProfile, ax: Any = None) -> Any:
+    (ax,), cutoff = panels(1, ax), profile.y.max() - qchisq(0.95, 1) / 2
+    ax.plot(profile.x, profile.y, color=BLUE, linewidth=1.8)
+    fine = np.linspace(profile.x.min(), profile.x.max(), 2000)
+    order = np.argsort(profile.x)
+    inside = fine[np.interp(fine, profile.x[order], profile.y[order]) >= cutoff]
+    low, high = inside.min(initial=profile.best), inside.max(initial=profile.best)
+    ax.axvline(profile.best, color=RED, linewidth=1.2)
+    ax.axvspan(low, high, color=RED, alpha=0.12, linewidth=0)
+    guide(ax, cutoff)
+    return titles(
+        ax,
+        "λ",
+        "log-Likelihood",
+        f"Best λ = {profile.best:.2f}, 95% interval {low:.2f} to {high:.2f}",
+    )
+
+
+@plot.register
+def _plot_tukey(result: TukeyComparisons, ax: Any = None) -> Any:
+    tallest = max(map(len, result.tables.values()))
+    count = len(result.tables)
+    axes = panels(count, ax, (5.5 * min(count, 3), max(3, 1.2 + 0.28 * tallest) * -(-count // 3)))
+    for (term, table), each in zip(result.tables.items(), axes):
+        difference, low, high, _ = np.asarray(table).T
+        colours, rows = np.where(low * high > 0, RED, BLUE), np.arange(len(table))
+        each.hlines(rows, low, high, colors=colours, linewidth=2)
+        each.scatter(difference, rows, c=colours, s=28)
+        each.axvline(0, color=GREY, linestyle="--", linewidth=1)
+        each.set_yticks(rows, list(map(literal, table.rows)))
+        each.set_ylim(len(rows) - 0.4, -0.6)
+        titles(
+            each,
+            f"Differences in mean levels of {term}",
+            "",
+            f"{100 * result.conf_level:g}% family-wise confidence level",
+        )
+    return drawn(axes)
+
+
+@plot.register
+def _plot_bootstrap(result: Bootstrap, index: int | str = 0, ax: Any = None) -> Any:
+    (original, replicates), axes = result.replicates(index), panels(2, ax)
+    axes[0].hist(
+        replicates,
+        min(50, max(10, len(replicates) // 25)),
+        density=True,
+        color=BLUE,
+        alpha=0.6,
+        edgecolor="white",
+    )
+    axes[0].axvline(original, color=INK, linestyle="--", linewidth=1.4, label="original")
+    axes[0].legend(frameon=False)
+    titles(axes[0], "t*", "Density", "Bootstrap replicates")
+    qqline(replicates, qqnorm(replicates, axes[1])).set_ylabel("t*")
+    return drawn(axes)
