@@ -6,6 +6,7 @@ Usage: python benchmarks/run.py [--alone] [--only TEXT] [PART_OF_A_SUITE_NAME ..
 import argparse
 import contextlib
 import io
+import os
 import statistics
 import subprocess
 import sys
@@ -100,7 +101,8 @@ def run_suite(suite, r, only):
 
 
 def footprint():
-    start = partial(subprocess.run, check=True)
+    # With compiled bytecode, as after any ordinary install.
+    start = partial(subprocess.run, check=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""})
     ours, pandas = (
         timed(partial(start, [sys.executable, "-c", f"import {name}"]))
         for name in ("rpylm", "pandas")

@@ -86,7 +86,9 @@ def _place_knots(x: np.ndarray, count: int, knots: Any, boundary: Any) -> Memory
         raise ValueError("a spline needs at least two distinct values")
     if knots is not None:
         return {"inner": np.sort(np.atleast_1d(numeric(knots))), "low": low, "high": high}
-    inner = np.quantile(x[(x >= low) & (x <= high)], np.linspace(0, 1, max(count, 0) + 2)[1:-1])
+    inside = np.sort(x[(x >= low) & (x <= high)])
+    shares = np.arange(1, count + 1) / max(count + 1, 1)
+    inner = np.interp(shares * (len(inside) - 1), np.arange(len(inside)), inside)  # quantiles
     # With many ties a quantile can fall on the boundary; R moves it an eighth of the way in.
     if len(inside := inner[(inner > low) & (inner < high)]) < len(inner):
         first, last = (inner[inner > low], inner[inner < high])
@@ -99,7 +101,9 @@ def _place_knots(x: np.ndarray, count: int, knots: Any, boundary: Any) -> Memory
 def _b_splines(knots: Memory, degree: int) -> Any:
     ends = [knots["low"]] * (degree + 1), [knots["high"]] * (degree + 1)
     padded = np.sort(np.concatenate([ends[0], knots["inner"], ends[1]]))
-    return scipy.interpolate.BSpline(padded, np.eye(len(padded) - degree - 1), degree)
+    return scipy.interpolate.BSpline.construct_fast(
+        padded, np.eye(len(padded) - degree - 1), degree
+    )
 
 
 def bs(
@@ -144,8 +148,12 @@ def ns(
     splines, used = _b_splines(memory, 3), slice(not intercept, None)
     nearest = np.clip(x, memory["low"], memory["high"])
     basis = splines(nearest)
-    beyond = np.flatnonzero(abs(x - nearest) > 0)
-    basis[beyond] += (x - nearest)[beyond, None] * splines(nearest[beyond], nu=1)
+    if len(beyond := np.flatnonzero(abs(x - nearest) > 0)):
+        basis[beyond] += (x - nearest)[beyond, None] * splines(nearest[beyond], nu=1)
     # Keep the combinations that have no curvature at either end.
     curvature = splines([memory["low"], memory["high"]], nu=2)[:, used]
-    return numbered(basis[:, used] @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:])
+    reflections, scales, *_ = scipy.linalg.lapack.dgeqrf(curvature.T)
+    rotation = scipy.linalg.lapack.dormqr(
+        "L", "N", reflections, scales, np.eye(len(reflections)), len(reflections)
+    )[0]
+    return numbered(basis[:, used] @ rotation[:, 2:])

@@ -1,7 +1,8 @@
 """The one place where pandas, NumPy and Python data become formula values, and back."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,16 @@ def as_frame(data: Any, argument: str = "data") -> tuple[pd.DataFrame, dict[str,
     return pd.DataFrame(columns, index=index), matrices
 
 
+@lru_cache(maxsize=128)
+def _name_index(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
+
+
+def name_index(names: Sequence[str]) -> pd.Index:
+    """An Index of labels, without pandas inferring its type anew on each call."""
+    return _name_index(tuple(names)).view()
+
+
 def aligned(value: Any, index: pd.Index, label: str) -> Any:
     """A Series or DataFrame put into the row order of `index`."""
     if value.index is index or value.index.equals(index):
@@ -96,12 +107,25 @@ def aligned(value: Any, index: pd.Index, label: str) -> Any:
 
 
 def _from_series(series: pd.Series) -> Any:
-    dtype = series.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-        return _from_array(series.to_numpy())
+    return from_python(series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array)
+
+
+def _from_text(array: Any) -> Factor:
+    codes, distinct = pd.factorize(array) if isinstance(array, np.ndarray) else array.factorize()
+    return from_labels(codes, list(map(level_label, distinct.tolist())), "text")
+
+
+def _from_extension(array: Any) -> Any:
+    dtype = array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         labels = list(map(level_label, dtype.categories.tolist()))
-        return from_labels(series.array.codes, labels, "ordered" if dtype.ordered else "factor")
+        return from_labels(array.codes, labels, "ordered" if dtype.ordered else "factor")
+    return _from_text(array) if isinstance(dtype, pd.StringDtype) else _by_content(pd.Series(array))
+
+
+def _by_content(series: pd.Series) -> Any:
+    """For columns whose dtype allows gaps, or says little."""
+    dtype = series.dtype
     content = pd.api.types.infer_dtype(series, skipna=True) if dtype.kind in "OV" else ""
     if dtype.kind == "b" or content == "boolean":
         missing = series.isna().to_numpy()
@@ -118,8 +142,7 @@ def _from_series(series: pd.Series) -> Any:
         return pd.to_timedelta(series.astype(object) if dtype.kind != "m" else series).to_numpy()
     if dtype.kind == "c":
         raise TypeError("complex numbers can't be modelled")
-    codes, distinct = series.array.factorize()
-    return from_labels(codes, list(map(level_label, distinct.tolist())), "text")
+    return _from_text(series.array)
 
 
 def _from_dates(series: pd.Series) -> np.ndarray:
@@ -132,7 +155,7 @@ def _from_array(array: np.ndarray) -> Any:
     if array.ndim == 1 and array.dtype.kind in "fiu":
         return array.astype(float, copy=False)
     if array.ndim == 1:
-        return logical(array) if array.dtype.kind == "b" else _from_series(pd.Series(array))
+        return logical(array) if array.dtype.kind == "b" else _by_content(pd.Series(array))
     if array.ndim == 2:
         return numbered(np.asarray(array, dtype=float))
     if array.ndim == 0:
@@ -142,12 +165,13 @@ def _from_array(array: np.ndarray) -> Any:
 
 def from_python(value: Any) -> Any:
     """Vectors and tables become floats, dates, factors or matrices; anything else is unchanged."""
+    if isinstance(value, np.ndarray):
+        is_masked = isinstance(value, np.ma.MaskedArray)
+        return _from_array(np.ma.filled(value.astype(float), np.nan) if is_masked else value)
     if isinstance(value, pd.Series):
         return _from_series(value)
-    if isinstance(value, np.ma.MaskedArray):
-        return _from_array(value.astype(float).filled(np.nan))
-    if isinstance(value, np.ndarray):
-        return _from_array(value)
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        return _from_extension(value)
     if isinstance(value, pd.DataFrame):
         columns = [numeric(_from_series(column)) for _, column in value.items()]
         return Matrix(np.array(columns).T, tuple(map(str, value.columns)))

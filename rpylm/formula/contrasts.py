@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 import patsy
 
 from rpylm.errors import RpylmError, choose, examples
-from rpylm.formula.columns import from_python
-from rpylm.formula.values import Factor, as_factor, level_label
+from rpylm.formula.columns import from_python, name_index
+from rpylm.formula.values import Factor, Matrix, as_factor, level_label, numeric
 
 _PATSY_CODINGS = {"sum": patsy.Sum, "helmert": patsy.Helmert, "poly": patsy.Poly}
 
@@ -29,14 +30,16 @@ class Coding:
         return (np.arange(levels)[:, None] == self.indicated).astype(float)
 
 
-def indicators(levels: Sequence[str], without: int | None = None) -> Coding:
+@lru_cache(maxsize=128)
+def indicators(levels: tuple[str, ...], without: int | None = None) -> Coding:
     kept = [code for code in range(len(levels)) if code != without]
     compact = np.min_scalar_type(-len(levels))
     return Coding(tuple(levels[code] for code in kept), np.array(kept, dtype=compact))
 
 
 def _from_matrix(contrast: Any, levels: Sequence[str]) -> Coding:
-    matrix = np.array(contrast, dtype=float)
+    contrast = from_python(contrast)
+    matrix = numeric(contrast)
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or len(matrix) != len(levels) or not 0 < matrix.shape[1] < len(levels):
         raise RpylmError(
@@ -44,8 +47,10 @@ def _from_matrix(contrast: Any, levels: Sequence[str]) -> Coding:
             f"fewer columns than rows; this one has shape {matrix.shape}."
         )
     suffixes = [str(i + 1) for i in range(matrix.shape[1])]
-    if isinstance(contrast, pd.DataFrame) and not isinstance(contrast.columns, pd.RangeIndex):
-        suffixes = list(map(str, contrast.columns))
+    if isinstance(contrast, Matrix) and contrast.suffixes[0] != "0":  # not pandas's default names
+        suffixes = list(contrast.suffixes)
+    if len(suffixes) == len(levels) - 1:
+        return Coding(tuple(suffixes), matrix=matrix)
     # As in R, too few contrasts are completed with ones orthogonal to them.
     basis = np.linalg.qr(np.column_stack([np.ones(len(levels)), matrix]), mode="complete").Q
     extra = basis[:, matrix.shape[1] + 1 :]
@@ -62,7 +67,12 @@ def _position(reference: Any, levels: Sequence[str]) -> int:
     raise RpylmError(f"The reference {reference!r} is not among the levels {examples(levels, 8)}.")
 
 
-def coding_for(contrast: Any, levels: Sequence[str]) -> Coding:
+@lru_cache(maxsize=32)
+def _standard_coding(name: str, count: int) -> Coding:
+    return coding_for(_PATSY_CODINGS[name], tuple(map(str, range(count))))
+
+
+def coding_for(contrast: Any, levels: tuple[str, ...]) -> Coding:
     """The coding that a name, function, matrix or patsy contrast stands for."""
     if isinstance(contrast, Coding):
         return contrast
@@ -71,7 +81,7 @@ def coding_for(contrast: Any, levels: Sequence[str]) -> Coding:
         name = choose("A contrast", name, ["treatment", "SAS", *_PATSY_CODINGS])
         if name not in _PATSY_CODINGS:
             return indicators(levels, without=0 if name == "treatment" else len(levels) - 1)
-        contrast = _PATSY_CODINGS[name]
+        return _standard_coding(name, len(levels))
     if isinstance(contrast, type):
         contrast = contrast()
     if isinstance(contrast, patsy.Treatment):
@@ -96,11 +106,17 @@ def default_contrast(factor: Factor) -> Any:
     return "poly" if factor.kind == "ordered" else "treatment"
 
 
+def _labels(n: Any) -> tuple[str, ...]:
+    return tuple(
+        map(level_label, range(1, int(n) + 1) if isinstance(n, int | float | np.number) else n)
+    )
+
+
 def _contrast_table(contrast: Any, levels: Any) -> pd.DataFrame:
-    levels = range(1, int(levels) + 1) if np.ndim(levels) == 0 else levels
-    labels = list(map(level_label, levels))
-    coding = coding_for(contrast, labels)
-    return pd.DataFrame(coding.dense(len(labels)), index=labels, columns=list(coding.suffixes))
+    coding = coding_for(contrast, labels := _labels(levels))
+    return pd.DataFrame(
+        coding.dense(len(labels)), name_index(labels), name_index(coding.suffixes), copy=True
+    )
 
 
 def contrasts(x: Any) -> pd.DataFrame:
@@ -124,7 +140,7 @@ def contr_treatment(n: Any, base: int = 1) -> pd.DataFrame:
     >>> contr_treatment(3, base=2).columns.tolist()
     ['1', '3']
     """
-    levels = _contrast_table("treatment", n).index
+    levels = _labels(n)
     if not 1 <= base <= len(levels):
         raise RpylmError(f"base must be from 1 to the number of levels, {len(levels)}.")
     return _contrast_table(indicators(levels, int(base) - 1), n)

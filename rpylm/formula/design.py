@@ -4,11 +4,10 @@ import itertools
 import math
 from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import patsy
 
 from rpylm.errors import RpylmError, examples, warn
@@ -51,16 +50,6 @@ def code_terms(terms: Sequence[Term], factors: Collection[str], intercept: bool)
 
 def factor_labels(frame: ModelFrame) -> frozenset[str]:
     return frozenset(k for k in frame.formula.predictors if isinstance(frame.variables[k], Factor))
-
-
-@lru_cache(maxsize=128)
-def _name_index(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names)
-
-
-def name_index(names: Sequence[str]) -> pd.Index:
-    """An Index of labels, without pandas inferring its type anew on each call."""
-    return _name_index(tuple(names)).view()
 
 
 def _write(variable: Any, coding: Coding | None, rows: slice, out: np.ndarray) -> np.ndarray:
@@ -208,14 +197,3 @@ def _columns_of(frame: ModelFrame, label: str, full: bool) -> tuple[Coding | Non
 def check_contrasts_apply(frame: ModelFrame) -> None:
     if idle := [label for label in frame.recipe.contrasts if label not in factor_labels(frame)]:
         warn(f"contrasts= names {examples(idle)}, which is no factor in the model, and is ignored.")
-
-
-def linear_constraints(text: Any, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The matrix and right-hand side of equations such as "a = 2 * b" in these coefficients."""
-    try:
-        constraint = patsy.DesignInfo(_made_unique(names)).linear_constraint(text)
-    except (patsy.PatsyError, ValueError) as error:
-        raise RpylmError(
-            f"Can't read the hypothesis: {error}\nThe coefficients are {examples(names, 12)}."
-        ) from None
-    return constraint.coefs, constraint.constants.ravel()

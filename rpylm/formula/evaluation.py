@@ -15,7 +15,7 @@ from rpylm.formula.misreads import unknown_name
 from rpylm.formula.scope import NOT_FOUND, Columns, Namespaces, Remembered, find, find_function
 from rpylm.formula.subscripts import subscript
 from rpylm.formula.syntax import Node
-from rpylm.formula.values import Factor, Matrix, is_missing, is_temporal, numeric
+from rpylm.formula.values import Factor, Matrix, Variable, is_missing, is_temporal, numeric
 
 _SIZED = (*VECTORS, Factor, Matrix)
 _LABELLED = (pd.Series, pd.DataFrame)
@@ -60,7 +60,7 @@ class Evaluator:
             raise
         except Exception as error:
             raise RpylmError(f"Can't evaluate {node.text}: {error}.") from error
-        if not isinstance(value, np.ndarray | Factor | Matrix):
+        if not isinstance(value, Variable):
             if node.kind == "name" and callable(value):
                 raise self.unknown(node.value)
             raise RpylmError(
@@ -95,8 +95,8 @@ class Evaluator:
     def unknown(self, name: str) -> RpylmError:
         return unknown_name(name, self.columns and self.columns.names())
 
-    def column(self, name: str) -> Any:
-        value = self.columns.get(name) if self.columns else NOT_FOUND
+    def column(self, name: str, bare: bool = False) -> Any:
+        value = self.columns.get(name, bare) if self.columns else NOT_FOUND
         if value is not NOT_FOUND:
             self.training.per_row[name] = name
         return value
@@ -153,18 +153,22 @@ class Evaluator:
 
     # Values
 
-    def convert(self, value: Any, key: str) -> Any:
-        if isinstance(value, _LABELLED):
-            if self.index is None:
-                self.index = value.index
-            elif len(value) == len(self.index):
-                value = aligned(value, self.index, key)
+    def in_row_order(self, value: Any, key: str) -> Any:
+        if self.index is None:
+            self.index = value.index
+        elif len(value) == len(self.index):
+            value = aligned(value, self.index, key)
         if isinstance(value, pd.Series) and isinstance(value.dtype, pd.DatetimeTZDtype):
             local = value.dt.tz_localize(None)
             whole_days = pd.DatetimeIndex(local.dropna()).is_normalized
             # Calendar days are local, while an instant is the same in every zone.
             if self.training.dates.setdefault(key, (str(value.dt.tz), whole_days))[1]:
-                value = local
+                return local
+        return value
+
+    def convert(self, value: Any, key: str) -> Any:
+        if isinstance(value, _LABELLED):
+            value = self.in_row_order(value, key)
         converted = from_python(value)
         if isinstance(converted, Factor) and converted.kind in ("factor", "ordered"):
             self.training.levels.setdefault(key, (converted.levels, converted.kind))
@@ -174,6 +178,8 @@ class Evaluator:
 
     def value(self, node: Node) -> Any:
         """The node as floats, dates, a factor or a matrix."""
+        if node.kind == "name" and (column := self.column(node.value, bare=True)) is not NOT_FOUND:
+            return self.convert(column, node.value)
         raw = self.raw(node)
         if isinstance(raw, Factor | Matrix) or node.kind in ("chain", "unary", "group"):
             return raw

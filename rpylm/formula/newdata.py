@@ -27,13 +27,13 @@ class NewDataEvaluator(Evaluator):
         self.training = replace(training, opaque=set(), levels={}, dates=dict(training.dates))
         self.trained, self.new, self.columns_read = training, columns, 0
 
-    def column(self, name: str) -> Any:
+    def column(self, name: str, bare: bool = False) -> Any:
         if name not in self.trained.per_row:
             return NOT_FOUND
         self.columns_read += 1
         wanted, old = self.trained.per_row[name], self.trained.outside.get(name)
         for candidate in (name, wanted):
-            if (value := self.new.get(candidate)) is not NOT_FOUND:
+            if (value := self.new.get(candidate, bare)) is not NOT_FOUND:
                 break
         else:
             if not (

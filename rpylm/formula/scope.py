@@ -61,7 +61,7 @@ class Caller:
             code.co_varnames, code.co_cellvars, code.co_freevars, code.co_names
         ):
             for namespace in self.namespaces:
-                if namespace.get(name, NOT_FOUND) is value:
+                if namespace.get(name, NOT_FOUND) is value and name.isidentifier():
                     return name
         return None
 
@@ -108,22 +108,27 @@ class Columns:
         frame, self.matrices = as_frame(data, argument)
         self.frame = snapshot(frame) if copy else frame
         self.original = frame  # consulted only for columns added after the fit
-        keys = frame.columns.tolist()
-        self.keys = dict(zip(map(str, keys), keys))
-        self.repeated = set()
-        if len(self.keys) < len(keys):
-            names = pd.Index(map(str, keys))
-            self.repeated = set(names[names.duplicated()])
+        names = list(map(str, frame.columns.tolist()))
+        self.positions = dict(zip(names, range(len(names))))
+        self.repeated = (
+            []
+            if len(self.positions) == len(names)
+            else [n for i, n in enumerate(names) if self.positions[n] != i]
+        )
 
     def names(self) -> list[str]:
-        return [*self.keys, *self.matrices]
+        return [*self.positions, *self.matrices]
 
-    def get(self, name: str) -> Any:
+    def get(self, name: str, bare: bool = False) -> Any:
+        """A column as a Series, or if `bare` as its array, where that loses nothing."""
         if name in self.repeated:
             raise RpylmError(
                 f"The data has more than one column named {name!r}. Rename one, or keep the first "
                 "with df.loc[:, ~df.columns.duplicated()]."
             )
-        if name in self.keys:
-            return self.frame[self.keys[name]]
-        return self.matrices.get(name, NOT_FOUND)
+        if (position := self.positions.get(name)) is None:
+            return self.matrices.get(name, NOT_FOUND)
+        # The public ways to a column's array build a Series first: a quarter of a small fit's time.
+        if bare and (array := self.frame._get_column_array(position)).dtype.kind != "M":
+            return array
+        return self.frame[self.frame.columns[position]]

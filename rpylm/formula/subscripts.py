@@ -18,10 +18,14 @@ def positions(selection: Any, rows: int, label: str) -> np.ndarray:
         if len(selection) != rows:
             raise RpylmError(f"{label} has {len(selection)} values, but there are {rows} rows.")
         return np.flatnonzero(selection.codes)
-    if not isinstance(selection, np.ndarray) or selection.ndim != 1 or (selection % 1).any():
+    if (
+        not isinstance(selection, np.ndarray)
+        or selection.ndim != 1
+        or (np.floor(selection) != selection).any()
+    ):
         raise RpylmError(f"{label} must be true or false for each row, or row positions from 0.")
     chosen = selection.astype(np.intp)
-    lowest, highest = chosen.min(initial=0), chosen.max(initial=0)
+    lowest, highest = (int(chosen.min()), int(chosen.max())) if len(chosen) else (0, 0)
     if lowest < 0 < highest:
         raise RpylmError(f"{label} mixes positions to keep with negative ones to leave out.")
     if max(highest, -lowest) >= rows:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from rpylm.errors import RpylmError, examples
 from rpylm.printing.numbers import number_label
 
+_NUMPY_VALUES = (np.ndarray, np.generic)
 _PUNCTUATION = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _SORTS_FIRST = str.maketrans(
     {mark: chr(rank) for rank, mark in enumerate(_PUNCTUATION, 1)}
@@ -92,7 +93,8 @@ class Factor:
     def sorted(self) -> "Factor":
         if self.kind != "text":
             return self
-        return replace(self.with_levels(sorted(self.levels, key=collation_key)), kind="factor")
+        ordered = self.with_levels(sorted(self.levels, key=collation_key))
+        return Factor(ordered.codes, ordered.levels, "factor", self.contrast)
 
 
 @dataclass(slots=True, eq=False)
@@ -124,7 +126,7 @@ def logical(truth: np.ndarray, missing: Any = False) -> Any:
 
 
 def is_temporal(value: Any) -> bool:
-    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "mM"
+    return isinstance(value, _NUMPY_VALUES) and value.dtype.kind in "mM"
 
 
 def is_missing(value: Any) -> np.ndarray:
@@ -168,4 +170,9 @@ def as_factor(value: Any) -> Factor:
 
 def from_labels(codes: np.ndarray, labels: list[str], kind: str = "factor") -> Factor:
     """A factor in which levels that are written alike, such as 0.3 and 0.1 + 0.2, are one."""
-    return Factor(codes, tuple(labels), kind).with_levels(list(dict.fromkeys(labels)))
+    factor = Factor(codes, tuple(labels), kind)
+    return (
+        factor
+        if len(set(labels)) == len(labels)
+        else factor.with_levels(list(dict.fromkeys(labels)))
+    )

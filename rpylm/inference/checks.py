@@ -9,8 +9,8 @@ import pandas as pd
 import scipy
 
 from rpylm.errors import RpylmError, choose, warn
-from rpylm.formula.columns import from_python
-from rpylm.formula.design import Design, name_index
+from rpylm.formula.columns import from_python, name_index
+from rpylm.formula.design import Design
 from rpylm.formula.frame import row_numbers
 from rpylm.formula.scope import Caller
 from rpylm.formula.terms import Formula, as_formula
@@ -69,7 +69,7 @@ def linear_fit(model: Any, data: Any, function: str) -> tuple[LinearFit, str]:
         return lm(model, data), as_formula(model).text
     if not isinstance(model, LinearFit):
         raise RpylmError(f"{function}() needs a fit from lm(), or a formula and data.")
-    return model, Caller().name_of(model) or repr(model.call)
+    return model, Caller().name_of(model) or repr(model.call).replace("formula = ", "", 1)
 
 
 def bptest(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, examples, warn
-from rpylm.formula.design import name_index
+from rpylm.formula.columns import name_index
 from rpylm.models.fit import Fit, require_fit
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, choose, examples, warn
-from rpylm.formula.design import linear_constraints, name_index
+from rpylm.formula.columns import name_index
+from rpylm.formula.constraints import linear_constraints
 from rpylm.inference.anova import listed
 from rpylm.models.distributions import pchisq, pf
 from rpylm.models.fit import Fit, require_fit
@@ -126,8 +127,6 @@ def linearHypothesis(
         require_fit(fit, "linearHypothesis").design.names,
         isinstance(fit, GeneralisedFit),
     )
-    if np.asarray(hypothesis).dtype.kind in "iuf":
-        hypothesis = np.atleast_2d(hypothesis)
     matrix, constants = linear_constraints(hypothesis, names)
     constants = (
         constants if rhs is None else np.broadcast_to(np.asarray(rhs, float), constants.shape)

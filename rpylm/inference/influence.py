@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, choose
-from rpylm.formula.design import name_index
+from rpylm.formula.columns import name_index
 from rpylm.models.distributions import qf, two_sided_p
 from rpylm.models.fit import Fit, require_fit
 from rpylm.models.generalised import GeneralisedFit
@@ -185,6 +185,7 @@ def press(fit: Fit) -> float:
     return float(np.nan_to_num(errors @ errors, nan=np.inf))
 
 
+@lru_cache(maxsize=1024)
 def _abbreviated(name: str, length: int) -> str:
     """Drop from the right: lower-case vowels, then lower case, then anything but a word's start."""
     for droppable in ("[aeiou]", "[a-z]", r"\S"):
@@ -207,28 +208,29 @@ def _short_names(names: list[str]) -> list[str]:
 
 class InfluenceMeasures(Result):
     def __init__(self, fit: Fit) -> None:
-        each, count = Influence(fit), fit.rank
-        rows = int(np.count_nonzero(each.hat))
+        self._each = each = Influence(fit)
         with np.errstate(divide="ignore", invalid="ignore"):
-            others = each.dffits(), each.covratio(), each.cooks(), each.hat
-            table = np.vstack([each.dfbeta(scaled=True).T, *others])
-        flags = np.vstack(
-            [
-                abs(table[:count]) > 1,
-                abs(others[0]) > 3 * np.sqrt(count / (rows - count)),
-                abs(1 - others[1]) > 3 * count / (rows - count),
-                others[2] > qf(0.5, count, rows - count),
-                each.hat > 3 * count / rows,
-            ]
+            table = np.vstack(
+                [each.dfbeta(scaled=True).T, each.dffits(), each.covratio(), each.cooks(), each.hat]
+            )
+        names = [f"dfb.{name}" for name in _short_names(fit.kept_names)]
+        self.call, self.infmat = (
+            fit.call,
+            each.label(table.T, [*names, "dffit", "cov.r", "cook.d", "hat"]),
         )
-        names = [f"dfb.{name}" for name in _short_names(fit.kept_names)] + [
-            "dffit",
-            "cov.r",
-            "cook.d",
-            "hat",
+
+    @property
+    def is_inf(self) -> pd.DataFrame:
+        count, rows = self._each.fit.rank, np.count_nonzero(self._each.hat)
+        share = count / (rows - count)
+        limits = [
+            *[1] * count,
+            3 * share**0.5,
+            3 * share,
+            qf(0.5, count, rows - count),
+            3 * count / rows,
         ]
-        self.call, self.infmat = fit.call, each.label(table.T, names)
-        self.is_inf = each.label(flags.T, names) == 1
+        return abs(self.infmat - (self.infmat.columns == "cov.r")) > limits
 
     def lines(self) -> list[str]:
         cells = {name: format_numbers(column.tolist(), 3) for name, column in self.infmat.items()}

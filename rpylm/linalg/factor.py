@@ -11,7 +11,8 @@ Fill = Callable[[slice, np.ndarray], object]
 
 _BLOCK_ROWS = 8192
 _BLOCK_CELLS = 4_000_000
-_FEW_CELLS = 10_000  # below this QR is as quick as anything
+_SAMPLED_ROWS = 500
+_FEW_CELLS = 8000  # below this QR is as quick as anything
 _GRAM_CONDITION = 1e6  # leaves at least ten correct digits
 
 
@@ -33,15 +34,24 @@ def triangle_of(matrix: np.ndarray) -> np.ndarray:
     """The R of `matrix = QR`. Overwrites a column-major `matrix`."""
     if not matrix.size:
         return matrix[: min(matrix.shape)]
-    packed = scipy.linalg.lapack.dgeqrf(matrix, lwork=32 * matrix.shape[1], overwrite_a=True)[0]
+    if matrix.size <= _FEW_CELLS:
+        packed = scipy.linalg.lapack.dgeqrf(matrix, overwrite_a=True)[0]
+    else:  # the recursive form spends far less time waiting on threads
+        packed = scipy.linalg.lapack.dgeqrt(min(32, *matrix.shape), matrix, overwrite_a=True)[0]
     top = np.array(packed[: min(matrix.shape)], order="F")
     top[_below_diagonal(*top.shape)] = 0
     return top
 
 
-def merge(*factors: np.ndarray) -> np.ndarray:
-    """The factor of all the rows behind several factors."""
-    return triangle_of(np.concatenate(factors))
+def merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The factor of all the rows behind two factors."""
+    if len(first) == len(second) == (width := first.shape[1]):
+        return scipy.linalg.lapack.dtpqrt(width, min(8, width), first, second)[0]
+    return (
+        triangle_of(np.concatenate([first, second]))
+        if len(first) and len(second)
+        else max(first, second, key=len)
+    )
 
 
 def _by_cross_products(fill: Fill, rows: int, width: int) -> np.ndarray | None:
@@ -71,7 +81,7 @@ def _by_reflections(fill: Fill, rows: int, width: int) -> np.ndarray:
     return factor
 
 
-def factor_of(fill: Fill, rows: int, width: int) -> np.ndarray:
+def _factor_of(fill: Fill, rows: int, width: int) -> np.ndarray:
     """The triangular factor of a matrix that `fill` supplies in blocks of rows."""
     if rows * width <= _FEW_CELLS or rows <= width:
         block = np.empty((width, rows))
@@ -81,37 +91,36 @@ def factor_of(fill: Fill, rows: int, width: int) -> np.ndarray:
     return _by_reflections(fill, rows, width) if factor is None else factor
 
 
-def typical_values(fill: Fill, rows: int, width: int) -> np.ndarray:
-    """Roughly the column means, from a sample of rows, and 0 for the leading intercept."""
-    step = max(1, rows // 256)
-    sample = np.empty((width, len(range(0, rows, step))))
-    fill(slice(None, None, step), sample)
-    shift = sample.sum(axis=1) / sample.shape[1]
-    shift[0] = 0
-    return shift
-
-
-def unshifted(factor: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """Undo a shift of the columns, which can only have changed the intercept's row."""
-    factor[0] += factor[0, 0] * shift
-    return factor
+def _column_means(block: np.ndarray) -> np.ndarray:
+    """With 0 for the leading intercept."""
+    means = np.add.reduce(block, axis=1) / block.shape[1]
+    means[0] = 0
+    return means
 
 
 def weighted_factor(
     fill: Fill, rows: int, width: int, intercept: bool, weights: np.ndarray | None = None
 ) -> np.ndarray:
     """The factor of the weighted rows. Centring first keeps large means from costing digits."""
-    shift = typical_values(fill, rows, width) if intercept else None
+    shift = None
+    if intercept and rows > _SAMPLED_ROWS:  # any shift near the means will do
+        sampled = range(0, rows, rows // _SAMPLED_ROWS)
+        fill(slice(None, None, sampled.step), sample := np.empty((width, len(sampled))))
+        shift = _column_means(sample)
 
     def fill_prepared(chosen: slice, block: np.ndarray) -> None:
+        nonlocal shift
         fill(chosen, block)
-        if shift is not None:
+        if intercept:
+            shift = _column_means(block) if shift is None else shift
             block -= shift[:, None]
         if weights is not None:
             block *= np.sqrt(weights[chosen])
 
-    factor = factor_of(fill_prepared, rows, width)
-    return factor if shift is None else unshifted(factor, shift)
+    factor = _factor_of(fill_prepared, rows, width)
+    if shift is not None:  # it can only have changed the intercept's row
+        factor[0] += factor[0, 0] * shift
+    return factor
 
 
 def fill_from(matrix: np.ndarray) -> Callable[[slice | np.ndarray, np.ndarray], None]:

@@ -1,5 +1,6 @@
 """Least squares from the triangular factor of `[X y]`, with R's choice of aliased columns."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +16,13 @@ def column_norms(matrix: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
 
 
-def aliasing_floors(factor: np.ndarray, intercept: bool, tol: float) -> np.ndarray:
-    """A column is aliased when earlier columns leave no more of it than its floor."""
-    whole = column_norms(factor)
-    centred = column_norms(factor[1:]) if intercept else whole
-    return np.maximum(tol * centred, min(tol, _ROUNDING_NOISE) * whole)
+def aliasing_floors(
+    factor: np.ndarray, intercept: bool, tol: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A column is aliased when earlier ones leave no more of it than its floor. Also gives norms."""
+    centred = column_norms(factor[1:] if intercept else factor)
+    whole = np.hypot(centred, factor[0]) if intercept else centred
+    return np.maximum(tol * centred, min(tol, _ROUNDING_NOISE) * whole), whole
 
 
 def invert(triangle: np.ndarray) -> np.ndarray:
@@ -32,7 +35,7 @@ def without_aliased(factor: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray,
     Returns the kept positions, and the factor rotated so that they form a triangle.
     """
     count = len(floors)
-    if count <= len(factor) and (abs(factor.diagonal()[:count]) > floors).all():
+    if count <= len(factor) and np.count_nonzero(abs(factor.diagonal()[:count]) > floors) == count:
         return np.arange(count), factor
     factor, kept = factor.copy(), list[int]()
     for column, floor in enumerate(floors):
@@ -53,20 +56,20 @@ class LeastSquares:
 
     def __init__(self, factor: np.ndarray, intercept: bool, tol: float = TOLERANCE) -> None:
         self.factor = factor
-        predictors = factor[:, :-1]
-        floors = aliasing_floors(predictors, intercept, tol)
-        norms = column_norms(factor)
-        if not norms.max() < np.inf:
+        floors, norms = aliasing_floors(factor, intercept, tol)
+        floors = floors[:-1]
+        if not all(map(math.isfinite, norms.tolist())):
             raise RpylmError("Some values are too large to square (over 1e150). Rescale them.")
         while True:
             self.kept, rotated = without_aliased(factor, floors)
             self.rank = len(self.kept)
-            self.triangle = rotated[: self.rank, self.kept]
+            kept = slice(self.rank) if self.rank == len(floors) else self.kept  # a slice is quicker
+            self.triangle = rotated[: self.rank, kept]
             self.inverse = invert(self.triangle)
             # How much each step magnifies rounding in the data. What is left of a column may be
             # nothing but the noise of large earlier ones.
-            magnification = norms[self.kept] @ abs(self.inverse)
-            self.condition = magnification.max(initial=1.0)
+            magnification = norms[kept] @ abs(self.inverse)
+            self.condition = max(magnification.tolist(), default=1.0)
             limit = 1 / max(min(tol, _ROUNDING_NOISE), 1e-300)
             if not self.condition > limit:
                 break
@@ -76,7 +79,7 @@ class LeastSquares:
         self.rss = float(left_over @ left_over)
         self.slopes = np.zeros(len(floors))  # zero where aliased, ready for prediction
         if self.rank:
-            self.slopes[self.kept] = scipy.linalg.lapack.dtrtrs(self.triangle, self.effects)[0]
+            self.slopes[kept] = scipy.linalg.lapack.dtrtrs(self.triangle, self.effects)[0]
 
     def refine(self, columns: np.ndarray, target: np.ndarray, weights: np.ndarray | None) -> None:
         """Win back digits lost to ill-conditioning, by one correction in extended precision."""

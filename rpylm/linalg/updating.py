@@ -16,7 +16,7 @@ class MovableFactor:
 
     def __init__(self, factor: np.ndarray, intercept: bool, tol: float) -> None:
         self.rotated = np.array(factor, order="F")
-        self.floors = aliasing_floors(factor[:, :-1], intercept, tol)
+        self.floors = aliasing_floors(factor, intercept, tol)[0][:-1]
         self.selected: list[int] = []
         self.kept: list[int] = []  # those of the selected that aren't aliased
 

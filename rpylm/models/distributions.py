@@ -16,11 +16,32 @@ class _Distribution(NamedTuple):
 
 
 def _f_quantile_above(p: Any, df1: Any, df2: Any) -> Any:
-    return 1 / scipy.special.fdtri(df2, df1, p)
+    with np.errstate(divide="ignore"):
+        return 1 / scipy.special.fdtri(df2, df1, p)
 
 
-def _stats(name: str) -> Callable[..., Any]:
-    return lambda *arguments: getattr(scipy.stats, name).logpdf(*arguments)
+def _t_log_density(x: Any, df: Any) -> Any:
+    df = np.minimum(df, 1e300)
+    return -(df + 1) / 2 * np.log1p(x * x / df) - np.log(df) / 2 - scipy.special.betaln(df / 2, 0.5)
+
+
+def _log_power(x: Any, exponent: Any) -> Any:
+    """Of a density that starts at zero."""
+    return scipy.special.xlogy(exponent, abs(x)) + np.where(x < 0, -np.inf, 0)
+
+
+def _f_log_density(x: Any, df1: Any, df2: Any) -> Any:
+    ratio, constant = df1 / df2, scipy.special.betaln(df1 / 2, df2 / 2)
+    return (
+        _log_power(ratio * x, df1 / 2 - 1)
+        - (df1 + df2) / 2 * np.log1p(ratio * abs(x))
+        + np.log(ratio)
+        - constant
+    )
+
+
+def _chi_squared_log_density(x: Any, df: Any) -> Any:
+    return _log_power(x / 2, df / 2 - 1) - x / 2 - np.log(2) - scipy.special.gammaln(df / 2)
 
 
 _NORMAL = _Distribution(
@@ -31,21 +52,21 @@ _NORMAL = _Distribution(
     lambda p, mean, sd: mean - sd * scipy.special.ndtri(p),
 )
 _T = _Distribution(
-    _stats("t"),
+    _t_log_density,
     lambda q, df: scipy.special.stdtr(df, q),
     lambda q, df: scipy.special.stdtr(df, -q),
     lambda p, df: np.copysign(scipy.special.stdtrit(df, p), p - 0.5),
     lambda p, df: np.copysign(scipy.special.stdtrit(df, p), 0.5 - p),
 )
 _F = _Distribution(
-    _stats("f"),
+    _f_log_density,
     lambda q, df1, df2: scipy.special.fdtr(df1, df2, np.maximum(q, 0)),
     lambda q, df1, df2: scipy.special.fdtrc(df1, df2, np.maximum(q, 0)),
     lambda p, df1, df2: scipy.special.fdtri(df1, df2, p),
     _f_quantile_above,
 )
 _CHI_SQUARED = _Distribution(
-    _stats("chi2"),
+    _chi_squared_log_density,
     lambda q, df: scipy.special.chdtr(df, np.maximum(q, 0)),
     lambda q, df: scipy.special.chdtrc(df, np.maximum(q, 0)),
     lambda p, df: 2 * scipy.special.gammaincinv(df / 2, p),

@@ -74,7 +74,7 @@ class Family(Result):
         values = numeric_response(value, label)
         if (outside := self.is_outside(values)).any():
             raise RpylmError(
-                f"The {self.name} family needs {self.allows} as its response, but {label} has "
+                f"The {self.name.removeprefix('quasi')} family needs {self.allows} as its response, but {label} has "
                 f"{examples(np.unique(values[outside])[:5].tolist())}."
             )
         return Response(values, weights)

@@ -1,7 +1,7 @@
 """What linear and generalised linear fits share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import to_python
-from rpylm.formula.design import Design, name_index
+from rpylm.formula.columns import name_index, to_python
+from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.values import Factor, Matrix
 from rpylm.linalg.least_squares import LeastSquares
@@ -19,6 +19,8 @@ from rpylm.models.families import Family
 from rpylm.printing.layout import vector_lines
 from rpylm.printing.numbers import format_numbers, nan_as_na
 from rpylm.printing.result import Result, verb
+
+_FEW_CELLS = 20_000  # a design this small is kept rather than rebuilt
 
 
 class Fit(Result):
@@ -39,6 +41,8 @@ class Fit(Result):
     ) -> None:
         self.frame, self.call, self.options = frame, call, options
         self.design = design or Design(frame)
+        is_small = frame.size * self.design.width <= _FEW_CELLS
+        self.held_columns = self.design.columns(frame.variables, frame.size) if is_small else None
 
     def refit(self, frame: ModelFrame, call: Call | None = None) -> Self:
         """The same kind of model on another frame."""
@@ -47,9 +51,22 @@ class Fit(Result):
 
     # Arrays and numbers
 
+    def design_columns(self) -> np.ndarray:
+        """The design matrix, transposed. Not to be written to."""
+        held = self.held_columns
+        return self.design.columns(self.frame.variables, self.frame.size) if held is None else held
+
+    def design_blocks(self) -> Iterable[tuple[slice, np.ndarray]]:
+        """The same, in blocks of rows."""
+        if self.held_columns is not None:
+            return [(slice(None), self.held_columns)]
+        return self.design.blocks(self.frame.variables, self.frame.size)
+
     @cached_property
     def link_values(self) -> np.ndarray:
-        values = self.design.times(self.frame.variables, self.frame.size, self.solution.slopes)
+        values = np.empty(self.frame.size)
+        for rows, block in self.design_blocks():
+            values[rows] = self.solution.slopes @ block
         return values if self.frame.offset is None else values + self.frame.offset
 
     @cached_property
@@ -58,7 +75,9 @@ class Fit(Result):
 
     @cached_property
     def estimates(self) -> np.ndarray:
-        return self.solution.spread(self.solution.slopes[self.solution.kept])
+        solution = self.solution
+        is_full = solution.rank == self.design.width
+        return solution.slopes if is_full else solution.spread(solution.slopes[solution.kept])
 
     @cached_property
     def standard_errors(self) -> np.ndarray:
@@ -67,10 +86,11 @@ class Fit(Result):
 
     def orthonormal_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """The Q of the weighted design's QR, transposed, in blocks of rows."""
-        for rows, block in self.design.blocks(self.frame.variables, self.frame.size):
+        for rows, block in self.design_blocks():
+            orthonormal = self.solution.whiten(block)
             if self.solver_weights is not None:
-                block *= np.sqrt(self.solver_weights[rows])
-            yield rows, self.solution.whiten(block)
+                orthonormal *= np.sqrt(self.solver_weights[rows])
+            yield rows, orthonormal
 
     @cached_property
     def leverages(self) -> np.ndarray:

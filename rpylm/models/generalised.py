@@ -37,7 +37,7 @@ class GeneralisedFit(Fit):
         start = None if "start" not in options else np.array(options["start"], dtype=float)
         if start is not None and start.shape != (self.design.width,):
             raise RpylmError(f"start needs one value for each of {', '.join(self.design.names)}.")
-        columns = self.design.columns(frame.variables, frame.size)
+        columns = self.design_columns()
         result = self.iterated = self.likelihood.maximise(columns, self.design.intercept, start)
         self.observed, self.case_weights = response.values, response.weights
         self.solution, self.solver_weights, self.deviance = (
@@ -79,7 +79,7 @@ class GeneralisedFit(Fit):
 
     def _is_drifting(self) -> bool:
         """Under separation the deviance settles, but one more step still moves the predictor."""
-        columns = self.design.columns(self.frame.variables, self.frame.size)
+        columns = self.design_columns()
         with np.errstate(all="ignore"):
             step, _ = self.likelihood.step(
                 columns, self.design.intercept, self.link_values, self.means
@@ -156,6 +156,7 @@ class GeneralisedFit(Fit):
 
 def glm(
     formula: str | Formula,
+    *unnamed: Any,
     family: Any = None,
     data: Any = None,
     weights: Any = None,
@@ -170,6 +171,8 @@ def glm(
 ) -> GeneralisedFit:
     """Fit a generalised linear model. The family is gaussian unless given.
 
+    The family and the data may follow the formula unnamed, in either order.
+
     Iteration stops when the deviance changes by less than `epsilon` (1e-8) of itself, or after
     `maxit` (25) steps; `control` may hold either. The other arguments are as for `lm`.
 
@@ -177,8 +180,11 @@ def glm(
     >>> fit.coefficients.round(4).tolist()
     [-10.6513, 0.0055]
     """
-    if isinstance(family, pd.DataFrame | Mapping) or is_polars(family):
-        family, data = data, family
+    for value in unnamed:
+        is_table = isinstance(value, pd.DataFrame | Mapping) or is_polars(value)
+        if (data if is_table else family) is not None:
+            raise RpylmError("glm() takes one family and one data set. Name its other arguments.")
+        family, data = (family, value) if is_table else (value, data)
     options = {
         "family": family,
         "start": start,

@@ -9,7 +9,7 @@ import pandas as pd
 import scipy
 
 from rpylm.errors import RpylmError, check_level, examples, warn
-from rpylm.formula.design import name_index
+from rpylm.formula.columns import name_index
 from rpylm.models.distributions import critical_value
 from rpylm.models.fit import Fit, require_fit
 from rpylm.models.generalised import GeneralisedFit
@@ -104,7 +104,7 @@ def confint(fit: Fit, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
     check_level(level)
     columns, matrix = (
         _chosen_columns(fit, parm),
-        fit.design.columns(fit.frame.variables, fit.frame.size),
+        fit.design_columns(),
     )
     limits = np.full((len(columns), 2), np.nan)
     for row, column in enumerate(columns):

@@ -16,19 +16,23 @@ from rpylm.models.families import gaussian, normal_log_likelihood, numeric_respo
 from rpylm.models.fit import Fit
 
 _ILL_CONDITIONED = 300
-_CHEAP_TO_REFINE = 20_000
 
 
 def _less_offset(frame: ModelFrame, response: np.ndarray) -> np.ndarray:
     return response if frame.offset is None else response - frame.offset
 
 
-def design_factor(design: Design, frame: ModelFrame, response: np.ndarray) -> np.ndarray:
+def design_factor(
+    design: Design, frame: ModelFrame, response: np.ndarray, held: np.ndarray | None = None
+) -> np.ndarray:
     """The triangular factor of the weighted `[X y]`, in one pass over the rows."""
     target = _less_offset(frame, response)
 
     def fill(rows: slice, block: np.ndarray) -> None:
-        design.fill(frame.variables, rows, block)
+        if held is None:
+            design.fill(frame.variables, rows, block)
+        else:
+            block[:-1] = held[:, rows]
         block[-1] = target[rows]
 
     return weighted_factor(fill, frame.size, design.width + 1, design.intercept, frame.weights)
@@ -45,15 +49,13 @@ class LinearFit(Fit):
         self.observed = numeric_response(frame.response, frame.formula.response)
         super().__init__(frame, call, options, design)
         self.case_weights = self.solver_weights = frame.weights
-        factor = design_factor(self.design, frame, self.observed)
+        factor = design_factor(self.design, frame, self.observed, self.held_columns)
         self.solution = LeastSquares(factor, self.design.intercept, options.get("tol", TOLERANCE))
         self.deviance = self.solution.rss if self.df_residual else 0.0
-        if (
-            self.solution.condition > _ILL_CONDITIONED
-            and frame.size * self.rank <= _CHEAP_TO_REFINE
-        ):
-            columns = self.design.columns(frame.variables, frame.size)
-            self.solution.refine(columns, _less_offset(frame, self.observed), frame.weights)
+        if self.solution.condition > _ILL_CONDITIONED and self.held_columns is not None:
+            self.solution.refine(
+                self.held_columns, _less_offset(frame, self.observed), frame.weights
+            )
 
     def residual_values(self, kind: str) -> np.ndarray:
         residuals = self.observed - self.means

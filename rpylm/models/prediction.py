@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rpylm.errors import RpylmError, check_level, choose, warn
-from rpylm.formula.columns import from_python
-from rpylm.formula.design import Variables, name_index
+from rpylm.formula.columns import from_python, name_index
+from rpylm.formula.design import Variables
 from rpylm.formula.frame import labelled, row_numbers
 from rpylm.formula.newdata import NewFrame
 from rpylm.formula.parser import parse_expression
@@ -48,8 +48,7 @@ def term_effects(fit: Fit, variables: Variables, size: int) -> tuple[np.ndarray,
     design, solution, frame = fit.design, fit.solution, fit.frame
     centre = np.zeros(design.width)
     if design.intercept:
-        blocks = design.blocks(frame.variables, frame.size)
-        centre = sum(block.sum(axis=1) for _, block in blocks) / frame.size
+        centre = sum(block.sum(axis=1) for _, block in fit.design_blocks()) / frame.size
     covariance = np.zeros((design.width, design.width))
     covariance[np.ix_(solution.kept, solution.kept)] = solution.covariance * fit.dispersion
     effects, variances = np.empty((2, len(design.terms), size))

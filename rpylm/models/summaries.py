@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import warn
-from rpylm.formula.design import name_index
+from rpylm.formula.columns import name_index
 from rpylm.models.distributions import pf, two_sided_p
 from rpylm.models.fit import Fit
 from rpylm.models.generalised import GeneralisedFit

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, choose, warn
-from rpylm.formula.design import Design, name_index
+from rpylm.formula.columns import name_index
+from rpylm.formula.design import Design
 from rpylm.formula.frame import Recipe, labelled, model_frame, recipe_fields
 from rpylm.formula.scope import Caller
 from rpylm.formula.terms import Formula, as_formula

@@ -45,7 +45,11 @@ def _common_notation(values: Iterable[float], digits: int) -> str:
             long_exponent = 1
     fixed_width = whole + (decimals + 1 if decimals else 0)
     scientific_width = sign + most_digits + (most_digits > 1) + 4 + long_exponent
-    return f"%.{decimals}f" if fixed_width <= scientific_width else f"%.{most_digits - 1}e"
+    return (
+        f"%.{decimals}f"
+        if fixed_width <= scientific_width
+        else f"%{scientific_width}.{most_digits - 1}e"
+    )
 
 
 def format_numbers(values: Sequence[Number], digits: int = 7) -> list[str]:

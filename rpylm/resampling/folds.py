@@ -39,7 +39,7 @@ def given_folds(labels: Any, rows: int) -> np.ndarray:
 
 
 def rows_by_fold(folds: np.ndarray) -> list[np.ndarray]:
-    order = np.argsort(folds, kind="stable")
+    order = np.argsort(folds.astype(np.min_scalar_type(folds.max())), kind="stable")
     return np.split(order, np.flatnonzero(np.diff(folds[order])) + 1)
 
 

@@ -215,7 +215,7 @@ def rt(n: Any, df: Any) -> np.ndarray:
 
     >>> set_seed(1)
     >>> rt(2, 5).round(3).tolist()
-    [-0.658, -0.593]
+    [-0.658, -0.597]
     """
     count, (df,) = _parameters(n, df=df)
     _require(df > 0, "df must be positive.")

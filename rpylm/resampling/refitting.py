@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from rpylm.errors import RpylmError, RpylmWarning, examples
 from rpylm.formula import syntax
@@ -17,6 +18,7 @@ from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
 from rpylm.models.families import Response
 from rpylm.models.fit import Fit
 from rpylm.models.generalised import GeneralisedFit
+from rpylm.models.linear import LinearFit
 from rpylm.resampling.folds import fold_factors
 
 # Given a fold's number, predicts every fitted row from the model fitted without that fold.
@@ -70,7 +72,7 @@ def check_levels_survive(frame: ModelFrame, held_out: Sequence[np.ndarray]) -> N
 def _by_merged_factors(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
     frame, intercept, weights = fit.frame, fit.design.intercept, fit.case_weights
     offset = 0.0 if frame.offset is None else frame.offset
-    matrix = np.vstack([fit.design.columns(frame.variables, frame.size), fit.observed - offset])
+    matrix = np.vstack([fit.design_columns(), fit.observed - offset])
     _, training = fold_factors(fill_from(matrix), matrix.shape, held_out, intercept, weights)
     tol = fit.options.get("tol", TOLERANCE)
     return lambda fold: LeastSquares(training[fold], intercept, tol).slopes @ matrix[:-1] + offset
@@ -85,13 +87,13 @@ def _by_leverages(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
 
 def leave_one_out_parts(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     """U and c such that leaving out row i lowers the fitted values by c[i] U[:, i]' U."""
-    whitened = fit.solution.whiten(fit.design.columns(fit.frame.variables, fit.frame.size))
+    whitened = fit.solution.whiten(fit.design_columns())
     weights = 1.0 if fit.case_weights is None else fit.case_weights
     return whitened, weights * (fit.observed - fit.means) / (1 - fit.leverages)
 
 
 def _by_reweighting(fit: GeneralisedFit, held_out: Sequence[np.ndarray]) -> Predictor:
-    whole, matrix = fit.likelihood, fit.design.columns(fit.frame.variables, fit.frame.size)
+    whole, matrix = fit.likelihood, fit.design_columns()
 
     def predict(fold: int) -> np.ndarray:
         rows = np.delete(np.arange(fit.frame.size), held_out[fold])
@@ -108,6 +110,12 @@ def _by_reweighting(fit: GeneralisedFit, held_out: Sequence[np.ndarray]) -> Pred
 def _by_relearning(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
     frame, offset = fit.frame, fit.frame.recipe.offset
     inputs = frame.inputs(frame.rows)
+    if not frame.training.opaque:  # only Python functions and methods need a Series
+        inputs |= {
+            k: v.to_numpy()
+            for k, v in inputs.items()
+            if isinstance(v, pd.Series) and v.dtype in (float, int)
+        }
     if offset is not None and not isinstance(offset, syntax.Node):
         assert frame.offset is not None
         inputs["(offset)"] = frame.offset - sum(
@@ -115,6 +123,9 @@ def _by_relearning(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
         )
         offset = syntax.name("(offset)")
     everything, formula = Columns(inputs), frame.formula.with_terms(frame.formula.terms)
+
+    def refit(part: ModelFrame) -> Fit:
+        return LinearFit(part, fit.call, fit.options) if is_least_squares(fit) else fit.refit(part)
 
     def predict(fold: int) -> np.ndarray:
         rows = np.delete(np.arange(frame.size), held_out[fold])
@@ -128,7 +139,7 @@ def _by_relearning(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
         )
         try:
             with warnings.catch_warnings(action="ignore", category=RpylmWarning):
-                part = fit.refit(model_frame(recipe))
+                part = refit(model_frame(recipe))
                 new = NewFrame(part.frame, everything)
         except RpylmError as error:
             raise RpylmError(f"Without fold {fold + 1}: {error}") from error

@@ -9,30 +9,34 @@ from rpylm.errors import RpylmError
 from rpylm.resampling.stream import Uniform, the_stream
 
 _CHUNK = 65536
+_FEW_DRAWS = 500
 _HUGE_POPULATION = 10_000_000  # past which R redraws repeats rather than shuffle
 _MANY_LIKELY_VALUES = 200  # past which R uses Walker's aliases
 
 
+def _candidates(limit: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Numbers with as many bits as `limit - 1`, 16 from each uniform, and the uniforms of each."""
+    bits = (limit - 1).bit_length()
+    uniforms = the_stream().take(count * (bits // 16 + 1)).reshape(count, -1)
+    values, *rest = (uniforms.T * 65536).astype(np.int64)
+    for piece in rest:
+        values = values << 16 | piece
+    return values & (1 << bits) - 1, uniforms
+
+
 def with_replacement(population: int, size: int) -> np.ndarray:
-    """Each index is built from 16 bits per uniform, and is drawn again if it is too large."""
-    stream, bits = the_stream(), (population - 1).bit_length()
-    picks, done, pieces = np.empty(size, np.min_scalar_type(-population - 1)), 0, bits // 16 + 1
+    """A candidate that is too large is passed over."""
+    stream, picks, done = the_stream(), np.empty(size, np.min_scalar_type(-population - 1)), 0
     with stream.lock:
         while done < size:
             tries = min(size - done, _CHUNK)
             if stream.rounding:
-                found = (stream.take(tries) * population).astype(np.int64)
+                found = stream.take(tries) * population
             else:
-                uniforms = stream.take((2 * tries + 8) * pieces)
-                parts = (uniforms * 65536).astype(np.int64)
-                values = parts[::pieces]
-                for piece in range(1, pieces):
-                    values = values << 16 | parts[piece::pieces]
-                values &= (1 << bits) - 1
-                accepted = np.flatnonzero(values < population)[: size - done]
-                found = values[accepted]
+                values, uniforms = _candidates(population, 2 * tries + 8)
+                found = values[accepted := np.flatnonzero(values < population)[: size - done]]
                 if done + len(found) == size:
-                    stream.hand_back(uniforms[(accepted[-1] + 1) * pieces :])
+                    stream.hand_back(uniforms[accepted[-1] + 1 :].ravel())
             picks[done : done + len(found)] = found
             done += len(found)
     return picks
@@ -48,21 +52,45 @@ def _index_below(uniform: Uniform, limit: int) -> int:
             return index
 
 
+def _shrinking_indices(population: int, size: int) -> np.ndarray:
+    """An index below `population`, then one below `population - 1`, and so on."""
+    stream, left, end, found = the_stream(), population, population - size, []
+    if stream.rounding:
+        return (stream.take(size) * np.arange(left, end, -1)).astype(np.int64)
+    while left - end > _FEW_DRAWS:
+        same_bits = left - max(end, 1 << (left - 1).bit_length() - 1)
+        values, _ = _candidates(left, min(same_bits, left // 4, _CHUNK))
+        # Each limit depends on how many were accepted before it; a few rounds settle that.
+        accepted = values < left
+        while ((revised := values < left - (accepted.cumsum() - accepted)) != accepted).any():
+            accepted = revised
+        found.append(values[accepted])
+        left -= len(found[-1])
+    with stream.one_by_one(2 * (left - end)) as uniform:
+        last = [_index_below(uniform, limit) for limit in range(left, end, -1)]
+    return np.concatenate([*found, np.array(last, dtype=np.int64)])
+
+
 def without_replacement(population: int, size: int) -> np.ndarray:
     """Pick from a shrinking pool, whose last member fills each gap."""
-    if population > _HUGE_POPULATION and size <= population / 2:
-        seen: dict[int, None] = {}
-        while len(seen) < size:
-            seen.update(dict.fromkeys(with_replacement(population, size - len(seen)).tolist()))
-        return np.array(list(seen), dtype=int)
-    stream, picks = the_stream(), []
-    pool: Any = list(range(population)) if population < 20 * size else np.arange(population)
-    with stream.one_by_one(2 * size) as uniform:
-        for left in range(population, population - size, -1):
-            index = int(uniform() * left) if stream.rounding else _index_below(uniform, left)
-            picks.append(pool[index])
-            pool[index] = pool[left - 1]
-    return np.array(picks, dtype=int)
+    with the_stream().lock:
+        if population > _HUGE_POPULATION and size <= population / 2:
+            seen: dict[int, None] = {}
+            while len(seen) < size:
+                seen.update(dict.fromkeys(with_replacement(population, size - len(seen)).tolist()))
+            return np.array(list(seen), dtype=np.int64)
+        places = _shrinking_indices(population, size)
+    # Turn t moves in whatever stands at place n - 1 - t, which an earlier turn may have filled.
+    turns = np.arange(size)
+    origin, refilled = turns.copy(), places >= population - size
+    origin[population - 1 - places[refilled]] = turns[refilled]
+    while ((further := origin[origin]) != origin).any():
+        origin = further
+    # A place picked again yields what its previous turn moved in.
+    sorted_places, order = np.divmod(np.sort(places * size + turns), max(size, 1))
+    again = np.flatnonzero(sorted_places[1:] == sorted_places[:-1])
+    places[order[again + 1]] = population - 1 - origin[order[again]]
+    return places
 
 
 def _largest_first(chances: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, choose
-from rpylm.formula.design import INTERCEPT, name_index
+from rpylm.formula.columns import name_index
+from rpylm.formula.design import INTERCEPT
 from rpylm.formula.frame import ModelFrame, labelled
 from rpylm.formula.terms import Formula
 from rpylm.linalg.factor import fill_from, weighted_factor

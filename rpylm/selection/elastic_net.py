@@ -11,7 +11,7 @@ import scipy
 
 _SLACK = 1e-9  # in the optimality conditions, for columns and a response of length 1
 _JITTER = 1e-12  # lets duplicated columns be active together
-_SCREENED = 130  # inactive columns followed at a time
+_SCREENED = 90  # inactive columns followed at a time
 _STRIDE = 12  # penalties between checks on the others
 
 
@@ -23,7 +23,12 @@ def _ridge_solution(columns: np.ndarray, right: np.ndarray, diagonal: np.ndarray
     scaled = columns / diagonal[:, None] if wide else columns
     system = columns.T @ scaled if wide else columns @ columns.T
     system.flat[:: len(system) + 1] += 1 if wide else diagonal + _JITTER
-    solution = np.linalg.solve(system, right @ scaled if wide else right)
+    known = right @ scaled if wide else right
+    solution = (
+        np.linalg.solve(system, known)
+        if len(system) > 64
+        else scipy.linalg.lapack.dgesv(system, known)[2]
+    )
     return right / diagonal - scaled @ solution if wide else solution
 
 
@@ -102,7 +107,7 @@ def _homotopy(
         np.zeros((len(penalties), count)),
         0,
     )
-    remaining, update = [*penalties.tolist(), -1.0], scipy.linalg.blas.dger
+    remaining, update = [*penalties.tolist(), -1.0], scipy.linalg.blas.dgemm
     for _ in range(100 + 20 * count):
         heading = np.sign(constant)
         events = abs(constant) / (bounds - heading * slope)
@@ -124,7 +129,8 @@ def _homotopy(
         down, across = tableau[:, column].copy(), tableau[column].copy()
         pivot = down[column]
         down[column], across[column] = pivot + 1, pivot - 1
-        update(-1 / pivot, down, across, a=tableau, overwrite_a=True)
+        # Not dger, which would wake SciPy's threads to fight with NumPy's for the cores.
+        update(-1 / pivot, down[:, None], across[None], 1.0, tableau, overwrite_c=True)
         signs[column], bounds[column] = (
             (heading[column], 0) if entering else (0, l1[column] * (1 + 1e-10))
         )
@@ -160,11 +166,21 @@ def lasso_path(
         good = int(np.argmin(optimal)) if not optimal.all() else len(stretch)
         solutions = np.zeros((good, len(columns)))
         solutions[:, followed] = found[:good]
-        urgency = (
-            ratios[-1]
-            if good == len(stretch)
-            else np.nan_to_num(ratios[good:] / (stretch[good:, None] + 1e-300)).max(axis=0)
-        )
+        if good:  # judge the next stretch by where the gradients are heading
+            last, earlier = good - 1, max(good - 8, 0)
+            ahead = stretch[last] - penalties[min(done + good + _STRIDE // 2, len(penalties) - 1)]
+            trend = (gradients[last] - gradients[earlier]) / (
+                (stretch[earlier] - stretch[last]) or np.inf
+            )
+            urgency = np.maximum(
+                ratios[last],
+                abs(gradients[last] + ahead * trend)
+                / l1
+                * stretch[last]
+                / (stretch[last] - ahead + 1e-300),
+            )
+        if good < len(stretch):
+            urgency[(ratios[good:] > stretch[good:, None]).any(axis=0)] = np.inf
         stalled = 0 if good else stalled + 1
         if stalled > screening:
             solutions, stalled = (

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, choose
-from rpylm.formula.design import INTERCEPT, name_index
+from rpylm.formula.columns import name_index
+from rpylm.formula.design import INTERCEPT
 from rpylm.formula.frame import labelled, row_numbers
 from rpylm.formula.scope import Caller
 from rpylm.formula.terms import Formula
@@ -39,7 +40,10 @@ class Sample:
         """[1 X y], gathered along whichever way the rows lie in memory."""
         by_row = self.columns.flags.f_contiguous or isinstance(rows, slice)
         block[0], block[-1] = 1, self.response[rows]
-        block[1:-1] = self.columns.T[rows].T if by_row else self.columns.take(rows, axis=1)
+        if by_row:
+            block[1:-1] = self.columns.T[rows].T
+        else:
+            self.columns.take(rows, axis=1, out=block[1:-1], mode="clip")  # "raise" would buffer
 
     @property
     def is_reducible(self) -> bool:
@@ -96,7 +100,8 @@ def _sample(x: Any, y: Any, data: Any, weights: Any, family: Family) -> Sample:
             if isinstance(numbers, Factor)
             else tuple(np.unique(numbers))
         )
-    response = family.response(y, label, np.ones(columns.shape[1]) if weights is None else weights)
+    lenient = as_family(family.name if family.name == "gaussian" else "quasi" + family.name)
+    response = lenient.response(y, label, np.ones(columns.shape[1]) if weights is None else weights)
     weights = None if weights is None and response.trials is None else response.weights
     return Sample(predictors, columns, response.values, weights, family, classes)
 

@@ -12,6 +12,7 @@ from rpylm.models.families import Family
 from rpylm.selection.elastic_net import active_set, lasso_path, ridge_path
 
 _SHORTEST_PATH = 5
+_HALVINGS = [0.5**count for count in range(30)]
 _Stretch = tuple[
     np.ndarray, np.ndarray, np.ndarray
 ]  # intercepts, slopes, share of deviance explained
@@ -59,11 +60,15 @@ class _Problem:
     null_deviance: float
 
     def __init__(self, columns: np.ndarray, ones: np.ndarray, rows: int, penalty: Penalty) -> None:
-        """`ones` is the intercept's column: the roots of the weights, or any rotation of them."""
+        """`ones` is the intercept's column: the roots of the weights, or any rotation of them.
+
+        `columns` is overwritten.
+        """
         self.rows, self.penalty, self.width, total = rows, penalty, len(columns), ones @ ones
         means = columns @ ones / total
-        centred = np.multiply.outer(means, -ones)
-        centred += columns
+        centred = columns.copy() if not penalty.intercept else columns
+        for first in range(0, len(columns), 64):  # in pieces that stay in the cache
+            centred[first : first + 64] -= means[first : first + 64, None] * ones
         spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / total)
         self.used = np.flatnonzero((spreads > 1e-13 * abs(means)) & np.isfinite(penalty.factors))
         if not len(self.used):
@@ -233,7 +238,7 @@ class GeneralisedProblem(_Problem):
                 goal - slopes,
                 link_values,
             )
-            for share in 0.5 ** np.arange(30):
+            for share in _HALVINGS:
                 link_values, means, deviance, reached = assess(
                     level + share * level_step, slopes + share * step
                 )
@@ -263,13 +268,17 @@ class GeneralisedProblem(_Problem):
 
     def descend(self, penalties: np.ndarray, start: _Stretch) -> Iterator[_Stretch]:
         stretch, gradient = self.start()
+        earlier = stretch
         for size in penalties:
-            chosen = (stretch[1][0] != 0) | (abs(gradient) >= size * self.l1)
+            # Carrying on in a straight line saves a Newton step, where no sign changes.
+            level, slopes = (2 * now[0] - before[0] for now, before in zip(stretch[:2], earlier))
+            slopes[slopes * stretch[1][0] <= 0] = 0
+            chosen, earlier = (stretch[1][0] != 0) | (abs(gradient) >= size * self.l1), stretch
             while True:
-                stretch, gradient = self._solve(chosen, size, stretch[0][0], stretch[1][0])
+                stretch, gradient = self._solve(chosen, size, level, slopes)
                 if not (missed := ~chosen & (abs(gradient) > size * self.l1 + 1e-9)).any():
                     break
-                chosen |= missed
+                chosen, level, slopes = chosen | missed, stretch[0][0], stretch[1][0]
             yield stretch
 
     def has_levelled(self, explained: np.ndarray) -> np.ndarray:

@@ -88,7 +88,8 @@ class Predictors:
 
     def of(self, new: Any) -> tuple[np.ndarray, pd.Index]:
         """The same columns of new data, one per row, and the labels of its rows."""
-        if self.frame and not isinstance(new, np.ndarray):
+        is_matrix = isinstance(new, np.ndarray) or list(getattr(new, "columns", ())) == self.names
+        if self.frame and not is_matrix:
             rows, design = NewFrame(self.frame, new), Design(self.frame)
             columns = design.columns(rows.variables, len(rows.index))[design.intercept :]
             columns[:, rows.missing] = np.nan

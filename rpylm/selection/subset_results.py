@@ -9,7 +9,8 @@ import pandas as pd
 
 from rpylm.errors import RpylmError, choose
 from rpylm.formula import syntax
-from rpylm.formula.design import Design, name_index
+from rpylm.formula.columns import name_index
+from rpylm.formula.design import Design
 from rpylm.formula.frame import labelled, model_frame
 from rpylm.formula.newdata import NewFrame
 from rpylm.formula.scope import Remembered
@@ -94,7 +95,7 @@ class Subsets(Result):
             full.observed - (0 if frame.offset is None else frame.offset),
             np.zeros(len(solutions)),
         )
-        for rows, block in full.design.blocks(frame.variables, frame.size):
+        for rows, block in full.design_blocks():
             root = 1.0 if frame.weights is None else np.sqrt(frame.weights[rows])
             for i, (subset, solution) in enumerate(zip(self.subsets, solutions)):
                 basis = solution.whiten(block[list(subset)]) * root
@@ -124,7 +125,7 @@ class Subsets(Result):
         held_out, heading = chosen_split(frame, K, folds, train)
         matrix = np.vstack(
             [
-                full.design.columns(frame.variables, frame.size),
+                full.design_columns(),
                 full.observed - (0 if frame.offset is None else frame.offset),
             ]
         )

@@ -1,0 +1,63 @@
+"""Every verb works on every kind of fit, and a gaussian glm agrees with lm."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from rpylm import *
+
+SAME_FOR_GAUSSIAN = [
+    coef, vcov, fitted, nobs, df_residual, deviance, sigma, logLik, AIC, BIC, model_matrix, hatvalues,
+    rstandard, rstudent, cooks_distance, dffits, dfbeta, dfbetas, covratio, press, vif, vcovHC,
+    confint_default,
+    lambda fit: coef(summary(fit)),
+    lambda fit: residuals(fit, type="pearson"),
+    lambda fit: residuals(fit, type="partial"),
+    lambda fit: fit.predict(se_fit=True).se_fit,
+    lambda fit: predict(fit, {"x": 1, "z": 0, "g": "b"}, interval="confidence", type="response"),
+    lambda fit: coef(fit.update(". ~ . - z")),
+    lambda fit: coef(fit.step(trace=0, criterion="p")),
+    lambda fit: influence_measures(fit).infmat,
+    lambda fit: tidy(fit)["std.error"],
+    lambda fit: augment(fit)[".std.resid"],
+    lambda fit: linearHypothesis(fit, "x = z", test="Chisq")["Chisq"][2],
+    lambda fit: cross_validate(fit, folds=np.arange(nobs(fit)) % 4)["error"],
+]  # fmt: skip
+PRINTED = [
+    repr, summary, confint, anova, Anova, drop1, coeftest, outlierTest, glance, formula, extractAIC,
+    model_table, plot, termplot, avPlots,
+    lambda fit: fit.add1("~ . + x:g"),
+    lambda fit: anova(update(fit, ". ~ z"), fit),
+]  # fmt: skip
+
+
+@pytest.fixture
+def frame(sim):
+    sim.loc[4, "z"] = None
+    return sim.assign(count=np.round(np.exp(sim["y"] / 2)), hit=np.where(sim["y"] > 1, "yes", "no"))
+
+
+@pytest.mark.parametrize("verb", SAME_FOR_GAUSSIAN)
+def test_a_gaussian_glm_agrees_with_lm(frame, verb):
+    linear, general = (model("y ~ x + z + g", data=frame, weights="w") for model in (lm, glm))
+    assert_allclose(verb(general), verb(linear), 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("response", "family"),
+    [
+        ("y", None),
+        ("hit", binomial),
+        ("count", "poisson"),
+        ("count", quasipoisson()),
+        ("w", Gamma("log")),
+    ],
+)
+def test_every_verb_works_on_every_model(frame, response, family):
+    text = f"{response} ~ x + z + g"
+    fit = lm(text, frame) if family is None else glm(text, frame, family=family)
+    for verb in SAME_FOR_GAUSSIAN:
+        values = np.asarray(verb(fit), dtype=float)
+        assert np.isfinite(values).all() or (fit.family.name == "quasipoisson" and values.ndim == 0)
+    for verb in PRINTED:
+        assert str(verb(fit)).strip()

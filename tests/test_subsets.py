@@ -1,0 +1,131 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from rpylm import *
+
+
+def brute_force(x, y, w, subsets):
+    """The RSS of each full-rank subset, sorted within its size."""
+    found = {}
+    for subset in subsets:
+        design = np.column_stack([np.ones(len(y)), x[:, subset]]) * np.sqrt(w)[:, None]
+        basis, triangle = np.linalg.qr(design / np.linalg.norm(design, axis=0))
+        if len(subset) < len(y) and abs(triangle.diagonal()).min() > 1e-11:
+            target = y * np.sqrt(w)
+            found.setdefault(len(subset), []).append(
+                ((target - basis @ (basis.T @ target)) ** 2).sum()
+            )
+    return {size: sorted(values) for size, values in sorted(found.items())}
+
+
+def all_subsets(columns):
+    return (
+        list(c)
+        for size in range(1, len(columns) + 1)
+        for c in itertools.combinations(columns, size)
+    )
+
+
+@pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
+@pytest.mark.parametrize("seed", range(24))
+def test_the_search_equals_brute_force(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(40, 9)) @ (np.eye(9) + random.normal(0, seed % 3 / 2, (9, 9)))
+    if seed % 6 == 4:
+        x = random.uniform(1, 3, (40, 1)) ** np.arange(1, 10) * [1, 1, 1, 1, 1, 1, 1, 0, 0] + x * [
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            1,
+            1,
+        ]
+    if seed % 6 == 5:
+        x[:, 3], x[:, 8] = x[:, 1] - x[:, 2], x[:, 7]
+    y, w = x @ random.normal(0, 0.3, 9) / x.std() + random.normal(size=40), random.uniform(1, 3, 40)
+    nbest, inside, outside = 1 + seed % 4, [4] * (seed % 5 == 0), [0] * (seed % 7 == 0)
+    best = regsubsets(x, y, weights=w, nbest=nbest, nvmax=9, force_in=inside, force_out=outside)
+    free = [j for j in range(9) if j not in inside + outside]
+    expected = brute_force(x, y, w, (inside + subset for subset in all_subsets(free)))
+    assert_allclose(
+        summary(best).rss, [rss for values in expected.values() for rss in values[:nbest]], 1e-7
+    )
+    for size in expected:
+        assert_allclose(deviance(best.select(size)), expected[size][0], 1e-7)
+
+
+def test_the_search_is_the_same_when_memory_is_short(monkeypatch):
+    x = np.random.default_rng(1).normal(size=(100, 25))
+    expected = summary(regsubsets(x[:, 1:], x[:, 0], nvmax=24, nbest=2)).which
+    monkeypatch.setattr("rpylm.selection.branch_and_bound._WAITING_CELLS", 2000)
+    monkeypatch.setattr("rpylm.selection.branch_and_bound._BATCH_CELLS", 500)
+    assert summary(regsubsets(x[:, 1:], x[:, 0], nvmax=24, nbest=2)).which.equals(expected)
+
+
+def test_keep_terms_moves_a_factor_whole(sim):
+    terms = ["x", "g", "poly(z, 3)", "w"]
+    best = regsubsets("y ~ " + " + ".join(terms), sim, keep_terms=True)
+    fits = [lm("y ~ " + " + ".join(subset), sim) for subset in all_subsets(terms)]
+    for size, rss in summary(best).rss.items():
+        assert_allclose(rss, min(deviance(fit) for fit in fits if fit.rank == size + 1))
+    assert_allclose(BIC(best.select("BIC")), min(map(BIC, fits)))
+
+
+def test_selected_fits_match_the_search_even_for_part_of_a_term(sim):
+    best = regsubsets("y ~ x * g + poly(z, 2) + I(w > 1)", sim, weights="w")
+    for size, row in best.table().iterrows():
+        fit = best.select(size)
+        assert_allclose(coef(fit), coef(best, size))
+        assert_allclose(predict(fit, sim[:3]), predict(best, sim[:3], id=size))
+        assert_allclose(press(fit) / 60, row["cv"])
+        assert_allclose(
+            AIC(fit) - AIC(best.select(1)), row["aic"] - best.table()["aic"][1], atol=1e-9
+        )
+
+
+def test_cross_validation_repeats_the_search_in_each_fold(mtcars):
+    best, folds = regsubsets("mpg ~ .", mtcars, nvmax=4), np.arange(32) % 4
+    errors = [
+        [
+            (
+                (
+                    mtcars["mpg"][folds == k]
+                    - predict(
+                        regsubsets("mpg ~ .", mtcars[folds != k]), mtcars[folds == k], id=size
+                    )
+                )
+                ** 2
+            ).mean()
+            for k in range(4)
+        ]
+        for size in range(1, 5)
+    ]
+    table = best.cross_validate(folds=folds)
+    assert_allclose(table["error"], np.mean(errors, axis=1))
+    assert best.select(folds=folds).rank - 1 == table.best
+    close = table["error"] <= table["error"][table.best] + table["se"][table.best]
+    assert best.select(folds=folds, one_se=True).rank - 1 == close.idxmax()
+
+
+def test_replacement_lies_between_greedy_and_exact():
+    rss = {
+        m: summary(regsubsets("Salary ~ .", data("Hitters"), nvmax=19, method=m)).rss
+        for m in ("exhaustive", "seqrep", "forward", "backward")
+    }
+    assert (rss["exhaustive"] <= rss["seqrep"] + 1e-3).all()
+    assert (rss["seqrep"] <= np.minimum(rss["forward"], rss["backward"]) + 1e-3).all()
+
+
+def test_wide_data_is_searched_forward_and_refused_exhaustively():
+    x = pd.DataFrame(np.random.default_rng(2).normal(size=(15, 70)))
+    y = 4 * x[66] + np.sin(np.arange(15)) / 10
+    assert list(coef(regsubsets(x=x, y=y, method="forward"), 1).index) == ["(Intercept)", "66"]
+    with pytest.raises(RpylmError, match="really_big"):
+        regsubsets(x, y)

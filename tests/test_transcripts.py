@@ -1,0 +1,15 @@
+from pathlib import Path
+
+import pytest
+from replay import first_failure, read_cases
+
+TRANSCRIPTS = sorted((Path(__file__).parent / "conformance/transcripts").glob("*.txt"))
+
+
+@pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
+@pytest.mark.parametrize(
+    "lines",
+    [pytest.param(lines, id=name) for path in TRANSCRIPTS for name, lines in read_cases(path)],
+)
+def test_gives_what_r_gave(lines):
+    assert first_failure(lines) is None
