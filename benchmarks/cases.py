@@ -226,7 +226,8 @@ GOALS = [
             ("a million rnorm", "rnorm(1_000_000)", {"R": "rnorm(1e6)"}, 1),
         ],
         'fit = glm("y ~ poly(horsepower, 2)", data=d); spline = glm("y ~ ns(horsepower, 4)", data=d)',
-        "fit <- glm(y ~ poly(horsepower, 2), data = d); spline <- glm(y ~ ns(horsepower, 4), data = d)",
+        "fit <- glm(y ~ poly(horsepower, 2), data = d); spline <- glm(y ~ ns(horsepower, 4), "
+        "data = d)",
     ),
     subsets("Hitters", hitters),
     subsets("30 correlated", lambda: simulated(1000, 30, correlation=0.6), 3),

@@ -64,7 +64,8 @@ def run_suite(suite, r, only):
         r.send("d", frame)
         r.run(f"{FORMULA_IN_R if frame.shape[1] < 500 else ''}\n{suite.r}")
     print(
-        f"\n### {suite.name}\n\n| Work | rpylm | Fastest peer | Ratio | Goal |\n|---|--:|---|--:|---|"
+        f"\n### {suite.name}\n\n| Work | rpylm | Fastest peer | Ratio | Goal "
+        "|\n|---|--:|---|--:|---|"
     )
     ratios = []
     for label, code, peers, goal in suite.rows:
@@ -96,7 +97,8 @@ def run_suite(suite, r, only):
     if suite.survey and ratios:
         slower = sum(ratio < 1 for ratio in ratios)
         print(
-            f"\nThe median ratio is {statistics.median(ratios):.1f}x; {slower} of {len(ratios)} are slower than R."
+            f"\nThe median ratio is {statistics.median(ratios):.1f}x; "
+            f"{slower} of {len(ratios)} are slower than R."
         )
 
 
@@ -116,7 +118,8 @@ def footprint():
     print("\n### Footprint\n")
     print(f"- `import rpylm` takes {ours / pandas:.2f}x `import pandas` (goal: at most 1.5x).")
     print(
-        f"- The million-row summary peaks at {share:.0%} of its design matrix in extra memory (goal: under 50%)."
+        f"- The million-row summary peaks at {share:.0%} of its design matrix in extra memory "
+        "(goal: under 50%)."
     )
 
 

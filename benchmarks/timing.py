@@ -81,12 +81,14 @@ class R:
                         levels = ", ".join(f'"{level}"' for level in values.categories)
                         maker = "factor" if column.dtype == "category" else "identity"
                         kinds.append(
-                            f"{name}[[{position}]] <- {maker}(c({levels})[{name}[[{position}]] + 1])"
+                            f"{name}[[{position}]] <- {maker}(c({levels})[{name}[[{position}]] + "
+                            "1])"
                         )
                         column = values.codes
                     file.write(np.asarray(column, dtype=float).tobytes())
             names = ",\n".join(f'"{column}"' for column in frame)
             self.run(
-                f'{name} <- as.data.frame(matrix(readBin("{path.as_posix()}", "double", {frame.size}), {len(frame)}))\n'
+                f'cells <- readBin("{path.as_posix()}", "double", {frame.size})\n'
+                f"{name} <- as.data.frame(matrix(cells, {len(frame)}))\n"
                 f"names({name}) <- c({names})\n" + "\n".join(kinds)
             )

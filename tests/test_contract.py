@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from rpylm import *
 
 SAME_FOR_GAUSSIAN = [
-    coef, vcov, fitted, nobs, df_residual, deviance, sigma, logLik, AIC, BIC, model_matrix, hatvalues,
+    coef, vcov, fitted, nobs, df_residual, deviance, sigma, logLik, AIC, BIC, model_matrix,
     rstandard, rstudent, cooks_distance, dffits, dfbeta, dfbetas, covratio, press, vif, vcovHC,
-    confint_default,
+    hatvalues, confint_default,
     lambda fit: coef(summary(fit)),
     lambda fit: residuals(fit, type="pearson"),
     lambda fit: residuals(fit, type="partial"),

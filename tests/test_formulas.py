@@ -137,7 +137,8 @@ def test_bad_formulas_name_their_cause(sim, text, message):
 
 @pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
 def test_any_string_gives_a_fit_or_our_own_error(sim):
-    pieces = """x z g w y . + + - * : / ^ ** %in% ( ( ) ) [ ] , = ~ 0 1 2 1e999 NA NULL TRUE "a" ` ' $ ! & | < ==
+    pieces = """x z g w y . + + - * : / ^ ** %in% ( ( ) ) [ ] , = ~ 0 1 2 1e999 NA NULL TRUE
+        "a" ` ' $ ! & | < ==
         I( log( poly( C( cut( ns( factor( offset( cbind( c( scale( Q( np. é \\ { }""".split()  # noqa: SIM905
     chance, fitted_count = random.Random(1), 0
     for _ in range(6000):

@@ -39,13 +39,11 @@ def test_the_estimate_is_a_minimum_of_the_deviance(family, seed):
         random.binomial(1, 0.3 + 0.4 * x)
         if family.name == "binomial"
         else 1 + random.poisson(5 + 3 * x)
-    )  # noqa: F841
-    fit = glm("y ~ x", family, epsilon=1e-12)
+    )
+    fit = glm("y ~ x", family, {"x": x, "y": y}, epsilon=1e-12)
     for nudge in random.normal(0, 1e-4, (5, 2)):
         link = (coef(fit).to_numpy() + nudge) @ [np.ones(200), x]
-        assert (
-            deviance(glm("y ~ 0 + offset(link)", family)) > fit.deviance and link.shape == x.shape
-        )
+        assert deviance(glm("y ~ 0 + offset(link)", family, {"y": y, "link": link})) > fit.deviance
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,8 @@ def test_the_call_names_the_callers_variables(mtcars):
     del mtcars
     fit = lm("mpg~wt", data=df, weights=w, subset="cyl>4", na_action="exclude")
     assert (
-        repr(fit.call)
-        == "lm(formula = mpg ~ wt, data = df, subset = cyl > 4, weights = w, \n    na.action = na.exclude)"
+        repr(fit.call) == "lm(formula = mpg ~ wt, data = df, subset = cyl > 4, weights = w, \n"
+        "    na.action = na.exclude)"
     )
     assert repr(glm("am ~ wt", binomial(link="probit"), df[:30]).call) == (
         'glm(formula = am ~ wt, family = binomial(link = "probit"), data = <DataFrame>)'

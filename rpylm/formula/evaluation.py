@@ -93,7 +93,7 @@ class Evaluator:
     # Names
 
     def unknown(self, name: str) -> RpylmError:
-        return unknown_name(name, self.columns and self.columns.names())
+        return unknown_name(name, self.columns.names() if self.columns else None)
 
     def column(self, name: str, bare: bool = False) -> Any:
         value = self.columns.get(name, bare) if self.columns else NOT_FOUND
@@ -289,40 +289,38 @@ class Evaluator:
     def call(self, node: Node) -> Any:
         callee, *arguments = node.children
         function = self.function(callee)
-        is_ours = function is FUNCTIONS.get(callee.value) if callee.kind == "name" else False
-        learns = (
-            callee.value in functions.LEARNS
-            if is_ours
-            else hasattr(function, "__patsy_stateful_transform__")
+        name = (
+            callee.value
+            if callee.kind == "name" and function is FUNCTIONS.get(callee.value)
+            else ""
         )
-        if is_ours and callee.value not in ("cr", "cc", "te"):
-            evaluate = self.value if callee.value in functions.TAKES_DATES else self.number
-        elif isinstance(function, np.ufunc):
-            evaluate = lambda argument: numeric(self.number(argument))  # noqa: E731
-        else:
-            evaluate = lambda argument: _floating(self.python(argument))  # noqa: E731
-        known_by_row = is_ours and callee.value not in functions.USES_OTHER_ROWS
-        if not (known_by_row or learns or isinstance(function, np.ufunc)):
+        learns = name in functions.LEARNS or hasattr(function, "__patsy_stateful_transform__")
+        if name in functions.USES_OTHER_ROWS or not (
+            name or learns or isinstance(function, np.ufunc)
+        ):
             self.training.opaque.add(self.label)
-        positional, keywords = [], {}
+        positional, keywords = [], dict[str, Any]()
         for position, (keyword, argument) in enumerate(zip(node.value, arguments)):
-            if callee.text == "C" and position and argument.text in functions.CONTRAST_WORDS:
-                value = argument.text
-            else:
-                value = evaluate(argument)
+            is_word = name == "C" and position and argument.text in functions.CONTRAST_WORDS
+            value = argument.text if is_word else self.argument(argument, name, function)
             if keyword is None:
                 positional.append(value)
             else:
                 keywords[keyword.replace(".", "_")] = value
         if learns:
             keywords["memory"] = self.training.memory.setdefault(node.text, {})
-        if is_ours and callee.value == "cbind":
-            keywords["names"] = [
-                a.text if a.kind == "name" else ""
-                for k, a in zip(node.value, arguments)
-                if k is None
-            ]
+        if name == "cbind":
+            unnamed = (item for keyword, item in zip(node.value, arguments) if keyword is None)
+            keywords["names"] = [item.text if item.kind == "name" else "" for item in unnamed]
         return functions.adapted(function)(*positional, **keywords)
+
+    def argument(self, node: Node, name: str, function: Any) -> Any:
+        """In the form that the function takes. `name` is empty unless the function is R's."""
+        if name and name not in functions.FROM_PATSY:
+            return self.value(node) if name in functions.TAKES_DATES else self.number(node)
+        if isinstance(function, np.ufunc):
+            return numeric(self.number(node))
+        return _floating(self.python(node))
 
 
 def _floating(value: Any) -> Any:

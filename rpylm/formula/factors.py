@@ -1,6 +1,7 @@
 """Formula functions that make or rearrange factors. `memory` keeps the training levels."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,7 @@ def _interval_labels(breaks: np.ndarray, right: bool, closed: bool, digits: int)
         ends = [f"{value:.{precision}g}".replace("inf", "Inf") for value in breaks + 0.0]
         if len(set(ends)) == len(ends):
             break
-    labels = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in zip(ends, ends[1:])]
+    labels = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(ends)]
     if closed:
         outer = 0 if right else -1
         labels[outer] = f"[{labels[outer][1:-1]}]"

@@ -263,7 +263,7 @@ def model_frame(
 
     `within` marks the rows that an earlier frame found complete; no others are used.
     """
-    formula = expand_dot(recipe.formula, recipe.columns and recipe.columns.names())
+    formula = expand_dot(recipe.formula, recipe.columns.names() if recipe.columns else None)
     evaluator = Evaluator(recipe.columns, recipe.namespaces)
     values, index = _evaluate(recipe, formula, evaluator)
     _check_for_misreads(recipe, formula, values)

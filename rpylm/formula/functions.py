@@ -42,7 +42,7 @@ def combine(*items: Any) -> Any:
     """R's `c`."""
     if any(isinstance(item, str | Factor) for item in items):
         return from_python([label for item in items for label in factors.labels_of(item)])
-    return np.concatenate([np.ravel(numeric(item)) for item in items] or [[]])
+    return np.concatenate([np.empty(0), *(np.ravel(numeric(item)) for item in items)])
 
 
 def seq(
@@ -111,6 +111,7 @@ _NUMPY_NAMES |= {"asinh": "arcsinh", "acosh": "arccosh", "atanh": "arctanh", "ce
 _SAME_IN_NUMPY = "exp expm1 log2 log10 log1p sqrt abs sign floor trunc sin cos tan sinh cosh tanh"
 _NUMPY_NAMES |= {name: name for name in _SAME_IN_NUMPY.split()}
 
+FROM_PATSY = ("cr", "cc", "te")
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _elementwise(getattr(np, twin)) for name, twin in _NUMPY_NAMES.items()},
     "I": lambda x: x,
@@ -160,7 +161,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "poly": bases.poly,
     "bs": bases.bs,
     "ns": bases.ns,
-    **{name: adapted(getattr(patsy, name)) for name in ("cr", "cc", "te")},
+    **{name: adapted(getattr(patsy, name)) for name in FROM_PATSY},
 }
 LEARNS = {name for name, f in FUNCTIONS.items() if "memory" in inspect.signature(f).parameters}
 USES_OTHER_ROWS = {"rank", "cumsum"}

@@ -24,7 +24,7 @@ class Remembered(dict[str, Any]):
 def _enclosing_frames(frame: FrameType) -> list[FrameType]:
     """The frame, then the running functions that it is written inside.
 
-    A name that appears only in a formula's text is no closure variable, so Python won't carry it in.
+    A name that appears only in a formula's text is not captured by Python's closures.
     """
     frames, outer = [frame], frame.f_back
     while outer and "." in (inner_name := frames[-1].f_code.co_qualname):

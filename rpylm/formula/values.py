@@ -39,7 +39,7 @@ def level_label(level: Any) -> str:
         return "TRUE" if level else "FALSE"
     if isinstance(level, float | np.floating):
         return number_label(float(level))
-    if isinstance(level, int | np.integer) and abs(level) < 1e15:
+    if isinstance(level, int | np.integer) and abs(int(level)) < 1e15:
         return number_label(float(level))
     return str(level).removesuffix(" 00:00:00")
 

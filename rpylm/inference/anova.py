@@ -153,7 +153,8 @@ def _compare(fits: Sequence[Fit], test: Any, scale: float) -> Table:
         _check_comparable(*pair)
         if not _is_nested(*sorted(pair, key=lambda fit: fit.rank)):
             warn(
-                f"Models {number} and {number + 1} are not nested, so the test between them is invalid. Compare their AICs."
+                f"Models {number} and {number + 1} are not nested, "
+                "so the test between them is invalid. Compare their AICs."
             )
     residual_df, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, fall, tests = _changes(fits[residual_df.argmin()], residual_df, deviances, test, scale)
@@ -193,7 +194,7 @@ def anova(
 def _partial_changes(
     space: Submodels, marginal: bool, intercept: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The deviance and df that each term accounts for, given all others or all not containing it."""
+    """Each term's deviance and df, given all the others, or all that don't contain it."""
     terms = list(map(frozenset, space.design.terms))
     groups = space.groups(space.design.terms)
     if intercept:

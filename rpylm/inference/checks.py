@@ -90,7 +90,8 @@ def bptest(
         design = Design(frame.with_formula(other))
     if frame.weights is not None and (frame.weights != 1).any():
         warn(
-            "As in R, this tests the unweighted residuals, and grows with the scale of the weights. "
+            "As in R, this tests the unweighted residuals, "
+            "and grows with the scale of the weights. "
             "To see whether the weights cured the variance, look at plot(fit, which=3)."
         )
     variance = fit.deviance / fit.nobs
@@ -218,7 +219,8 @@ class BoxCoxProfile(Result):
 def box_cox_profile(fit: Fit, powers: np.ndarray) -> BoxCoxProfile:
     if fit.observed.min() <= 0:
         raise RpylmError(
-            f"Box-Cox needs a positive response, but {fit.frame.formula.response} falls to {fit.observed.min():g}."
+            "Box-Cox needs a positive response, "
+            f"but {fit.frame.formula.response} falls to {fit.observed.min():g}."
         )
     logs = np.log(fit.observed)
     logs -= logs.mean()  # dividing by the geometric mean absorbs the Jacobian

@@ -11,7 +11,7 @@ from rpylm.models.fit import Fit, require_fit
 
 
 def vif(fit: Fit) -> Any:
-    """Each term's variance inflation factor; a table of generalised ones if any has several columns.
+    """Variance inflation factors; a table of generalised ones if a term has several columns.
 
     >>> vif(lm("mpg ~ wt + hp", data("mtcars"))).round(3).to_dict()
     {'wt': 1.767, 'hp': 1.767}

@@ -27,7 +27,8 @@ def _inflation(kind: str, fit: Fit) -> Any:
     hat = fit.leverages
     if (hat == 1).any():
         warn(
-            f"The rows {examples(fit.frame.index[hat == 1])} have leverage 1, so {kind} is undefined. Use HC1."
+            f"The rows {examples(fit.frame.index[hat == 1])} have leverage 1, "
+            f"so {kind} is undefined. Use HC1."
         )
     if kind in ("HC2", "HC3"):
         power: Any = 1 if kind == "HC2" else 2

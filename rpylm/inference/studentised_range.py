@@ -7,7 +7,7 @@ import scipy
 
 
 class StudentisedRange:
-    """The range of `means` standard normals, over an independent scale on `df` degrees of freedom."""
+    """The range of `means` standard normals, over a scale estimated on `df` degrees of freedom."""
 
     def __init__(self, means: int, df: int) -> None:
         self._means, self._df = means, df

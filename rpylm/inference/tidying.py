@@ -60,7 +60,7 @@ def tidy(
         return stacked
     if isinstance(result, TestResult):
         row = {"statistic": result.statistic.iloc[0], "p.value": result.p_value}
-        row |= {"parameter": value for value in result.parameter} | {"method": result.method}
+        row |= dict(zip(["parameter"], result.parameter)) | {"method": result.method}
         return pd.DataFrame(
             [row | ({"alternative": result.alternative} if result.alternative else {})]
         )

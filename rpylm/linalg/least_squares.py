@@ -19,7 +19,7 @@ def column_norms(matrix: np.ndarray) -> np.ndarray:
 def aliasing_floors(
     factor: np.ndarray, intercept: bool, tol: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A column is aliased when earlier ones leave no more of it than its floor. Also gives norms."""
+    """Floors and norms. A column is aliased when earlier ones leave no more than its floor."""
     centred = column_norms(factor[1:] if intercept else factor)
     whole = np.hypot(centred, factor[0]) if intercept else centred
     return np.maximum(tol * centred, min(tol, _ROUNDING_NOISE) * whole), whole

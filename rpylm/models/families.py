@@ -74,7 +74,8 @@ class Family(Result):
         values = numeric_response(value, label)
         if (outside := self.is_outside(values)).any():
             raise RpylmError(
-                f"The {self.name.removeprefix('quasi')} family needs {self.allows} as its response, but {label} has "
+                f"The {self.name.removeprefix('quasi')} family needs {self.allows} as its "
+                f"response, but {label} has "
                 f"{examples(np.unique(values[outside])[:5].tolist())}."
             )
         return Response(values, weights)
@@ -117,7 +118,9 @@ class gaussian(Family):
         return (values - mean) ** 2
 
     def log_likelihood(self, response: Response, mean: np.ndarray, deviance: float) -> float:
-        return normal_log_likelihood(deviance, response.weights, np.count_nonzero(response.weights))
+        return normal_log_likelihood(
+            deviance, response.weights, int(np.count_nonzero(response.weights))
+        )
 
 
 class quasibinomial(Family):
@@ -142,7 +145,8 @@ class quasibinomial(Family):
             if len(successes) > 1:
                 warn(
                     f"{label} has {len(value.levels)} levels: {failure!r} counts as failure, and "
-                    f"{examples(successes)} all count as success. To choose, write I({label} == ...)."
+                    f"{examples(successes)} all count as success. To choose, "
+                    f"write I({label} == ...)."
                 )
             elif not successes:
                 warn(f"{label} has only the level {failure!r}, which counts as failure.")

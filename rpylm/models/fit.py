@@ -119,7 +119,7 @@ class Fit(Result):
 
     @property
     def test_df(self) -> float:
-        """Degrees of freedom for a coefficient's t test: infinite, so a z test, if none are lost."""
+        """For a coefficient's t test; infinite, making it a z test, if the dispersion is known."""
         return math.inf if self.family.fixed_dispersion else self.df_residual
 
     @property
@@ -170,7 +170,7 @@ class Fit(Result):
     @property
     def model(self) -> pd.DataFrame:
         """The model frame: each variable on the rows used."""
-        columns = {}
+        columns: dict[str, Any] = {}
         for label, value in self.frame.variables.items():
             if isinstance(value, Matrix):
                 columns |= {

@@ -74,7 +74,8 @@ class GeneralisedFit(Fit):
             )
         elif nearest < 10 * EPSILON:
             warn(
-                f"Some rows have fitted {what} to machine precision. Check for outliers or separation."
+                f"Some rows have fitted {what} to machine precision. "
+                "Check for outliers or separation."
             )
 
     def _is_drifting(self) -> bool:

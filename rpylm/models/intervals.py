@@ -112,7 +112,8 @@ def confint(fit: Fit, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
             limits[row] = _profile_limits(fit, matrix, column, level)
             if np.isnan(limits[row]).any():
                 warn(
-                    f"The likelihood is too flat to give both limits for {fit.design.names[column]}."
+                    "The likelihood is too flat to give both limits for "
+                    f"{fit.design.names[column]}."
                 )
     return _interval_table(fit, columns, level, limits)
 

@@ -48,7 +48,8 @@ def term_effects(fit: Fit, variables: Variables, size: int) -> tuple[np.ndarray,
     design, solution, frame = fit.design, fit.solution, fit.frame
     centre = np.zeros(design.width)
     if design.intercept:
-        centre = sum(block.sum(axis=1) for _, block in fit.design_blocks()) / frame.size
+        for _, block in fit.design_blocks():
+            centre += block.sum(axis=1) / frame.size
     covariance = np.zeros((design.width, design.width))
     covariance[np.ix_(solution.kept, solution.kept)] = solution.covariance * fit.dispersion
     effects, variances = np.empty((2, len(design.terms), size))

@@ -46,7 +46,7 @@ class Likelihood:
         return means, deviance
 
     def dispersion(self, result: Iterated, df: int) -> float:
-        """Pearson's estimate, with the weights of the last iteration, unless the family fixes it."""
+        """Pearson's estimate, with the last iteration's weights, unless the family fixes it."""
         if self.family.fixed_dispersion:
             return 1.0
         slope = self.family.link.slope(result.link_values, result.means)

@@ -213,7 +213,8 @@ def _plot(
     diagnostics, axes = _Diagnostics(fit, id_n, add_smooth), panels(len(numbers), ax)
     if set(numbers) != {1} and (diagnostics.hat == 1).any():
         warn(
-            f"Rows of leverage 1 are not plotted: {examples(diagnostics.names[diagnostics.hat == 1])}."
+            "Rows of leverage 1 are not plotted: "
+            f"{examples(diagnostics.names[diagnostics.hat == 1])}."
         )
     for number, each in zip(numbers, axes):
         _PANELS[int(number) - 1](diagnostics, each)

@@ -141,7 +141,8 @@ def plot_fit(fit: Fit, interval: Any = "confidence", level: float = 0.95, ax: An
     frame = require_fit(fit, "plot_fit").frame
     if len(names := _term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])) != 1:
         raise RpylmError(
-            f"plot_fit() needs a model of one predictor; this has {examples(names)}. Try termplot(fit)."
+            f"plot_fit() needs a model of one predictor; this has {examples(names)}. "
+            "Try termplot(fit)."
         )
     kind = choose("interval", interval or "none", ("none", "confidence", "prediction", "both"))
     values, (ax,) = pd.Series(frame.inputs(frame.rows)[names[0]]), panels(1, ax)
@@ -250,12 +251,12 @@ def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
     'wt | others'
     """
     frame, design, solution = require_fit(fit, "avPlots").frame, fit.design, fit.solution
-    owners, names = [None, *frame.formula.term_labels], fit.kept_names
+    owners, names = ["", *frame.formula.term_labels], fit.kept_names
     wanted = (
         None
         if terms is None
         else [choose("terms", t, {*names, *owners[1:]}) for t in np.atleast_1d(terms).tolist()]
-    )  # type: ignore[arg-type]
+    )
     places = [
         place
         for place, term in enumerate(design.assign[solution.kept])

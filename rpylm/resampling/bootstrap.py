@@ -56,7 +56,8 @@ class Bootstrap(Result):
         position = names.index(index) if isinstance(index, str) and index in names else index
         if position not in range(self.t.shape[1]):
             raise RpylmError(
-                f"index must be a statistic's name, or its position from 0 to {self.t.shape[1] - 1}."
+                "index must be a statistic's name, "
+                f"or its position from 0 to {self.t.shape[1] - 1}."
             )
         column = self.t[:, int(position)]
         return float(np.ravel(self.t0)[int(position)]), column[np.isfinite(column)]
@@ -89,7 +90,8 @@ def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> 
             value = value.reindex(names)
         if (values := np.asarray(value, dtype=float).ravel("F")).size != replicates.shape[1]:
             raise RpylmError(
-                f"The statistic gave {replicates.shape[1]} values on the data, but {values.size} on a resample."
+                f"The statistic gave {replicates.shape[1]} values on the data, "
+                f"but {values.size} on a resample."
             )
         replicates[number] = values
     if np.ndim(original) > 1 or isinstance(original, list | tuple):

@@ -12,7 +12,7 @@ from rpylm.formula import syntax
 from rpylm.formula.frame import ModelFrame, Recipe, model_frame
 from rpylm.formula.newdata import NewFrame
 from rpylm.formula.scope import Columns, Remembered
-from rpylm.formula.values import Factor
+from rpylm.formula.values import Factor, numeric
 from rpylm.linalg.factor import fill_from
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
 from rpylm.models.families import Response
@@ -32,7 +32,7 @@ def has_fixed_span(frame: ModelFrame) -> bool:
     training, formula = frame.training, frame.formula
     if training.opaque or any(not text.startswith("c(") for text in training.frozen):
         return False
-    terms = set(map(frozenset, formula.terms)) | ({frozenset()} if formula.intercept else set())
+    terms = {frozenset(term) for term in [*formula.terms, *[()] * formula.intercept]}
     for text, learnt in training.memory.items():
         if text.startswith(_LEARN_ONLY_LEVELS) or not learnt:
             continue
@@ -64,7 +64,8 @@ def check_levels_survive(frame: ModelFrame, held_out: Sequence[np.ndarray]) -> N
             elsewhere = np.bincount(factor.codes, fold_of != some_fold[factor.codes])
             if len(lost := np.flatnonzero((elsewhere == 0) & (some_fold >= 0))):
                 raise RpylmError(
-                    f"One fold holds every row of the level {examples(factor.levels[i] for i in lost)} of "
+                    "One fold holds every row of the level "
+                    f"{examples(factor.levels[i] for i in lost)} of "
                     f"{label}, so the other rows can't predict it. Merge or drop rare levels."
                 )
 
@@ -119,7 +120,7 @@ def _by_relearning(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
     if offset is not None and not isinstance(offset, syntax.Node):
         assert frame.offset is not None
         inputs["(offset)"] = frame.offset - sum(
-            frame.variables[label] for label in frame.formula.offsets
+            numeric(frame.variables[label]) for label in frame.formula.offsets
         )
         offset = syntax.name("(offset)")
     everything, formula = Columns(inputs), frame.formula.with_terms(frame.formula.terms)

@@ -60,7 +60,8 @@ class ComponentFit(Result):
         most = min(rows - 1, len(columns))
         if not 1 <= (most if ncomp is None else ncomp) <= most:
             raise RpylmError(
-                f"ncomp must be from 1 to {most}, the fewer of the predictors and the rows less one."
+                f"ncomp must be from 1 to {most}, "
+                "the fewer of the predictors and the rows less one."
             )
         self.ncomp = min(int(ncomp or most), rows - 1 - max(map(len, self.segments), default=0))
         if self.ncomp < 1:
@@ -159,7 +160,8 @@ def plsr(
 ) -> ComponentFit:
     """Regress on partial least squares components. The arguments are those of `pcr`.
 
-    >>> RMSEP(plsr("mpg ~ .", data("mtcars"), ncomp=2, validation="LOO")).loc["CV"].round(2).tolist()
+    >>> fit = plsr("mpg ~ .", data("mtcars"), ncomp=2, validation="LOO")
+    >>> RMSEP(fit).loc["CV"].round(2).tolist()
     [6.12, 3.21, 3.28]
     """
     return _fit("plsr", **locals())

@@ -109,7 +109,8 @@ def criterion_for(name: str, space: Submodels, upper: Formula, k: float, scale: 
         space.select(space.joined(space.groups(upper.terms)))
         if space.rank >= fit.nobs:
             raise RpylmError(
-                "Cp needs the error variance, and the largest model in the scope is saturated. Give it as scale=."
+                "Cp needs the error variance, and the largest model in the scope is saturated. "
+                "Give it as scale=."
             )
         scale = space.deviance / (fit.nobs - space.rank)
     return Criterion(name, name, lambda moves: moves.aic(2, scale))

@@ -90,7 +90,7 @@ def _homotopy(
     Each row of the tableau is a coefficient if its column is active, and a gradient if not, as
     `constant + lambda * slope`. A column enters or leaves by one pivot, as in the simplex method.
     """
-    count, active = len(columns), np.count_nonzero(signs)  # the active columns come first
+    count, active = len(columns), int(np.count_nonzero(signs))  # the active columns come first
     gram, right = columns @ columns.T, columns @ target
     tableau = np.empty((count, count + 2), order="F")
     inverse = np.linalg.inv(gram[:active, :active] + _JITTER * np.eye(active))

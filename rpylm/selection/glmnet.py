@@ -276,7 +276,7 @@ def glmnet(
     data: Any = None,
     thresh: float | None = None,
 ) -> PenalisedFit:
-    """Fit the lasso (`alpha=1`, the default), ridge (`alpha=0`) or a mixture, along a path of lambda.
+    """Fit the lasso (`alpha=1`, the default), ridge (`alpha=0`) or a mixture, for many lambdas.
 
     `x` and `y` are a matrix and a response, or a formula and data. `family` is "gaussian",
     "binomial" or "poisson". By default there are up to 100 values of lambda, the predictors are

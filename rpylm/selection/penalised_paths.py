@@ -12,6 +12,7 @@ from rpylm.models.families import Family
 from rpylm.selection.elastic_net import active_set, lasso_path, ridge_path
 
 _SHORTEST_PATH = 5
+_INFINITE_PENALTY = 9.9e35
 _HALVINGS = [0.5**count for count in range(30)]
 _Stretch = tuple[
     np.ndarray, np.ndarray, np.ndarray
@@ -101,6 +102,8 @@ class _Problem:
             top = (abs(gradient) / np.where(self.reach, self.reach, np.inf)).max() / max(
                 penalty.alpha, 1e-3
             )
+            if not penalty.alpha:  # a huge ridge penalty leaves every coefficient non-zero
+                first[1][0] += gradient / np.where(self.l2, self.l2 * _INFINITE_PENALTY, np.inf)
             ratio = penalty.lowest_ratio or (0.01 if self.rows < self.width else 1e-4)
             penalties, stretches = top * ratio ** np.linspace(0, 1, penalty.count), [first]
         else:
@@ -120,7 +123,7 @@ class _Problem:
         ever = np.flatnonzero(scaled.any(axis=0))
         scaled = scaled[:, ever] * (self.response_scale / self.lengths[ever])
         slopes = np.zeros((end, self.width))
-        slopes[:, self.used[ever]] = scaled
+        slopes[:, self.used[ever]] += scaled  # adding turns -0.0 into 0.0
         penalties = penalties[:end] * self.response_scale if given is None else given
         return Path(penalties, intercepts - scaled @ self.means[ever], slopes, explained)
 

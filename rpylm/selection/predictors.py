@@ -23,7 +23,8 @@ def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None,
         names, index = list(map(str, x.columns.tolist())), x.index
         if len(set(names)) < len(names):
             raise RpylmError(
-                f"{argument} has more than one column named {examples(x.columns[x.columns.duplicated()])}."
+                f"{argument} has more than one column named "
+                f"{examples(x.columns[x.columns.duplicated()])}."
             )
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in set(x.dtypes)):
             x = np.array([_numeric_column(name, column, argument) for name, column in x.items()]).T
@@ -36,7 +37,8 @@ def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None,
     if not np.isfinite(values).all():
         bad = np.flatnonzero(~np.isfinite(values).all(axis=0))
         raise RpylmError(
-            f"{argument} has missing or infinite values in {examples(names[j] if names else f'V{j + 1}' for j in bad)}. "
+            f"{argument} has missing or infinite values in "
+            f"{examples(names[j] if names else f'V{j + 1}' for j in bad)}. "
             "Drop those rows with dropna(), or use a formula, which drops them."
         )
     return values, names, index
@@ -115,6 +117,7 @@ class Predictors:
             values = values[:, pd.Index(names).get_indexer(self.names)]
         if values.shape[1] != len(self.names):
             raise RpylmError(
-                f"newx has {values.shape[1]} columns, but {len(self.names)} were fitted: {examples(self.names)}."
+                f"newx has {values.shape[1]} columns, "
+                f"but {len(self.names)} were fitted: {examples(self.names)}."
             )
         return values.T, pd.RangeIndex(len(values)) if index is None else index

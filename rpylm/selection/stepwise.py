@@ -63,7 +63,7 @@ class _Search:
         self.start = space.fit.frame.formula
         self.terms = list(self.start.terms)
         self._written: Sequence[Term] | None = None
-        self._mentioned = [(label,) for label in self.start.variables]
+        self._mentioned: list[Term] = [(label,) for label in self.start.variables]
         self.record: list[tuple[str, int, float, float]] = []
         self._last_move = ""
         self.visited = {frozenset(map(frozenset, self.terms))}
@@ -251,7 +251,8 @@ def step(
         isinstance(fit, LinearFit) and fit.is_essentially_perfect()
     ):
         raise RpylmError(
-            "The starting model is saturated or fits perfectly, so models can't be compared with it. "
+            "The starting model is saturated or fits perfectly, "
+            "so models can't be compared with it. "
             "Start from a small one, with a scope and direction='forward'."
         )
     if name != "p" and not math.isfinite(fit.log_likelihood()):

@@ -62,7 +62,8 @@ class Subsets(Result):
         """The columns and fit of the `rank`-th best subset of a size."""
         if size not in self.sizes or not 1 <= rank <= self.sizes.count(size):
             raise RpylmError(
-                f"There is no such model of size {size}. The sizes are {sorted(set(self.sizes))}; nvmax and nbest set how many are kept."
+                f"There is no such model of size {size}. "
+                f"The sizes are {sorted(set(self.sizes))}; nvmax and nbest set how many are kept."
             )
         subset = self.subsets[self.sizes.index(size) + rank - 1]
         return subset, _solve(self.full.solution.factor, subset)

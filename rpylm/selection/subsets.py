@@ -57,7 +57,8 @@ def _forced_columns(full: LinearFit, names: Sequence[str], wanted: Any, argument
             columns.append(int(item) + design.intercept)
         else:
             raise RpylmError(
-                f"{argument} has {item!r}, which is none of {examples(names[design.intercept :], 12)}."
+                f"{argument} has {item!r}, which is none of "
+                f"{examples(names[design.intercept :], 12)}."
             )
     return sorted(set(columns) - ({0} if design.intercept else set()))
 
@@ -121,14 +122,16 @@ def regsubsets(
     nvmax = design.width if nvmax is None else int(nvmax)
     if not groups or nbest < 1 or nvmax <= len(forced):
         raise RpylmError(
-            "There is nothing to search: it takes a free predictor, nbest of 1 or more, and nvmax above the number forced in."
+            "There is nothing to search: it takes a free predictor, nbest of 1 or more, "
+            "and nvmax above the number forced in."
         )
     if method == "exhaustive" and not really_big:
         _check_size(len(groups), full.nobs - design.intercept)
     if full.rank < min(design.width, full.nobs):
         aliased = [names[column] for column in np.flatnonzero(np.isnan(full.estimates))]
         warn(
-            f"Linear dependencies: earlier columns already determine {examples(aliased, 12)}. No subset holds a whole dependency."
+            f"Linear dependencies: earlier columns already determine {examples(aliased, 12)}. "
+            "No subset holds a whole dependency."
         )
     search = SubsetSearch(design.intercept, forced, groups, method, int(nbest), nvmax)
     options = {
@@ -150,6 +153,7 @@ def regsubsets(
 def _check_size(candidates: int, room: int) -> None:
     if candidates > MOST_CANDIDATES or candidates > max(room, 24):
         raise RpylmError(
-            f"An exhaustive search of {candidates} candidates may take hours; the limit is {MOST_CANDIDATES}, or 24 "
+            f"An exhaustive search of {candidates} candidates may take hours; "
+            f"the limit is {MOST_CANDIDATES}, or 24 "
             "if they outnumber the rows. Use method='forward' or 'seqrep', or really_big=True."
         )

@@ -142,7 +142,8 @@ def random_selection(topic, chance):
     )
     lines += [
         weights.replace("weights =", "w <-"),
-        "py(f <- runif(ncol(x)) * (1:ncol(x) != 2), 'f = runif(x.shape[1]) * (np.arange(x.shape[1]) != 1)')",
+        "py(f <- runif(ncol(x)) * (1:ncol(x) != 2), "
+        "'f = runif(x.shape[1]) * (np.arange(x.shape[1]) != 1)')",
     ]
     options = f", family = '{family}', alpha = {chance.choice([0, 0.3, 1, 1])}"
     options += some(
@@ -160,7 +161,8 @@ def random_selection(topic, chance):
             f"fit <- glmnet(x, y{options})",
             "fit$lambda",
             "near(fit$dev.ratio, 1e-4)",
-            "near(py(predict(fit, head(x, 3), s = fit$lambda[4])[, 1], 'predict(fit, x[:3], s=fit.lambda_[3])'), 1e-4)",
+            "near(py(predict(fit, head(x, 3), s = fit$lambda[4])[, 1], 'predict(fit, x[:3], "
+            "s=fit.lambda_[3])'), 1e-4)",
         ]
     options += some(chance, 0.3, "type.measure = 'mae'", "nfolds = 4")
     return [

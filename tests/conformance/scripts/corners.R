@@ -96,3 +96,4 @@ cv.glmnet(x, mtcars$am, family = "binomial", type.measure = "auc", nfolds = 3, a
 cv.glmnet(x, mtcars$am, family = "binomial", type.measure = "mse", nfolds = 4, alpha = 0)
 cv.glmnet(x, mtcars$carb, family = "poisson")
 cv.glmnet(x, mtcars$mpg, nfolds = 32)
+glmnet(x, mtcars$mpg, alpha = 0, nlambda = 6)
