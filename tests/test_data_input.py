@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from rpylm import *
 
-MODEL = "y ~ I(n^3) + x + g + flag"
+MODEL = "y ~ I(n^3) + poly(x, 2) + g + flag + I(w - mean(w))"
 
 
 @pytest.fixture
@@ -60,6 +60,19 @@ def test_a_series_aligns_by_index_or_is_refused(sim, argument):
     assert_allclose(coef(lm("y ~ x", sim[:50], **{argument: values[::-1]})), expected)
     with pytest.raises(RpylmError, match="lined up"):
         lm("y ~ x", sim[:50], **{argument: values[10:]})
+
+
+def test_an_index_chooses_rows_by_label(sim):
+    gappy = sim[sim["x"] > -1]
+    assert list(fitted(lm("y ~ x", gappy, subset=gappy.index[5:20])).index) == list(
+        gappy.index[5:20]
+    )
+
+
+@pytest.mark.parametrize("twin", ["E\u0301te\u0301", "Été.", "Été\u200b", "Éｔé"])
+def test_levels_that_look_alike_warn(sim, twin):
+    with pytest.warns(RpylmWarning, match="differ only"):
+        lm("y ~ g", sim.replace({"a": "Été", "b": twin}))
 
 
 def test_series_in_a_formula_align_too(sim):

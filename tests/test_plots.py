@@ -84,7 +84,7 @@ def test_plots_of_selection_show_their_results(mtcars):
     path = step(lm("mpg ~ .", mtcars), trace=0).path
     assert_allclose(line(plot(path))[1], path["AIC"])
     best = regsubsets("mpg ~ .", mtcars)
-    shaded = np.reshape(plot(best, scale="bic").collections[0].get_array(), (8, 11)) > 0
+    shaded = np.array(plot(best, scale="bic").collections[0].get_array()).reshape(8, 11) > 0
     assert (shaded == summary(best).which.loc[summary(best).bic.sort_values().index]).all(axis=None)
     assert line(plot(best, criterion="Cp"), 1)[0] == summary(best).cp.idxmin()
     errors = best.cross_validate(K=4)

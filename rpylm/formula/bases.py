@@ -38,9 +38,10 @@ def scale(x: Any, center: Any = True, scale: Any = True, *, memory: Memory) -> A
 def _orthogonal_powers(x: np.ndarray, degree: int, memory: Memory) -> np.ndarray:
     """Orthonormal polynomials of degree 0 and up, by their three-term recurrence."""
     learning = not memory
+    if learning and (gaps := np.isnan(x)).any():
+        _orthogonal_powers(x[~gaps], degree, memory)
+        learning = False
     if learning:
-        if np.isnan(x).any():
-            raise ValueError("missing values are not allowed in poly(); drop those rows first")
         if len(np.unique(x[:1000])) <= degree and len(np.unique(x)) <= degree:
             raise ValueError("the degree must be less than the number of distinct values")
         memory.update(mean=x.mean(), centres=[], norms=[np.sqrt(len(x))])
@@ -59,11 +60,15 @@ def _orthogonal_powers(x: np.ndarray, degree: int, memory: Memory) -> np.ndarray
     return powers
 
 
-def poly(x: Any, *others: Any, degree: Any = 1, raw: Any = False, memory: Memory) -> Matrix:
+def poly(
+    x: Any, *others: Any, degree: Any = 1, raw: Any = False, na_rm: Any = False, memory: Memory
+) -> Matrix:
     if others and np.ndim(numeric(others[-1])) == 0:
         degree, others = others[-1], others[:-1]
     degree = _count(degree, "degree")
     inputs = [column for item in (x, *others) for column in np.atleast_2d(numeric(item).T)]
+    if not (raw or na_rm or memory) and np.isnan(inputs).any():
+        raise ValueError("as in R, poly() allows no missing values; drop those rows first")
     powers = [
         column ** np.arange(degree + 1.0)[:, None]
         if raw

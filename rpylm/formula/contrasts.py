@@ -13,6 +13,7 @@ from rpylm.errors import RpylmError, choose, examples
 from rpylm.formula.columns import from_python, name_index
 from rpylm.formula.values import Factor, Matrix, as_factor, level_label, numeric
 
+_MOST_ORDERED_LEVELS = 96
 _PATSY_CODINGS = {"sum": patsy.Sum, "helmert": patsy.Helmert, "poly": patsy.Poly}
 
 
@@ -90,6 +91,11 @@ def coding_for(contrast: Any, levels: tuple[str, ...]) -> Coding:
     if isinstance(contrast, patsy.Sum) and contrast.omit is not None:
         contrast = patsy.Sum(levels[_position(contrast.omit, levels)])
     if isinstance(contrast, patsy.Poly):
+        if len(levels) > _MOST_ORDERED_LEVELS:
+            raise RpylmError(
+                f"Polynomial contrasts allow {_MOST_ORDERED_LEVELS} levels, not {len(levels)}. "
+                "Use the variable as a number, or as an unordered factor."
+            )
         suffixes = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, len(levels)))]
         matrix = contrast.code_without_intercept(list(levels)).matrix
         return Coding(tuple(suffixes[: len(levels) - 1]), matrix=matrix)

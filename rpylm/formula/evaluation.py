@@ -309,10 +309,23 @@ class Evaluator:
                 keywords[keyword.replace(".", "_")] = value
         if learns:
             keywords["memory"] = self.training.memory.setdefault(node.text, {})
+        if (
+            name in functions.REFUSES_GAPS
+            and positional
+            and self.has_only_blank_gaps(positional[0])
+        ):
+            keywords["na_rm"] = True
         if name == "cbind":
             unnamed = (item for keyword, item in zip(node.value, arguments) if keyword is None)
             keywords["names"] = [item.text if item.kind == "name" else "" for item in unnamed]
         return functions.adapted(function)(*positional, **keywords)
+
+    def has_only_blank_gaps(self, value: Any) -> bool:
+        """A wholly empty row of the data is no observation, so it doesn't count as missing."""
+        gaps = is_missing(value)
+        if not (self.columns and gaps.shape == (len(self.columns.frame),) and gaps.any()):
+            return False
+        return bool(self.columns.frame[gaps].isna().all(axis=None))
 
     def argument(self, node: Node, name: str, function: Any) -> Any:
         """In the form that the function takes. `name` is empty unless the function is R's."""

@@ -14,7 +14,7 @@ from rpylm.formula.columns import aligned, from_python, snapshot
 from rpylm.formula.evaluation import Evaluator, Training
 from rpylm.formula.parser import parse_expression
 from rpylm.formula.scope import Columns, Namespaces
-from rpylm.formula.subscripts import positions
+from rpylm.formula.subscripts import positions, row_selection
 from rpylm.formula.syntax import Node
 from rpylm.formula.terms import MAX_TERMS, Formula, expand_dot
 from rpylm.formula.values import Factor, Matrix, Variable, is_missing, logical, numeric
@@ -65,6 +65,7 @@ class ModelFrame:
     selected: np.ndarray | None  # positions that `subset` chose
     complete: np.ndarray | None  # which of those rows have no missing value
     size: int
+    found_row_wise: set[str] = field(default_factory=set)  # opaque variables that passed the check
 
     @property
     def response(self) -> Any:
@@ -139,22 +140,22 @@ def _spread(values: np.ndarray, where: np.ndarray, filler: Any) -> np.ndarray:
 
 
 def row_argument(name: str, argument: Any, evaluator: Evaluator, index: pd.Index) -> Any:
-    if isinstance(argument, Node):
-        if name == "subset" and not argument.names() - {"c", "seq"}:
+    if not isinstance(argument, Node):
+        if name == "subset":
+            return row_selection(argument, index, name, by_label=evaluator.index is not None)
+        if isinstance(argument, pd.Series) and evaluator.index is not None:
+            argument = aligned(argument, index, name)
+        if not isinstance(value := from_python(argument), Variable):
             raise RpylmError(
-                f'subset="{argument.text}" is ambiguous: R counts rows from 1, Python from 0. '
-                "Pass positions from 0, such as subset=range(20)."
+                f"{name} must be an array, or an expression in quotes; got {argument!r}."
             )
-        return evaluator.variable(argument)
-    if isinstance(argument, slice):
-        argument = range(len(index))[argument]
-    if isinstance(argument, pd.Series) and not (name == "subset" and argument.dtype.kind in "iuf"):
-        has_labels = evaluator.index is not None
-        argument = aligned(argument, index, name) if has_labels else argument
-    value = from_python(argument)
-    if not isinstance(value, np.ndarray | Factor | Matrix):
-        raise RpylmError(f"{name} must be an array, or an expression in quotes; got {argument!r}.")
-    return value
+        return value
+    if name == "subset" and not argument.names() - {"c", "seq"}:
+        raise RpylmError(
+            f'subset="{argument.text}" is ambiguous: R counts rows from 1, Python from 0. '
+            "Pass positions from 0, such as subset=range(20)."
+        )
+    return evaluator.variable(argument)
 
 
 def row_numbers(name: str, value: Any) -> np.ndarray:
@@ -245,7 +246,10 @@ def _complete_rows(values: dict[str, Any], in_use: set[str], na_action: str) -> 
         if not len(kept := np.flatnonzero(complete)):
             worst = sorted(missing, key=lambda label: -missing[label].sum())[:4]
             counts = ", ".join(f"{label} in {missing[label].sum()}" for label in worst)
-            raise RpylmError(f"No rows are left to fit: every row has a missing value ({counts}).")
+            raise RpylmError(
+                f"No rows are left to fit: every row has a missing value ({counts}). "
+                "Empty columns go with data.dropna(axis=1, how='all')."
+            )
         values.update({label: value[kept] for label, value in values.items()})
     for label in filter(in_use.__contains__, unfinite):
         if count := np.isinf(numeric(values[label])).sum():

@@ -164,6 +164,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: adapted(getattr(patsy, name)) for name in FROM_PATSY},
 }
 LEARNS = {name for name, f in FUNCTIONS.items() if "memory" in inspect.signature(f).parameters}
+REFUSES_GAPS = {name for name, f in FUNCTIONS.items() if "na_rm" in inspect.signature(f).parameters}
 USES_OTHER_ROWS = {"rank", "cumsum"}
 TAKES_DATES = {"I", "min", "max", "is.na", "factor", "as.factor", "C", "ordered"}
 

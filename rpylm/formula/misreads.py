@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ _NUMBER = re.compile(
 )
 _GAP = re.compile(r"\s*(?:[-?.*–—]*|n/?a|n\.a\.|nan|null|none|missing|#[\w/!?]+)\s*", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
+_INVISIBLE = re.compile("[\0\u00ad\u200b-\u200f\ufeff]")
 _FEW_CODES = 12
 _SAMPLED_LEVELS = 500
 
@@ -49,14 +51,20 @@ def check_text(label: str, text: Factor) -> None:
         )
 
 
+def _as_it_looks(level: str) -> str:
+    visible = _INVISIBLE.sub("", unicodedata.normalize("NFKC", level))
+    return " ".join(visible.casefold().split()).removesuffix(".")
+
+
 def check_lookalike_levels(label: str, levels: Sequence[str]) -> None:
     first_spelling: dict[str, str] = {}
     for level in levels:
-        first = first_spelling.setdefault(level.strip().casefold(), level)
+        first = first_spelling.setdefault(_as_it_looks(level), level)
         if first != level:
             warn(
-                f"{label} has the levels {first!r} and {level!r}, which differ only by case or "
-                "spaces. If they are one level, tidy the column with .str.strip().str.lower()."
+                f"{label} has the levels {first!r} and {level!r}, which differ only by case, "
+                "spaces or the like. If they are one level, tidy the column, "
+                "as with .str.strip().str.lower()."
             )
             return
 

@@ -162,13 +162,13 @@ class NewFrame:
 
     def evaluate(self, node: Node) -> Any:
         frame, read_before = self._frame, self._evaluator.columns_read
-        if node.text in frame.training.opaque:
+        if node.text in frame.training.opaque - frame.found_row_wise:
             if not _stands_alone(frame, node):
                 raise RpylmError(
                     f"{node.text} depends on other rows, so its value for new data isn't defined. "
                     "Compute it as a column before fitting, or use scale(), poly() or subset=."
                 )
-            frame.training.opaque.discard(node.text)
+            frame.found_row_wise.add(node.text)
         value = self._evaluator.variable(node)
         if self._evaluator.columns_read == read_before or len(value) != len(self.index):
             raise RpylmError(

@@ -7,9 +7,20 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import from_python
+from rpylm.formula.columns import aligned, from_python
 from rpylm.formula.syntax import Node
 from rpylm.formula.values import Factor
+
+
+def row_selection(given: Any, index: pd.Index, name: str, by_label: bool = True) -> Any:
+    """A user's choice of rows, ready for `positions`. A logical Series or an Index goes by label."""
+    if isinstance(given, slice):
+        given = range(len(index))[given]
+    elif by_label and isinstance(given, pd.Series) and given.dtype.kind not in "iuf":
+        given = aligned(given, index, name)
+    elif by_label and isinstance(given, pd.Index) and given.dtype.kind != "b":
+        given = aligned(pd.Series(np.arange(len(index)), index), given, f"The data, for {name},")
+    return from_python(given)
 
 
 def positions(selection: Any, rows: int, label: str) -> np.ndarray:

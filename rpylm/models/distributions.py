@@ -15,9 +15,23 @@ class _Distribution(NamedTuple):
     quantile_above: Callable[..., Any]
 
 
+def _t_quantile(p: Any, df: Any) -> Any:
+    """SciPy's versions disagree at 0 and 1, where the normal's quantile is the same.
+
+    Adding 0 * p keeps a Series' labels.
+    """
+    return (
+        np.where((p == 0) | (p == 1), scipy.special.ndtri(p), scipy.special.stdtrit(df, p)) + 0 * p
+    )
+
+
+def _f_quantile(p: Any, df1: Any, df2: Any) -> Any:
+    return np.where(p == 0, 0, scipy.special.fdtri(df1, df2, p)) + 0 * p
+
+
 def _f_quantile_above(p: Any, df1: Any, df2: Any) -> Any:
     with np.errstate(divide="ignore"):
-        return 1 / scipy.special.fdtri(df2, df1, p)
+        return 1 / _f_quantile(p, df2, df1)
 
 
 def _t_log_density(x: Any, df: Any) -> Any:
@@ -55,14 +69,14 @@ _T = _Distribution(
     _t_log_density,
     lambda q, df: scipy.special.stdtr(df, q),
     lambda q, df: scipy.special.stdtr(df, -q),
-    lambda p, df: np.copysign(scipy.special.stdtrit(df, p), p - 0.5),
-    lambda p, df: np.copysign(scipy.special.stdtrit(df, p), 0.5 - p),
+    _t_quantile,
+    lambda p, df: 0 - _t_quantile(p, df),
 )
 _F = _Distribution(
     _f_log_density,
-    lambda q, df1, df2: scipy.special.fdtr(df1, df2, np.maximum(q, 0)),
+    lambda q, df1, df2: scipy.special.fdtr(df1, df2, np.clip(q, 0, 1e300)),
     lambda q, df1, df2: scipy.special.fdtrc(df1, df2, np.maximum(q, 0)),
-    lambda p, df1, df2: scipy.special.fdtri(df1, df2, p),
+    _f_quantile,
     _f_quantile_above,
 )
 _CHI_SQUARED = _Distribution(

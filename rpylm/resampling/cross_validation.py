@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from rpylm.errors import RpylmError, warn
-from rpylm.formula.columns import from_python
 from rpylm.formula.frame import ModelFrame, model_frame, recipe_fields
 from rpylm.formula.scope import Caller
-from rpylm.formula.subscripts import positions
+from rpylm.formula.subscripts import positions, row_selection
 from rpylm.models.fit import Fit, require_fit
 from rpylm.models.generalised import glm
 from rpylm.models.linear import lm
@@ -141,7 +140,9 @@ def chosen_split(
     """The rows that each round holds out, and a description."""
     rows = frame.size
     if train is not None:
-        training = positions(from_python(train), len(frame.data_index), "train")
+        training = positions(
+            row_selection(train, frame.data_index, "train"), len(frame.data_index), "train"
+        )
         test = np.flatnonzero(~np.isin(frame.rows, training))
         if not 0 < len(test) < rows:
             raise RpylmError("train must choose some of the rows, and leave some for validation.")
