@@ -65,8 +65,9 @@ from rpylm.models.verbs import (
     sigma,
 )
 from rpylm.plots.diagnostics import qqline, qqnorm
-from rpylm.plots.fits import abline, avPlots, plot_fit, termplot
+from rpylm.plots.fits import avPlots, plot_fit, termplot
 from rpylm.plots.inference import boxcox
+from rpylm.plots.scatter import abline
 from rpylm.plots.selection import validationplot
 from rpylm.resampling.bootstrap import boot, boot_ci
 from rpylm.resampling.cross_validation import cross_validate, cv_glm

@@ -100,13 +100,13 @@ def test_a_subtracted_variable_costs_rows_but_is_not_needed_to_predict():
 def test_rows_are_chosen_by_position_from_zero(sim):
     train = np.arange(0, 60, 2)
     expected = coef(lm("y ~ x", sim.iloc[train])).to_numpy()
-    for fit in (
-        lm("y ~ x", sim, train),
-        lm("y ~ x", sim, -(train + 1)),
-        lm("y[train] ~ x[train]", sim),
-    ):
+    test, first = train + 1, 0  # noqa: F841
+    for fit in (lm("y ~ x", sim, train), lm("y ~ x", sim, "-test"), lm("y[train] ~ x[-test]", sim)):
         assert_allclose(coef(fit), expected)
-    assert nobs(lm("y ~ x", sim, subset=-train)) == 30
+    assert fitted(lm("y ~ x", sim, subset="-first")).index[0] == 1
+    for ambiguous in (-train, ~train):
+        with pytest.raises(RpylmError, match='subset="-test"'):
+            lm("y ~ x", sim, subset=ambiguous)
 
 
 @pytest.mark.parametrize(

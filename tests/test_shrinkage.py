@@ -33,7 +33,7 @@ def test_solutions_meet_the_optimality_conditions(family, alpha, seed, rows, col
     w, factors = w / w.sum(), factors[:, None] / factors.mean()
     spreads = np.sqrt(w @ (x - w @ x) ** 2)[:, None] + 1e-9
     response_scale = np.sqrt(w @ (y - w @ y) ** 2) if family == "gaussian" else 1
-    errors = w[:, None] * (y[:, None] - predict(fit, x, type="response").to_numpy())[:, 1:]
+    errors = w[:, None] * (y[:, None] - predict(fit, x, type="response"))[:, 1:]
     slopes, penalty = fit.beta.to_numpy()[:, 1:] * spreads, factors * fit.lambda_[1:]
     gradient = (x - w @ x).T @ errors / spreads - (1 - alpha) * penalty * slopes / response_scale
     assert abs(errors.sum(axis=0)).max() < 1e-7
@@ -60,10 +60,29 @@ def test_cross_validation_equals_a_loop_over_folds(columns):
     cv = cv_glmnet(x, y, foldid=folds)
     errors = [
         y[folds == k, None]
-        - predict(glmnet(x[folds != k], y[folds != k]), x[folds == k], s=cv.lambda_).to_numpy()
+        - predict(glmnet(x[folds != k], y[folds != k]), x[folds == k], s=cv.lambda_)
         for k in range(4)
     ]
     assert_allclose(cv.cvm, (np.vstack(errors) ** 2).mean(axis=0))
+
+
+def test_unlabelled_rows_give_unlabelled_predictions(mtcars):
+    x, y = mtcars[["wt", "hp"]], mtcars["mpg"]
+    for fit, how in (
+        (glmnet(x, y), {"s": [1]}),
+        (regsubsets(x, y), {"id": 2}),
+        (pcr("mpg ~ wt + hp", mtcars), {"ncomp": 1}),
+    ):
+        assert_allclose(
+            y[5:] - predict(fit, x[5:].to_numpy(), **how), y[5:] - predict(fit, x[5:], **how)
+        )
+
+
+def test_an_exact_solution_is_for_the_data_given(mtcars):
+    x, y = mtcars[["wt", "hp"]], mtcars["mpg"]
+    assert_allclose(
+        coef(glmnet(x[:20], y[:20]), s=0, exact=True, x=x, y=y), coef(lm("mpg ~ wt + hp", mtcars))
+    )
 
 
 def test_classes_keep_their_names():

@@ -14,7 +14,7 @@ from rpylm.formula.columns import aligned, from_python, snapshot
 from rpylm.formula.evaluation import Evaluator, Training
 from rpylm.formula.parser import parse_expression
 from rpylm.formula.scope import Columns, Namespaces
-from rpylm.formula.subscripts import positions, row_selection
+from rpylm.formula.subscripts import all_rows_but, is_negation, positions, row_selection
 from rpylm.formula.syntax import Node
 from rpylm.formula.terms import MAX_TERMS, Formula, expand_dot
 from rpylm.formula.values import Factor, Matrix, Variable, is_missing, logical, numeric
@@ -155,6 +155,8 @@ def row_argument(name: str, argument: Any, evaluator: Evaluator, index: pd.Index
             f'subset="{argument.text}" is ambiguous: R counts rows from 1, Python from 0. '
             "Pass positions from 0, such as subset=range(20)."
         )
+    if name == "subset" and is_negation(argument):
+        return all_rows_but(evaluator.item(argument.children[0]), len(index), argument.text)
     return evaluator.variable(argument)
 
 

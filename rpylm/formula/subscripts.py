@@ -13,7 +13,7 @@ from rpylm.formula.values import Factor
 
 
 def row_selection(given: Any, index: pd.Index, name: str, by_label: bool = True) -> Any:
-    """A user's choice of rows, ready for `positions`. A logical Series or an Index goes by label."""
+    """A choice of rows, ready for `positions`. A logical Series or an Index goes by label."""
     if isinstance(given, slice):
         given = range(len(index))[given]
     elif by_label and isinstance(given, pd.Series) and given.dtype.kind not in "iuf":
@@ -24,7 +24,7 @@ def row_selection(given: Any, index: pd.Index, name: str, by_label: bool = True)
 
 
 def positions(selection: Any, rows: int, label: str) -> np.ndarray:
-    """Row positions from a logical, from positions, or from R's negated positions to leave out."""
+    """Row positions from a logical, or from positions."""
     if isinstance(selection, Factor) and selection.kind == "logical":
         if len(selection) != rows:
             raise RpylmError(f"{label} has {len(selection)} values, but there are {rows} rows.")
@@ -37,15 +37,28 @@ def positions(selection: Any, rows: int, label: str) -> np.ndarray:
         raise RpylmError(f"{label} must be true or false for each row, or row positions from 0.")
     chosen = selection.astype(np.intp)
     lowest, highest = (int(chosen.min()), int(chosen.max())) if len(chosen) else (0, 0)
-    if lowest < 0 < highest:
-        raise RpylmError(f"{label} mixes positions to keep with negative ones to leave out.")
-    if max(highest, -lowest) >= rows:
+    if lowest < 0:
         raise RpylmError(
-            f"{label} has the position {max(highest, -lowest)}, but the {rows} rows count from 0."
+            f"{label} has negative positions, which leave rows out in R but count from the end in "
+            'Python. To leave out the rows `test`, put the minus in quotes: subset="-test".'
         )
+    if highest >= rows:
+        raise RpylmError(f"{label} has the position {highest}, but the {rows} rows count from 0.")
     if highest == 1 and len(chosen) == rows > 2:
         raise RpylmError(f"{label} holds only 0 and 1, which would be row positions. Use == 1.")
-    return np.delete(np.arange(rows), -chosen) if lowest < 0 else chosen
+    return chosen
+
+
+def is_negation(node: Node) -> bool:
+    return node.kind == "unary" and node.value == "-"
+
+
+def all_rows_but(left_out: Any, rows: int, label: str) -> np.ndarray:
+    """R's `-test`. It is read from the expression, since a value can't tell -0 from 0."""
+    left_out = from_python(np.atleast_1d(left_out) if np.isscalar(left_out) else left_out)
+    if isinstance(left_out, Factor):
+        raise RpylmError(f"{label} negates a logical. Write ! in place of the minus.")
+    return np.delete(np.arange(rows), positions(left_out, rows, label))
 
 
 def _columns(node: Node, evaluate: Callable[[Node], Any], from_one: bool, count: int) -> Any:
@@ -82,8 +95,10 @@ def subscript(node: Node, evaluate: Callable[[Node], Any]) -> Any:
                 "R counts positions from 1 and Python from 0, so choose the rows outside the "
                 "formula, or with subset="
             )
-        rows = evaluate(first)
-        rows = rows if np.ndim(rows) == 0 else positions(from_python(rows), len(owner), first.text)
+        if is_negation(first):
+            rows = all_rows_but(evaluate(first.children[0]), len(owner), first.text)
+        elif np.ndim(rows := evaluate(first)):
+            rows = positions(from_python(rows), len(owner), first.text)
     if not others:
         return by_position[rows]
     columns = _columns(others[0], evaluate, first.kind == "blank", owner.shape[1])

@@ -1,6 +1,8 @@
 """The verbs that apply to many kinds of result. Each kind registers its own version."""
 
+from collections.abc import Callable
 from functools import singledispatch
+from types import FunctionType
 from typing import Any
 
 from rpylm.errors import RpylmError
@@ -11,7 +13,22 @@ def _unsupported(verb: str, value: Any) -> RpylmError:
     return RpylmError(f"{verb}() doesn't apply to a {type(value).__name__}.{hint}")
 
 
-@singledispatch
+def _generic(default: Callable[..., Any]) -> Any:
+    """`singledispatch`, with each version named after the verb in Python's own error messages."""
+    verb: Any = singledispatch(default)
+    register = verb.register
+
+    def register_under_the_verb(kind: Any, version: Any = None) -> Any:
+        version = register(kind, version)
+        if isinstance(version, FunctionType):
+            version.__qualname__ = default.__name__
+        return version
+
+    verb.register = register_under_the_verb
+    return verb
+
+
+@_generic
 def summary(fit: Any, *arguments: Any, **options: Any) -> Any:
     """R's summary of a model: it prints as R's does, and holds the numbers as fields.
 
@@ -21,7 +38,7 @@ def summary(fit: Any, *arguments: Any, **options: Any) -> Any:
     raise _unsupported("summary", fit)
 
 
-@singledispatch
+@_generic
 def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
     """A model's coefficients, or a summary's table of them.
 
@@ -33,7 +50,7 @@ def coef(fit: Any, *arguments: Any, **options: Any) -> Any:
     raise _unsupported("coef", fit)
 
 
-@singledispatch
+@_generic
 def vcov(fit: Any, *arguments: Any, **options: Any) -> Any:
     """The covariance matrix of the coefficients.
 
@@ -43,7 +60,7 @@ def vcov(fit: Any, *arguments: Any, **options: Any) -> Any:
     raise _unsupported("vcov", fit)
 
 
-@singledispatch
+@_generic
 def fitted(fit: Any, *arguments: Any, **options: Any) -> Any:
     """Fitted values, on the scale of the response.
 
@@ -53,7 +70,7 @@ def fitted(fit: Any, *arguments: Any, **options: Any) -> Any:
     raise _unsupported("fitted", fit)
 
 
-@singledispatch
+@_generic
 def residuals(fit: Any, *arguments: Any, **options: Any) -> Any:
     """Residuals. `type` is "response", "working", "pearson", "deviance" or "partial".
 
@@ -63,7 +80,7 @@ def residuals(fit: Any, *arguments: Any, **options: Any) -> Any:
     raise _unsupported("residuals", fit)
 
 
-@singledispatch
+@_generic
 def predict(fit: Any, *arguments: Any, **options: Any) -> Any:
     """Predictions for `newdata`, or for the fitted rows.
 
@@ -78,12 +95,16 @@ def predict(fit: Any, *arguments: Any, **options: Any) -> Any:
     raise _unsupported("predict", fit)
 
 
-@singledispatch
+@_generic
 def plot(result: Any, *arguments: Any, **options: Any) -> Any:
     """Draw a result. Returns the axes, or the figure if there are several panels.
 
     For lm and glm, `which` picks from R's six diagnostics (default 1, 2, 3 and 5) and `id_n` is
-    the number of extreme rows to label. A single panel takes `ax=`.
+    the number of extreme rows to label. Every plot takes `ax=`.
+
+    `plot(x, y)` and `plot("y ~ x", data)` are scatter plots, with R's `type`, `pch`, `cex`, `col`,
+    `lwd`, `lty`, `xlim`, `ylim`, `xlab`, `ylab` and `main`, or Matplotlib's line properties.
+    Subset searches take `scale=` or `criterion=`, and glmnet takes `xvar=` and `label=`.
 
     >>> len(plot(lm("dist ~ speed", data("cars"))).axes)
     4

@@ -108,6 +108,8 @@ def _predict(
     weights: Any = None,
     se: bool = False,
 ) -> Any:
+    if isinstance(se_fit, str):
+        raise RpylmError(f"Name the argument that {se_fit!r} is for, as in type= or interval=.")
     kind = choose("type", type or "link", ("link", "response", "terms"))
     interval = choose("interval", interval or "none", ("none", "confidence", "prediction"))
     check_level(level)

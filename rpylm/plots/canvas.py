@@ -11,8 +11,12 @@ import numpy as np
 from rpylm.errors import RpylmError
 
 BLUE, RED, GREY, INK = "#2166ac", "#c0392b", "#8c8c8c", "#222222"
-_R_STYLES = {"col": "color", "lwd": "linewidth", "lty": "linestyle"}
-_R_LINE_TYPES = {1: "-", 2: "--", 3: ":", 4: "-."}
+_R_STYLES = {"col": "color", "lwd": "linewidth", "lty": "linestyle", "pch": "marker"}
+_R_NUMBERED: dict[str, Sequence[str]] = {  # what R's codes stand for, from 0
+    "col": ("none", INK, RED, "#2e8b57", BLUE, "#28b4c8", "#b0309c", "#e0b000", GREY),
+    "lty": ("", "-", "--", ":", "-."),
+    "pch": "so^+xDvX*dP*sXsso^Do.osD^v",
+}
 
 
 def literal(text: object) -> str:
@@ -24,9 +28,15 @@ def line_style(style: dict[str, Any], **defaults: Any) -> dict[str, Any]:
     """Matplotlib's keywords, from its own or from R's col, lwd and lty."""
     from matplotlib import cbook, lines
 
-    renamed = {_R_STYLES.get(name, name): value for name, value in style.items()}
-    if isinstance(renamed.get("linestyle"), int):
-        renamed["linestyle"] = _R_LINE_TYPES.get(renamed["linestyle"], "--")
+    renamed = {}
+    for name, value in style.items():
+        if name in _R_NUMBERED and isinstance(value, int):
+            value = _R_NUMBERED[name][value % len(_R_NUMBERED[name])]
+        renamed[_R_STYLES.get(name, name)] = value
+    if "cex" in renamed:
+        renamed["markersize"] = 5 * renamed.pop("cex")
+    if renamed.get("marker") in ("+", "x"):
+        renamed["markeredgewidth"] = 1
     return defaults | cbook.normalize_kwargs(renamed, lines.Line2D)
 
 

@@ -1,4 +1,4 @@
-"""Plots of data and of what a model makes of its predictors."""
+"""Plots of what a model makes of its predictors."""
 
 from typing import Any
 
@@ -7,120 +7,20 @@ import pandas as pd
 
 from rpylm.errors import RpylmError, choose, examples
 from rpylm.formula.columns import from_python
-from rpylm.formula.frame import row_numbers
-from rpylm.formula.values import Factor, numeric
+from rpylm.formula.values import Factor
 from rpylm.models.fit import Fit, require_fit
-from rpylm.models.generics import plot, predict
-from rpylm.models.linear import frame_and_call
+from rpylm.models.generics import predict
 from rpylm.models.prediction import term_effects
 from rpylm.plots.canvas import (
     RED,
-    current,
     drawn,
     guide,
     label_extremes,
-    line_style,
-    literal,
     panels,
     points,
     titles,
 )
-
-
-def _positions(ax: Any, values: Any) -> np.ndarray:
-    """Where values go along the x axis; categories label it."""
-    if not isinstance(values, Factor):
-        return values if isinstance(values, np.ndarray) else numeric(values)[:, 0]
-    values = values.sorted()
-    crowded = sum(map(len, values.levels)) > 40
-    ax.set_xticks(
-        range(len(values.levels)),
-        list(map(literal, values.levels)),
-        **({"rotation": 30, "ha": "right"} if crowded else {}),
-    )
-    ax.set_xlim(-0.6, len(values.levels) - 0.4)
-    return values.lookup(np.arange(len(values.levels), dtype=float).tolist(), np.nan)
-
-
-def _scatter(
-    x: Any,
-    y: Any,
-    names: tuple[Any, Any],
-    ax: Any = None,
-    main: str = "",
-    xlab: Any = None,
-    ylab: Any = None,
-    **style: Any,
-) -> Any:
-    (ax,) = panels(1, ax)
-    points(ax, _positions(ax, x), row_numbers("y", y), **style)
-    return titles(ax, xlab or names[0], ylab or names[1], main)
-
-
-@plot.register(pd.Series)
-@plot.register(np.ndarray)
-@plot.register(list)
-def _plot_vectors(x: Any, y: Any = None, **options: Any) -> Any:
-    if y is None:
-        x, y = (
-            x.index.to_series()
-            if isinstance(x, pd.Series) and x.index.dtype.kind == "i"
-            else np.arange(len(x)),
-            x,
-        )
-    if len(x) != len(y):
-        raise RpylmError(f"x has {len(x)} values, but y has {len(y)}.")
-    return _scatter(
-        from_python(x),
-        from_python(y),
-        (getattr(x, "name", "") or "", getattr(y, "name", "") or ""),
-        **options,
-    )
-
-
-@plot.register
-def _plot_formula(formula: str, data: Any = None, **options: Any) -> Any:
-    frame, _ = frame_and_call("plot", formula, {"data": data})
-    if len(labels := frame.formula.predictors) != 1:
-        raise RpylmError('plot() takes a formula with one predictor, such as "y ~ x".')
-    return _scatter(
-        frame.variables[labels[0]], frame.response, (labels[0], frame.formula.response), **options
-    )
-
-
-def abline(
-    a: Any = None,
-    b: float | None = None,
-    h: Any = None,
-    v: Any = None,
-    ax: Any = None,
-    **style: Any,
-) -> Any:
-    """Draw a straight-line fit, the line `a + b x`, or lines at `h` or `v`, on the current axes.
-
-    >>> cars = data("cars")
-    >>> len(abline(lm("dist ~ speed", cars), ax=plot("dist ~ speed", cars), col="red").lines)
-    2
-    """
-    ax, style = current(ax), line_style(style, color=RED, linewidth=1.6)
-    if isinstance(a, Fit):
-        slopes = [0.0] * (not a.design.intercept) + a.solution.slopes.tolist()
-        if len(slopes) > 2 or a.family.link.name != "identity":
-            raise RpylmError("The fit is not one straight line. For a curve, use plot_fit(fit).")
-        a, b = [*slopes, 0.0][:2]
-    elif b is None and np.shape(a) == (2,):
-        a, b = a
-    if a is not None:
-        # Anchored inside the view, and added so that the view stays as it is.
-        limits, has_data = ax.axis(), ax.has_data()
-        middle = (limits[0] + limits[1]) / 2
-        ax.axline((middle, a + (b or 0) * middle), slope=b or 0, **style)
-        if has_data:
-            ax.axis(limits)
-    for draw, places in ((ax.axhline, h), (ax.axvline, v)):
-        for place in () if places is None else np.atleast_1d(places):
-            draw(place, **style)
-    return ax
+from rpylm.plots.scatter import abline, x_positions
 
 
 def _term_inputs(fit: Fit, labels: Any) -> list[str]:
@@ -153,15 +53,12 @@ def plot_fit(fit: Fit, interval: Any = "confidence", level: float = 0.95, ax: An
     if is_discrete:
         grid = values.drop_duplicates()
     else:
-        grid = (
-            pd.Series(np.linspace(0, 1, 200)) * (values.max() - values.min()) + values.min()
-            if x.dtype.kind != "f"
-            else pd.Series(np.linspace(x.min(), x.max(), 200))
-        )
-    spots = _positions(ax, from_python(grid))
+        low, high = (x.min(), x.max()) if x.dtype.kind == "f" else (values.min(), values.max())
+        grid = pd.Series(np.linspace(0, 1, 200)) * (high - low) + low
+    spots = x_positions(ax, from_python(grid))
     order = np.argsort(spots)
     spots, new = spots[order], {names[0]: grid.iloc[order].reset_index(drop=True)}
-    points(ax, _positions(ax, x), fit.observed)
+    points(ax, x_positions(ax, x), fit.observed)
     marks = (
         {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
         if isinstance(x, Factor)
@@ -177,7 +74,7 @@ def plot_fit(fit: Fit, interval: Any = "confidence", level: float = 0.95, ax: An
                     interval=band,
                     level=level,
                     type="response",
-                    weights=1.0 * np.ones(len(spots)),
+                    weights=np.ones(len(spots)),
                 )
                 .to_numpy()
                 .T
@@ -220,7 +117,7 @@ def termplot(
         variable, names = frame.variables[label], _term_inputs(fit, [label])
         is_factor, term = isinstance(variable, Factor), labels.index(label)
         by_input = not is_factor and len(names) == 1
-        x = _positions(each, from_python(inputs[names[0]]) if by_input else variable)
+        x = x_positions(each, from_python(inputs[names[0]]) if by_input else variable)
         spots, rows = np.unique(x, return_index=True)
         spots, rows = (values[:: max(1, len(rows) // 1000)] for values in (spots, rows))
         effect, margin = effects[rows, term], 2 * errors[rows, term]
@@ -277,9 +174,7 @@ def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
         )
         points(each, x, y := residuals + slope * x)
         abline(0, slope, ax=each)
-        extremeness = np.maximum(
-            *((-abs(values)).argsort().argsort() * -1 for values in (residuals, x))
-        )
+        extremeness = np.maximum(abs(residuals).argsort().argsort(), abs(x).argsort().argsort())
         label_extremes(each, x, y, extremeness, frame.index, 2 * id_n)
         titles(each, f"{names[place]} | others", f"{frame.formula.response} | others")
     return drawn(axes)

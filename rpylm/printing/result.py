@@ -21,9 +21,12 @@ class Result:
             raise KeyError(str(error)) from None
 
     def _suggestion(self, start: str) -> str:
-        fields = [name for name in dir(self) if not name.startswith("_")]
-        if close := [name for name in fields if start and name.startswith(start)]:
-            return f"Use {' or '.join(close)}: dots in R's names are underscores here."
+        fields = [
+            n for n in dir(self) if n[0] != "_" and not callable(getattr(type(self), n, None))
+        ]
+        for prefix in (f"{start}_", start or "_"):
+            if close := [name for name in fields if name.startswith(prefix)]:
+                return f"Use {' or '.join(close)}: names are in full, with underscores for dots."
         return f"The fields are: {', '.join(fields)}."
 
     if not TYPE_CHECKING:  # so that the type checker still sees misspelt attributes

@@ -17,6 +17,7 @@ from rpylm.printing.progress import progress
 from rpylm.printing.result import Result, verb
 from rpylm.resampling.sampling import with_replacement
 
+_R_OPTIONS: dict[str, Any] = {"sim": "ordinary", "stype": "i", "strata": None}
 _MOST_DRAWS = 1_000_000_000
 _TITLES = {
     "norm": "      Normal        ",
@@ -71,6 +72,9 @@ def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> 
     >>> print(result.t0, result.t.shape)
     42.98 (100, 1)
     """
+    for name, usual in _R_OPTIONS.items():
+        if not np.array_equal(arguments.pop(name, usual), usual):
+            raise RpylmError(f"Only the ordinary bootstrap of rows is offered, so {name}= is not.")
     rows, R = len(data), int(R)
     if not 0 < rows * R <= _MOST_DRAWS:
         raise RpylmError(

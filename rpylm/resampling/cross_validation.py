@@ -40,6 +40,8 @@ def _fold_costs(
     fit: Fit, held_out: Sequence[np.ndarray], cost: Cost | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """For the model fitted without each fold: its cost on that fold, and on all the rows."""
+    if not (cost is None or callable(cost)):
+        raise RpylmError(f"cost must be a function. For {cost} folds, write K={cost}.")
     observed = fit.observed.copy()  # `cost` is the user's code
     if cost is None and can_use_leverages(fit, held_out):
         whitened, pulls = leave_one_out_parts(fit)

@@ -5,14 +5,14 @@ To follow R draw for draw, each must use its uniforms in the published order.
 
 import itertools
 import math
-
-import scipy
+from statistics import NormalDist
 
 from rpylm.resampling.stream import Uniform
 
 _LOG_2 = math.log(2)
 _EXPONENTIAL_SUMS = list(itertools.accumulate(_LOG_2**k / math.factorial(k) for k in range(1, 17)))
 NORMAL_STEPS = 2**27
+_normal_quantile = NormalDist().inv_cdf
 
 
 def _series(x: float, coefficients: tuple[float, ...]) -> float:
@@ -24,7 +24,7 @@ def _series(x: float, coefficients: tuple[float, ...]) -> float:
 
 def normal(uniform: Uniform) -> float:
     """By inversion; two uniforms together give enough precision in the tails."""
-    return float(scipy.special.ndtri((int(NORMAL_STEPS * uniform()) + uniform()) / NORMAL_STEPS))
+    return _normal_quantile((int(NORMAL_STEPS * uniform()) + uniform()) / NORMAL_STEPS)
 
 
 def exponential(uniform: Uniform) -> float:

@@ -20,7 +20,7 @@ from rpylm.printing.result import Result, verb
 from rpylm.resampling.folds import check_fold_count, fold_factors
 from rpylm.resampling.sampling import without_replacement
 from rpylm.selection.latent import Components, partial_least_squares, principal, regress_on
-from rpylm.selection.predictors import Predictors
+from rpylm.selection.predictors import Predictors, by_model
 
 _METHODS = {
     "pcr": (
@@ -102,7 +102,7 @@ class ComponentFit(Result):
         self.errors |= {"CV": held_out, "adjCV": adjusted}
 
     def sizes(self, ncomp: Any) -> Any:
-        sizes = np.arange(1, self.ncomp + 1) if ncomp is None else np.asarray(ncomp)
+        sizes = np.arange(1, self.ncomp + 1) if ncomp is None else np.atleast_1d(ncomp)
         if not np.isin(sizes, np.arange(self.ncomp + 1)).all():
             raise RpylmError(
                 f"ncomp must be from 1 to {self.ncomp}, the number fitted; got {ncomp}."
@@ -176,23 +176,21 @@ def _fit(function: str, formula: Any, data: Any, subset: Any, **options: Any) ->
 def _coef(fit: ComponentFit, ncomp: Any = None, intercept: bool = False) -> Any:
     """As in R, for the predictors as scaled."""
     sizes, model = fit.sizes(fit.ncomp if ncomp is None else ncomp), fit.components
-    table = (model.coefficients * np.append(1, model.spreads))[sizes].T[not intercept :]
-    names = name_index([INTERCEPT] * intercept + fit.predictors.names)
-    return labelled(table, names, np.array(size_labels(fit.ncomp))[sizes])
+    table = (model.coefficients * np.append(1, model.spreads))[sizes, (not intercept) :]
+    return _by_size(table, name_index([INTERCEPT] * intercept + fit.predictors.names), sizes)
+
+
+def _by_size(table: np.ndarray, index: pd.Index | None, sizes: np.ndarray) -> Any:
+    return by_model(table, index, [f"{size} comps" for size in sizes])
 
 
 @predict.register
 def _predict(fit: ComponentFit, newdata: Any = None, ncomp: Any = None) -> Any:
-    sizes = fit.sizes(ncomp)
-    columns, index = (
-        (fit.matrix[1:-1], fit.frame.index) if newdata is None else fit.predictors.of(newdata)
-    )
-    coefficients = fit.components.coefficients[sizes].T
-    return labelled(
-        columns.T @ coefficients[1:] + coefficients[0],
-        index,
-        np.array(size_labels(fit.ncomp))[sizes],
-    )
+    sizes, columns, index = fit.sizes(ncomp), fit.matrix[1:-1], fit.frame.index
+    if newdata is not None:
+        columns, index = fit.predictors.of(newdata)
+    coefficients = fit.components.coefficients[sizes]
+    return _by_size(coefficients[:, 1:] @ columns + coefficients[:, :1], index, sizes)
 
 
 fitted.register(ComponentFit, lambda fit: _predict(fit))

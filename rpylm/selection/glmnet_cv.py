@@ -23,7 +23,8 @@ from rpylm.resampling.folds import (
     given_folds,
     rows_by_fold,
 )
-from rpylm.selection.glmnet import PenalisedFit, Sample, glmnet, prepare
+from rpylm.selection.glmnet import PenalisedFit, glmnet
+from rpylm.selection.glmnet_input import Sample, prepare
 from rpylm.selection.penalised_paths import GaussianProblem
 
 _ERRORS = {"mse": "Mean-Squared Error", "mae": "Mean Absolute Error"}

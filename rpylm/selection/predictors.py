@@ -1,5 +1,6 @@
 """Predictors given as a matrix or as a formula, and the same columns from new data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import aligned, as_frame, from_python, is_polars
+from rpylm.formula.columns import aligned, as_frame, from_python, is_polars, name_index
 from rpylm.formula.design import Design
-from rpylm.formula.frame import ModelFrame
+from rpylm.formula.frame import ModelFrame, labelled
 from rpylm.formula.newdata import NewFrame
 from rpylm.formula.values import Factor, is_missing
 
@@ -69,6 +70,15 @@ def row_values(argument: str, value: Any, rows: int, index: pd.Index | None) -> 
     return value
 
 
+def by_model(table: np.ndarray, index: pd.Index | None, names: Sequence[str]) -> Any:
+    """`table` has a row for each model. Returns a column for each, or a vector if there is one.
+
+    Rows that came without labels get none, so that pandas can't line them up wrongly.
+    """
+    values = table[0] if len(table) == 1 else table.T
+    return values if index is None else labelled(values, index, name_index(names))
+
+
 @dataclass
 class Predictors:
     """The columns that a model was fitted on, without any intercept."""
@@ -88,8 +98,8 @@ class Predictors:
         columns = design.columns(frame.variables, frame.size)[design.intercept :]
         return cls(design.names[design.intercept :], frame=frame), columns
 
-    def of(self, new: Any) -> tuple[np.ndarray, pd.Index]:
-        """The same columns of new data, one per row, and the labels of its rows."""
+    def of(self, new: Any) -> tuple[np.ndarray, pd.Index | None]:
+        """The same columns of new data, one per row, and the labels of its rows if it has any."""
         is_matrix = isinstance(new, np.ndarray) or list(getattr(new, "columns", ())) == self.names
         if self.frame and not is_matrix:
             rows, design = NewFrame(self.frame, new), Design(self.frame)
@@ -120,4 +130,4 @@ class Predictors:
                 f"newx has {values.shape[1]} columns, "
                 f"but {len(self.names)} were fitted: {examples(self.names)}."
             )
-        return values.T, pd.RangeIndex(len(values)) if index is None else index
+        return values.T, index

@@ -11,7 +11,7 @@ from rpylm.errors import RpylmError, choose
 from rpylm.formula import syntax
 from rpylm.formula.columns import name_index
 from rpylm.formula.design import Design
-from rpylm.formula.frame import labelled, model_frame
+from rpylm.formula.frame import ModelFrame, labelled, model_frame
 from rpylm.formula.newdata import NewFrame
 from rpylm.formula.scope import Remembered
 from rpylm.linalg.factor import fill_from, triangle_of
@@ -26,6 +26,7 @@ from rpylm.resampling.cross_validation import Comparison, chosen_split, comparis
 from rpylm.resampling.folds import fold_factors
 from rpylm.selection.criteria import adjusted_r_squared, press_of
 from rpylm.selection.greedy import Subset
+from rpylm.selection.predictors import Predictors
 from rpylm.selection.subset_search import SubsetSearch
 
 CRITERIA = {"adjr2": "adjr2", "Cp": "cp", "AIC": "aic", "BIC": "bic", "CV": "cv"}
@@ -55,6 +56,10 @@ class Subsets(Result):
         ]
         self.sizes = [len(subset) - search.intercept for subset in self.subsets]
         self._rss = np.array([rss for _, rss in found])
+
+    @property
+    def frame(self) -> ModelFrame:
+        return self.full.frame
 
     summary, predict, plot = verb("summary"), verb("predict"), verb("plot")
 
@@ -302,7 +307,7 @@ def _vcov(best: Subsets, id: int, rank: int = 1) -> pd.DataFrame:
 
 
 @predict.register
-def _predict(best: Subsets, newdata: Any = None, id: int | None = None, rank: int = 1) -> pd.Series:
+def _predict(best: Subsets, newdata: Any = None, id: int | None = None, rank: int = 1) -> Any:
     frame, design = best.full.frame, best.full.design
     subset, solution = best.model(id, rank)
     slopes = np.zeros(design.width)
@@ -313,7 +318,8 @@ def _predict(best: Subsets, newdata: Any = None, id: int | None = None, rank: in
             + (0 if frame.offset is None else frame.offset)
         )
     if isinstance(newdata, np.ndarray):
-        newdata = pd.DataFrame(newdata, columns=best.xnames[design.intercept :])
+        columns, _ = Predictors(best.xnames[design.intercept :]).of(newdata)
+        return slopes[design.intercept :] @ columns + slopes[0] * design.intercept
     # Only the variables of the chosen columns are needed.
     used = sorted({design.assign[column] - 1 for column in subset} - {-1})
     part = Design(frame, [design.coded[term] for term in used])
