@@ -102,6 +102,24 @@ def run_suite(suite, r, only):
         )
 
 
+def peak_memory(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def summary_cost(rows):
+    """Seconds and extra bytes."""
+    frame = simulated(rows, 30, 2)
+
+    def call():
+        return str(rpylm.lm("y ~ .", frame).summary())
+
+    return timed(call), peak_memory(call)
+
+
 def footprint():
     # With compiled bytecode, as after any ordinary install.
     start = partial(subprocess.run, check=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""})
@@ -109,17 +127,23 @@ def footprint():
         timed(partial(start, [sys.executable, "-c", f"import {name}"]))
         for name in ("rpylm", "pandas")
     )
-    frame = simulated(1_000_000, 30, 2)
-    str(rpylm.lm("y ~ .", frame[:1000]).summary())
-    tracemalloc.start()
-    str(rpylm.lm("y ~ .", frame).summary())
-    share = tracemalloc.get_traced_memory()[1] / (8 * 49 * len(frame))
-    tracemalloc.stop()
+    (seconds, peak), (more_seconds, higher_peak) = map(summary_cost, (10**6, 10**7))
+    share = peak / (8 * 49 * 10**6)
+    noise = simulated(1000, 60, correlation=0, signals=0)
+    search_peak = peak_memory(lambda: rpylm.regsubsets("y ~ .", noise, nvmax=60))
     print("\n### Footprint\n")
     print(f"- `import rpylm` takes {ours / pandas:.2f}x `import pandas` (goal: at most 1.5x).")
     print(
         f"- The million-row summary peaks at {share:.0%} of its design matrix in extra memory "
         "(goal: under 50%)."
+    )
+    print(
+        f"- Ten times the rows take {more_seconds / seconds:.1f}x the time and "
+        f"{higher_peak / peak:.1f}x the memory."
+    )
+    print(
+        f"- The search of 60 noise candidates peaks at {search_peak / 1e6:.0f} MB (goal: under 1 "
+        "GB)."
     )
 
 

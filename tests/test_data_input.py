@@ -62,6 +62,37 @@ def test_a_series_aligns_by_index_or_is_refused(sim, argument):
         lm("y ~ x", sim[:50], **{argument: values[10:]})
 
 
+def test_every_per_row_argument_aligns_by_index(mtcars):
+    mtcars.loc["Valiant", "wt"] = None
+    fit, ordered = lm("mpg ~ wt", mtcars), mtcars.sort_values("mpg")
+    for use in (
+        lambda d: cross_validate(fit, folds=d["cyl"])["error"],
+        lambda d: cross_validate(fit, train=d["am"] == 1)["error"],
+        lambda d: cv_glmnet("mpg ~ wt + hp", mtcars, foldid=d["cyl"]).cvm,
+        lambda d: cv_glmnet(mtcars[["am", "hp"]], d["mpg"], foldid=d["cyl"]).cvm,
+        lambda d: predict(fit, mtcars, interval="prediction", weights=d["carb"]),
+        lambda d: augment(fit, d)[["mpg", ".fitted"]],
+    ):
+        assert_allclose(use(ordered), use(mtcars))
+    assert cross_validate(fit, folds=mtcars["cyl"].to_numpy()).heading == [
+        "3-fold cross-validation on 31 rows"
+    ]
+    factors = pd.Series({"hp": 1, "wt": 0})
+    assert coef(glmnet("mpg ~ wt + hp", mtcars, penalty_factor=factors), s=1e9)["wt"] < 0
+
+
+def test_boot_counts_the_rows_of_a_dict(sim):
+    assert_allclose(
+        boot(sim.to_dict("list"), lambda d, rows: np.mean(np.take(d["x"], rows)), 2).t0,
+        sim["x"].mean(),
+    )
+
+
+def test_numbers_with_a_unit_warn(sim):
+    with pytest.warns(RpylmWarning, match="with a unit"):
+        lm("y ~ load", sim.assign(load=[f"{i // 2} kg" for i in range(60)]))
+
+
 def test_an_index_chooses_rows_by_label(sim):
     gappy = sim[sim["x"] > -1]
     assert list(fitted(lm("y ~ x", gappy, subset=gappy.index[5:20])).index) == list(
@@ -99,6 +130,8 @@ def test_dates_are_one_slope_in_a_unit_that_is_kept(clean, times, per_row):
     assert_allclose(predict(fit, frame.iloc[[0, 24]]), fitted(fit).iloc[[0, 24]])
     with pytest.raises(RpylmError, match="dates or durations"):
         predict(fit, {"t": 3})
+    with pytest.raises(RpylmError, match="dates or durations"):
+        predict(fit, {"t": [pd.Timestamp(0) if frame["t"].dtype.kind == "m" else pd.Timedelta(0)]})
 
 
 def test_dates_count_from_1970_and_compare_with_text(clean):
@@ -117,7 +150,9 @@ def test_newdata_may_be_a_dict_or_a_row(clean):
         assert_allclose(predict(fit, new), [fitted(fit)[3]])
 
 
-@pytest.mark.parametrize("pattern", ["{},5", "1,{:03}", "{}%", "${}", "{} €", "{}.25", "{}"])
+@pytest.mark.parametrize(
+    "pattern", ["{},5", "1,{:03}", "{}%", "${}", "{} €", "US${}.00", "{} kr", "{}.25", "{}"]
+)
 def test_numbers_held_as_text_are_refused(sim, pattern):
     frame = sim.assign(price=[pattern.format(i) for i in range(60)])
     with pytest.raises(

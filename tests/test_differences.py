@@ -26,13 +26,15 @@ def test_prediction_uses_the_training_mean(sim):
     assert_allclose(predict(fit, sim[:2]), fitted(fit)[:2])
 
 
-@pytest.mark.parametrize("term", ["rank(x)", "cumsum(x)", "x.shift()", "zscore(x)", "np.sort(x)"])
+@pytest.mark.parametrize(
+    "term", ["rank(x)", "cumsum(x)", "x.shift()", "zscore(x)", "np.sort(x)", "g.cat.codes"]
+)
 def test_a_term_that_depends_on_other_rows_cannot_predict(sim, term):
     def zscore(values):
         return (values - values.mean()) / values.std()
 
     with pytest.raises(RpylmError, match="depends on other rows"):
-        predict(lm(f"y ~ {term}", sim), sim[:5])
+        predict(lm(f"y ~ {term}", sim.astype({"g": "category"})), sim[:5])
 
 
 @pytest.mark.parametrize("text", ["sim$y ~ sim$x", "sim['y'] ~ sim['x']", "sim.y ~ sim.x", "y ~ x"])
@@ -104,6 +106,8 @@ def test_cv_glm_uses_the_fitted_rows():
     air = data("airquality")
     fit = glm("Ozone ~ Wind", data=air)
     assert_allclose(cv_glm(air, fit).delta[0], press(fit) / 116)
+    narrowed = step(lm("Wind ~ Temp + Solar.R", air), trace=0)
+    assert_allclose(cv_glm(air, narrowed).delta[0], press(narrowed) / 146)
 
 
 def test_numbers_stored_as_text_are_an_error(sim):

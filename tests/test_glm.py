@@ -73,3 +73,18 @@ def test_stopping_early_warns(mtcars):
 def test_a_response_out_of_range_is_named(family):
     with pytest.raises(RpylmError, match=r"loss has -2\.0"):
         glm("loss ~ 1", family, pd.DataFrame({"loss": [1, 1, -2]}))
+
+
+def test_an_interval_that_passes_the_links_pole_is_unbounded():
+    fit = glm("dist ~ speed", Gamma, data("cars"))
+    estimate, low, high = predict(fit, {"speed": 28}, type="response", interval="confidence").iloc[
+        0
+    ]
+    assert 0 < low < estimate < high == np.inf
+
+
+@pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
+def test_a_fit_that_needed_starting_values_can_be_refitted(mtcars):
+    fit = glm("am ~ wt + qsec", binomial("log"), mtcars, start=[-1, 0, 0])
+    assert (drop1(fit)["Deviance"] >= fit.deviance).all()
+    assert np.isfinite(cross_validate(fit, folds=np.arange(32) % 4)["error"]).all()

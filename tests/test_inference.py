@@ -64,3 +64,9 @@ def test_augment_adds_to_the_fitted_rows_of_the_data():
     table = augment(lm("Ozone ~ Wind", air), air)
     assert len(table) == 116 and "Month" in table
     assert_allclose(table[".fitted"] + table[".resid"], table["Ozone"])
+
+
+@pytest.mark.parametrize("verb", [Anova, dwtest, bptest, boxcox, vcovHC, influence_measures, plot])
+def test_a_constant_response_leaves_nothing_to_test(sim, verb):
+    with pytest.raises(RpylmError, match="residual variation"):
+        verb(lm("y ~ x", sim.assign(y=3.0)))

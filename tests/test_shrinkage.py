@@ -114,3 +114,10 @@ def test_all_the_components_give_least_squares(method, rows, columns):
     products = scores(fit).T @ scores(fit)
     assert_allclose(products, np.diag(np.diag(products)), atol=1e-7)
     assert np.isfinite(RMSEP(method("y ~ .", frame, scale=True, validation="CV")).val).all()
+
+
+def test_a_formula_may_remove_the_intercept(mtcars):
+    assert_allclose(
+        coef(glmnet("mpg ~ 0 + wt + hp", mtcars, lambda_=0)),
+        [0, *coef(lm("mpg ~ 0 + wt + hp", mtcars))],
+    )

@@ -98,3 +98,8 @@ def test_a_newer_format_is_refused(mtcars):
     restore, (state,) = lm("mpg ~ wt", mtcars).__reduce__()
     with pytest.raises(RpylmError, match="newer"):
         restore(state | {"version": 99})
+
+
+def test_odd_column_names_survive(sim):
+    fit = lm("y ~ .", sim.set_axis(["", None, "a`b\\", "TRUE", "y"], axis=1))
+    assert coef(copy.deepcopy(fit)).equals(coef(fit))

@@ -106,6 +106,12 @@ def aligned(value: Any, index: pd.Index, label: str) -> Any:
     )
 
 
+def in_order_of(value: Any, index: Any, label: str) -> Any:
+    """`aligned` where both sides have labels; otherwise the value as it is."""
+    has_labels = isinstance(value, pd.Series) and isinstance(index, pd.Index)
+    return aligned(value, index, label) if has_labels else value
+
+
 def _from_series(series: pd.Series) -> Any:
     return from_python(series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array)
 

@@ -30,7 +30,8 @@ class Training:
     )  # the caller's variables and functions
     per_row: dict[str, str] = field(default_factory=dict)  # and the column each needs in new data
     levels: dict[str, tuple[Any, str]] = field(default_factory=dict)  # of categorical columns
-    dates: dict[str, tuple[str | None, bool]] = field(default_factory=dict)  # zone; whole days?
+    times: dict[str, str] = field(default_factory=dict)  # "M" for dates, "m" for durations
+    zones: dict[str, tuple[str, bool]] = field(default_factory=dict)  # and whether in whole days
     units: dict[str, str] = field(default_factory=dict)  # in which dates became numbers
     memory: dict[str, dict[str, Any]] = field(default_factory=dict)  # of poly(), cut() and so on
     frozen: dict[str, Any] = field(default_factory=dict)  # summaries, such as mean(x)
@@ -121,7 +122,7 @@ class Evaluator:
             except (RpylmError, AttributeError):
                 pass
         if self.columns and name in self.columns.original:  # added since the fit being updated
-            return self.keep(name, self.columns.original[name], name)
+            return self.keep(name, self.columns.added_since(name), name)
         if keep or "." in name:
             raise self.unknown(name)
         raise RpylmError(f"No variable named {name!r} was found.")
@@ -162,7 +163,7 @@ class Evaluator:
             local = value.dt.tz_localize(None)
             whole_days = pd.DatetimeIndex(local.dropna()).is_normalized
             # Calendar days are local, while an instant is the same in every zone.
-            if self.training.dates.setdefault(key, (str(value.dt.tz), whole_days))[1]:
+            if self.training.zones.setdefault(key, (str(value.dt.tz), whole_days))[1]:
                 return local
         return value
 
@@ -173,7 +174,7 @@ class Evaluator:
         if isinstance(converted, Factor) and converted.kind in ("factor", "ordered"):
             self.training.levels.setdefault(key, (converted.levels, converted.kind))
         elif is_temporal(converted):
-            self.training.dates.setdefault(key, (None, False))
+            self.training.times.setdefault(key, converted.dtype.kind)
         return converted
 
     def value(self, node: Node) -> Any:

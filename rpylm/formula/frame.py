@@ -104,6 +104,17 @@ class ModelFrame:
             values, index = values[keep], index[keep]
         return labelled(values, index, columns)
 
+    def on_rows(self, values: Any, name: str) -> Any:
+        """Values for the rows used: by label, or from one for each row of the data."""
+        if isinstance(values, pd.Series | pd.DataFrame):
+            is_whole = values.index.equals(self.data_index)
+            return values.iloc[self.rows] if is_whole else aligned(values, self.index, name)
+        return (
+            np.asarray(values)[self.rows]
+            if len(values) == len(self.data_index) != self.size
+            else values
+        )
+
     def inputs(self, rows: np.ndarray) -> dict[str, Any]:
         """What the formula read, column or caller's variable, at these positions of the data."""
         outside, columns, chosen = self.training.outside, self.recipe.columns, {}

@@ -10,10 +10,12 @@ import numpy as np
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.values import Factor
 
+_CURRENCY = r"[A-Z]{0,3}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|kr\.?|zł|Rs\.?"
 _NUMBER = re.compile(
-    r"\s*['(<>]?[-+−]?\s*(?:[$€£¥₹]|USD|EUR|GBP)?\s*[-+−]?"
-    r"(?:\d+(?:[.,'’\s]\d+)*[.,]?|[.,]\d+)(?:[eE][-+]?\d+)?\s*(?:[%$€£¥₹]|USD|EUR|GBP)?[-)]?\s*"
+    rf"\s*['(<>]?[-+−]?\s*(?:{_CURRENCY})?\s*[-+−]?(?:\d+(?:[.,'’\s]\d+)*[.,]?|[.,]\d+)"
+    rf"(?:[eE][-+]?\d+)?\s*(?:%|{_CURRENCY})?[-)]?\s*"
 )
+_WITH_UNIT = re.compile(r"-?\d[\d.,]* ?[^\d\s-]{1,6}$")
 _GAP = re.compile(r"\s*(?:[-?.*–—]*|n/?a|n\.a\.|nan|null|none|missing|#[\w/!?]+)\s*", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
 _INVISIBLE = re.compile("[\0\u00ad\u200b-\u200f\ufeff]")
@@ -48,6 +50,12 @@ def check_text(label: str, text: Factor) -> None:
         warn(
             f"{label} holds dates as text, such as {examples(text.levels[:2])}, so each gets its "
             "own coefficient. For one slope, convert it with pd.to_datetime."
+        )
+    if len(text.levels) > _FEW_CODES and all(map(_WITH_UNIT.match, text.levels[:_SAMPLED_LEVELS])):
+        warn(
+            f"{label} looks like numbers with a unit, such as {examples(text.levels[:2])}, so each "
+            "gets its own coefficient. Strip the unit and use pd.to_numeric, "
+            f"or write factor({label})."
         )
 
 

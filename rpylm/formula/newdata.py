@@ -15,7 +15,15 @@ from rpylm.formula.frame import ModelFrame
 from rpylm.formula.misreads import unknown_name
 from rpylm.formula.scope import NOT_FOUND, Columns
 from rpylm.formula.syntax import Node
-from rpylm.formula.values import Factor, Matrix, Variable, as_factor, is_missing, is_temporal
+from rpylm.formula.values import (
+    Factor,
+    Matrix,
+    Variable,
+    as_factor,
+    is_missing,
+    is_temporal,
+    numeric,
+)
 
 
 class NewDataEvaluator(Evaluator):
@@ -24,7 +32,9 @@ class NewDataEvaluator(Evaluator):
     def __init__(self, training: Training, columns: Columns) -> None:
         super().__init__(columns, [training.outside])
         # Evaluation adds entries as it goes; those must not reach the fit.
-        self.training = replace(training, opaque=set(), levels={}, dates=dict(training.dates))
+        self.training = replace(
+            training, opaque=set(), levels={}, times={}, zones=dict(training.zones)
+        )
         self.trained, self.new, self.columns_read = training, columns, 0
 
     def column(self, name: str, bare: bool = False) -> Any:
@@ -68,17 +78,15 @@ class NewDataEvaluator(Evaluator):
         return value
 
     def convert(self, value: Any, key: str) -> Any:
-        zone = self.trained.dates.get(key, (None,))[0]
+        zone = self.trained.zones.get(key, (None,))[0]
         if zone and isinstance(value, pd.Series) and value.dtype.kind == "M":
             value = value.dt.tz_convert(zone) if value.dt.tz else value.dt.tz_localize(zone)
         converted = super().convert(value, key)
         if key in self.trained.levels:
             levels, kind = self.trained.levels[key]
             return replace(as_factor(converted).matched_to(levels, key), kind=kind)
-        if (
-            is_temporal(converted) != (key in self.trained.dates)
-            and not is_missing(converted).all()
-        ):
+        time_kind = converted.dtype.kind if is_temporal(converted) else None
+        if time_kind != self.trained.times.get(key) and not is_missing(converted).all():
             raise RpylmError(
                 f"{key} holds dates or durations in only one of the fitted data and newdata. "
                 "Give it the same type in both, with pd.to_datetime or pd.to_timedelta."
@@ -118,7 +126,14 @@ def _stands_alone(frame: ModelFrame, node: Node) -> bool:
     """Whether training rows give the same values in small groups as they gave all together."""
 
     def evaluate(rows: np.ndarray) -> Any:
-        return _plain(NewDataEvaluator(frame.training, Columns(frame.inputs(rows))).variable(node))
+        # New data may well lack some categories, so these rows do too.
+        inputs = {
+            name: value.cat.remove_unused_categories()
+            if hasattr(value, "cat") and value.ndim == 1
+            else value
+            for name, value in frame.inputs(rows).items()
+        }
+        return _plain(NewDataEvaluator(frame.training, Columns(inputs)).variable(node))
 
     rows = np.arange(len(frame.data_index))
     spaced = rows[:: max(1, len(rows) // 40)]
@@ -157,8 +172,10 @@ class NewFrame:
             for label in (formula.predictors if labels is None else labels)
         }
         self.missing = np.zeros(len(self.index), bool)
-        for value in self.variables.values():
+        for label, value in self.variables.items():
             self.missing |= is_missing(value)
+            if not isinstance(value, Factor) and np.isinf(numeric(value)).any():
+                raise RpylmError(f"{label} is infinite in some rows of newdata.")
 
     def evaluate(self, node: Node) -> Any:
         frame, read_before = self._frame, self._evaluator.columns_read

@@ -119,6 +119,18 @@ class Columns:
     def names(self) -> list[str]:
         return [*self.positions, *self.matrices]
 
+    def added_since(self, name: str) -> pd.Series:
+        """A column that the user's frame has gained, provided that its rows are still these."""
+        if not all(
+            key in self.original and self.original[key].equals(self.frame[key])
+            for key in self.frame
+        ):
+            raise RpylmError(
+                f"{name} was added after the fit, and the data has changed in other ways too. "
+                "Pass it again, as in update(fit, ..., data=)."
+            )
+        return self.original[name]
+
     def get(self, name: str, bare: bool = False) -> Any:
         """A column as a Series, or if `bare` as its array, where that loses nothing."""
         if name in self.repeated:

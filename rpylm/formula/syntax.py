@@ -10,6 +10,7 @@ from rpylm.printing.numbers import number_label
 _PLAIN_NAME = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
 RESERVED = {"TRUE": True, "FALSE": False, "NULL": None, "NA": float("nan"), "Inf": float("inf")}
 _KEYWORDS = {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", "NaN"}
+_KEYWORDS |= {"True", "False", "None"}
 _UNSPACED = ("/", "^", ":", "%%", "%/%")
 
 

@@ -11,7 +11,7 @@ from rpylm.errors import RpylmError, choose, warn
 from rpylm.formula.design import INTERCEPT
 from rpylm.inference.submodels import LinearSubmodels, Submodels, submodels
 from rpylm.models.distributions import pchisq, pf
-from rpylm.models.fit import Fit, require_fit
+from rpylm.models.fit import Fit, require_fit, require_residuals
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.linear import LinearFit
 from rpylm.models.summaries import warn_if_perfect
@@ -222,7 +222,7 @@ def Anova(
     >>> Anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 252.6, 'hp': 83.3, 'Residuals': 195.0}
     """
-    formula, is_glm = require_fit(fit, "Anova").frame.formula, isinstance(fit, GeneralisedFit)
+    formula, is_glm = require_residuals(fit, "Anova").frame.formula, isinstance(fit, GeneralisedFit)
     kind = choose("type", {"2": "II", "3": "III"}.get(str(type), str(type)), ("II", "III"))
     kind = kind if formula.terms else "III"
     test = (
@@ -250,8 +250,6 @@ def Anova(
             listed(columns | {"Pr(>Chisq)": pchisq(statistics, df, lower_tail=False)}),
             heading,
         )
-    if not fit.df_residual:
-        raise RpylmError("The model has no residual degrees of freedom, so nothing can be tested.")
     error = float((fit.residual_values("pearson") ** 2).sum()) if is_glm else fit.deviance
     heading += ["Error estimate based on Pearson residuals ", ""] * is_glm
     statistics = gains / np.maximum(df, 1) / (error / fit.df_residual)

@@ -17,7 +17,7 @@ from rpylm.formula.terms import Formula, as_formula
 from rpylm.inference.scopes import widened
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.distributions import pchisq, pnorm
-from rpylm.models.fit import Fit
+from rpylm.models.fit import Fit, require_residuals
 from rpylm.models.linear import LinearFit, design_factor, lm
 from rpylm.printing.numbers import format_number, format_p_values
 from rpylm.printing.result import Result
@@ -65,11 +65,14 @@ class TestResult(Result):
 
 def linear_fit(model: Any, data: Any, function: str) -> tuple[LinearFit, str]:
     """These checks take a linear fit, or a formula and data. Also returns what to call it."""
-    if isinstance(model, str | Formula):
-        return lm(model, data), as_formula(model).text
-    if not isinstance(model, LinearFit):
+    is_formula = isinstance(model, str | Formula)
+    fit = lm(model, data) if is_formula else model
+    if not isinstance(fit, LinearFit):
         raise RpylmError(f"{function}() needs a fit from lm(), or a formula and data.")
-    return model, Caller().name_of(model) or repr(model.call).replace("formula = ", "", 1)
+    require_residuals(fit, function)
+    if is_formula:
+        return fit, as_formula(model).text
+    return fit, Caller().name_of(fit) or repr(fit.call).replace("formula = ", "", 1)
 
 
 def bptest(

@@ -12,7 +12,7 @@ from rpylm.formula.columns import name_index
 from rpylm.formula.constraints import linear_constraints
 from rpylm.inference.anova import listed
 from rpylm.models.distributions import pchisq, pf
-from rpylm.models.fit import Fit, require_fit
+from rpylm.models.fit import Fit, require_fit, require_residuals
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.summaries import coefficient_tests
 from rpylm.printing.numbers import number_label
@@ -23,7 +23,7 @@ from rpylm.printing.table import Table
 def _inflation(kind: str, fit: Fit) -> Any:
     """What each squared residual is multiplied by."""
     if kind in ("HC", "HC0", "HC1"):
-        return fit.nobs / fit.df_residual if kind == "HC1" else 1.0
+        return fit.nobs / (fit.df_residual or np.nan) if kind == "HC1" else 1.0
     hat = fit.leverages
     if (hat == 1).any():
         warn(
@@ -49,7 +49,7 @@ def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
     [[35.19, -2.39], [-2.39, 0.18]]
     """
     kind = choose("type", type, ("const", "HC", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"))
-    weights = require_fit(fit, "vcovHC").solver_weights
+    weights = require_residuals(fit, "vcovHC").solver_weights
     squares = fit.residual_values("working") ** 2 * (1 if weights is None else weights)
     if kind == "const":
         meat = np.eye(fit.rank) * squares.sum() / fit.df_residual
@@ -125,7 +125,7 @@ def linearHypothesis(
     5.983
     """
     names, is_glm = (
-        require_fit(fit, "linearHypothesis").design.names,
+        require_residuals(fit, "linearHypothesis").design.names,
         isinstance(fit, GeneralisedFit),
     )
     matrix, constants = linear_constraints(hypothesis, names)

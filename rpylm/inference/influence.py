@@ -11,8 +11,9 @@ import pandas as pd
 from rpylm.errors import RpylmError, choose
 from rpylm.formula.columns import name_index
 from rpylm.models.distributions import qf, two_sided_p
-from rpylm.models.fit import Fit, require_fit
+from rpylm.models.fit import Fit, require_fit, require_residuals
 from rpylm.models.generalised import GeneralisedFit
+from rpylm.models.generics import summary
 from rpylm.printing.layout import matrix_lines
 from rpylm.printing.numbers import format_numbers
 from rpylm.printing.result import Result
@@ -243,13 +244,20 @@ class InfluenceMeasures(Result):
         ]
 
 
+@summary.register
+def _summary(measures: InfluenceMeasures) -> Table:
+    flagged = measures.infmat[measures.is_inf.any(axis=1)].round(2)
+    heading = ["Potentially influential observations of", f"\t {measures.call} :", ""]
+    return Table(flagged.index.tolist(), flagged.to_dict("list"), heading, style=plain_cells)
+
+
 def influence_measures(fit: Fit) -> InfluenceMeasures:
     """All the measures in one table, `infmat`, with `is_inf` flagging those past R's limits.
 
     >>> influence_measures(lm("dist ~ speed", data("cars"))).infmat.columns.tolist()
     ['dfb.1_', 'dfb.sped', 'dffit', 'cov.r', 'cook.d', 'hat']
     """
-    if not require_fit(fit, "influence_measures").df_residual:
+    if not require_residuals(fit, "influence_measures").df_residual:
         raise RpylmError("The model has no residual degrees of freedom, so no row can be left out.")
     return InfluenceMeasures(fit)
 

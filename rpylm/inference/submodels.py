@@ -131,7 +131,12 @@ class GeneralisedSubmodels(Submodels):
                     return result
             except RpylmError:
                 pass
-        return likelihood.maximise(matrix, intercept)
+        if "start" not in self.fit.options or not intercept:
+            return likelihood.maximise(matrix, intercept)
+        # The user found R's start impossible; a constant mean is always possible.
+        start = np.zeros(len(matrix))
+        start[0] = np.mean(self.fit.link_values - likelihood.offset)
+        return likelihood.maximise(matrix, intercept, start)
 
     def select(self, columns: Group) -> None:
         if self._result is None or list(columns) != self.selected:

@@ -6,7 +6,6 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError
 from rpylm.formula.columns import as_frame
 from rpylm.inference.aov import AnovaFit, TukeyComparisons
 from rpylm.inference.checks import TestResult
@@ -129,13 +128,7 @@ def augment(
         return table.assign(**added)
     if frame.recipe.na_action == "exclude" and frame.complete is not None:
         added = {name: column[frame.complete] for name, column in added.items()}
-    table = fit.model if data is None else as_frame(data)[0]
-    if len(table) != frame.size:
-        if len(table) != len(frame.data_index):
-            raise RpylmError(
-                "data must be the data that the model was fitted to. For other rows use newdata=."
-            )
-        table = table.iloc[frame.rows]
+    table = fit.model if data is None else frame.on_rows(as_frame(data)[0], "data")
     each = Influence(fit)
     with np.errstate(divide="ignore", invalid="ignore"):
         added |= {

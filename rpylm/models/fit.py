@@ -46,7 +46,10 @@ class Fit(Result):
 
     def refit(self, frame: ModelFrame, call: Call | None = None) -> Self:
         """The same kind of model on another frame."""
-        options = {name: value for name, value in self.options.items() if name != "start"}
+        is_same = frame.formula.terms == self.frame.formula.terms  # else `start` would not fit
+        options = {
+            name: value for name, value in self.options.items() if name != "start" or is_same
+        }
         return type(self)(frame, call or self.call, options)
 
     # Arrays and numbers
@@ -219,3 +222,13 @@ def require_fit(value: Any, function: str) -> Fit:
             f"{function}() needs a fit from lm() or glm(), not {type(value).__name__}."
         )
     return value
+
+
+def require_residuals(value: Any, function: str) -> Fit:
+    """A fit that leaves something to test against."""
+    fit = require_fit(value, function)
+    if not (fit.rank and fit.dispersion > 0):
+        raise RpylmError(
+            f"{function}() needs a model with coefficients and some residual variation."
+        )
+    return fit

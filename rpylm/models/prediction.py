@@ -1,12 +1,13 @@
 """Predictions, their standard errors and their intervals."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rpylm.errors import RpylmError, check_level, choose, warn
-from rpylm.formula.columns import from_python, name_index
+from rpylm.formula.columns import from_python, in_order_of, name_index
 from rpylm.formula.design import Variables
 from rpylm.formula.frame import labelled, row_numbers
 from rpylm.formula.newdata import NewFrame
@@ -16,6 +17,7 @@ from rpylm.models.distributions import critical_value
 from rpylm.models.fit import Fit
 from rpylm.models.generics import predict
 from rpylm.models.linear import LinearFit
+from rpylm.models.links import Link
 from rpylm.printing.result import Result
 
 
@@ -86,6 +88,14 @@ def _warn_if_not_estimable(fit: Fit, new: NewFrame) -> None:
         )
 
 
+def _means_at(link: Link, centres: np.ndarray, link_values: np.ndarray) -> np.ndarray:
+    """Links that break down at 0 keep an interval's ends on the same side as its centre."""
+    if link.positive or link.name == "inverse":
+        link_values = np.where(link_values * centres < 0, np.copysign(0, centres), link_values)
+    with np.errstate(all="ignore"):
+        return link.inverse(link_values)
+
+
 def _future_weights(fit: Fit, new: NewFrame | None, weights: Any) -> Any:
     if weights is None:
         if new and fit.case_weights is not None:
@@ -93,6 +103,11 @@ def _future_weights(fit: Fit, new: NewFrame | None, weights: Any) -> Any:
         return 1.0 if new or fit.case_weights is None else fit.case_weights
     if isinstance(weights, str) and new:
         return new.evaluate_afresh(parse_expression(weights.lstrip("~ ")))
+    if np.isscalar(weights):
+        return weights
+    weights = (
+        in_order_of(weights, new.index, "weights") if new else fit.frame.on_rows(weights, "weights")
+    )
     return row_numbers("weights", from_python(weights))
 
 
@@ -154,7 +169,7 @@ def _predict(
         if new
         else fit.link_values.copy()
     )
-    to_scale = link.inverse if kind == "response" else np.asarray
+    to_scale = partial(_means_at, link, values) if kind == "response" else np.asarray
     if interval == "none" and not wants_errors:
         return label(to_scale(values))
     variances = unscaled_variances(fit, variables, size) * fit.dispersion
@@ -171,6 +186,6 @@ def _predict(
     if not wants_errors:
         return result
     errors = np.sqrt(variances) * (
-        abs(link.slope(values, link.inverse(values))) if kind == "response" else 1
+        abs(link.slope(values, to_scale(values))) if kind == "response" else 1
     )
     return Prediction(result, label(errors), fit.df_residual, fit.dispersion**0.5)

@@ -1,7 +1,7 @@
 """Iteratively reweighted least squares, with R's starting values and stopping rule."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,12 @@ class Likelihood:
     offset: np.ndarray | float
     epsilon: float = 1e-8
     maxit: int = 25
+
+    def on_rows(self, rows: np.ndarray) -> "Likelihood":
+        values, weights, trials = self.response
+        response = Response(values[rows], weights[rows], None if trials is None else trials[rows])
+        offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
+        return replace(self, response=response, offset=offset)
 
     def evaluate(self, link_values: np.ndarray) -> tuple[np.ndarray, float]:
         """The means and the deviance, which is infinite if any mean is impossible."""

@@ -75,12 +75,12 @@ def deviance(fit: Fit) -> float:
 
 
 def sigma(fit: Fit) -> float:
-    """The residual standard error.
+    """The residual standard error; for a glm, the root of its dispersion.
 
     >>> round(sigma(lm("dist ~ speed", data("cars"))), 2)
     15.38
     """
-    return math.sqrt(require_fit(fit, "sigma").deviance / (fit.df_residual or math.nan))
+    return math.sqrt(require_fit(fit, "sigma").dispersion)
 
 
 class LogLikelihood(float):

@@ -9,7 +9,7 @@ from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.columns import from_python
 from rpylm.formula.frame import row_numbers
 from rpylm.inference.influence import Influence
-from rpylm.models.fit import Fit
+from rpylm.models.fit import Fit, require_residuals
 from rpylm.models.generics import plot
 from rpylm.plots.canvas import (
     BLUE,
@@ -208,8 +208,7 @@ def _plot(
     numbers = np.atleast_1d(which).tolist()
     if not numbers or not set(numbers) <= set(range(1, 7)):
         raise RpylmError(f"which picks from the plots 1 to 6, not {which!r}.")
-    if not (fit.df_residual and fit.rank and fit.deviance):
-        raise RpylmError("The model has no coefficients or no residual variation to diagnose.")
+    require_residuals(fit, "plot")
     diagnostics, axes = _Diagnostics(fit, id_n, add_smooth), panels(len(numbers), ax)
     if set(numbers) != {1} and (diagnostics.hat == 1).any():
         warn(

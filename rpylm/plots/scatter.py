@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, choose
-from rpylm.formula.columns import aligned, from_python
+from rpylm.formula.columns import from_python, in_order_of
 from rpylm.formula.frame import row_numbers
 from rpylm.formula.values import Factor, numeric
 from rpylm.models.fit import Fit
@@ -74,8 +74,7 @@ def _plot_vectors(x: Any, y: Any = None, **options: Any) -> Any:
     if y is None:
         has_numbers = isinstance(x, pd.Series) and x.index.dtype.kind == "i"
         x, y = x.index.to_series() if has_numbers else np.arange(len(x)), x
-    elif isinstance(x, pd.Series) and isinstance(y, pd.Series):
-        y = aligned(y, x.index, "y")
+    y = in_order_of(y, getattr(x, "index", None), "y")
     if len(x) != len(y):
         raise RpylmError(f"x has {len(x)} values, but y has {len(y)}.")
     return _scatter(

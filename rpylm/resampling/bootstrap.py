@@ -1,6 +1,6 @@
 """The ordinary bootstrap, with R's resamples, and its confidence intervals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 import scipy
 
 from rpylm.errors import RpylmError, check_level, choose, warn
+from rpylm.formula.columns import as_frame
 from rpylm.formula.scope import Caller
 from rpylm.models.call import Call
 from rpylm.printing.layout import matrix_lines
@@ -61,7 +62,9 @@ class Bootstrap(Result):
                 f"or its position from 0 to {self.t.shape[1] - 1}."
             )
         column = self.t[:, int(position)]
-        return float(np.ravel(self.t0)[int(position)]), column[np.isfinite(column)]
+        if len(column := column[np.isfinite(column)]) < 2 or not np.ptp(column):
+            raise RpylmError("The replicates are all equal or missing, so they have no spread.")
+        return float(np.ravel(self.t0)[int(position)]), column
 
 
 def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> Bootstrap:
@@ -75,7 +78,7 @@ def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> 
     for name, usual in _R_OPTIONS.items():
         if not np.array_equal(arguments.pop(name, usual), usual):
             raise RpylmError(f"Only the ordinary bootstrap of rows is offered, so {name}= is not.")
-    rows, R = len(data), int(R)
+    rows, R = len(as_frame(data)[0] if isinstance(data, Mapping) else data), int(R)
     if not 0 < rows * R <= _MOST_DRAWS:
         raise RpylmError(
             f"The rows times R must be from 1 to {_MOST_DRAWS:,}; got {rows:,} times {R:,}."
@@ -86,16 +89,14 @@ def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> 
     # R draws the first row of every resample, then the second of every resample, and so on.
     resamples = with_replacement(rows, rows * R).reshape(rows, R).T
     original = statistic(data, np.arange(rows), **arguments)
-    names = original.index if isinstance(original, pd.Series) else None
     replicates = np.empty((R, np.size(original)))
     for number, chosen in enumerate(progress("Bootstrapping", resamples)):
         value = statistic(data, chosen.astype(int), **arguments)
-        if names is not None and len(value) < len(names):  # as when a resample lacks a level
-            value = value.reindex(names)
         if (values := np.asarray(value, dtype=float).ravel("F")).size != replicates.shape[1]:
             raise RpylmError(
                 f"The statistic gave {replicates.shape[1]} values on the data, "
-                f"but {values.size} on a resample."
+                f"but {values.size} on a resample. A rare factor level can cause this; "
+                "merge it with another."
             )
         replicates[number] = values
     if np.ndim(original) > 1 or isinstance(original, list | tuple):
@@ -195,8 +196,6 @@ def boot_ci(
         choose("type", spellings.get(t, t), [*_TITLES, "all"]) for t in np.atleast_1d(type).tolist()
     ]
     original, replicates = boot_out.replicates(index)
-    if len(replicates) < 2 or not np.ptp(replicates):
-        raise RpylmError("The replicates are all equal, so they give no interval.")
     shown = {"boot_out": boot_out, "conf": None if np.all(levels == 0.95) else conf}
     shown |= {"type": None if asked == ["all"] else type, "index": index or None}
     call = Call("boot.ci", {}).with_arguments(Caller(), shown)

@@ -33,7 +33,16 @@ def squared_error(observed: np.ndarray, predicted: np.ndarray) -> float:
 def _refitted(fit: Fit, **arguments: Any) -> Fit:
     caller = Caller()
     recipe = extended_recipe(fit, fit.frame.formula, caller, set(), **recipe_fields(arguments))
-    return fit.refit(model_frame(recipe))
+    frame = model_frame(recipe)
+    # A search may have left out rows for the sake of variables that it then dropped.
+    is_narrower = "subset" not in arguments and frame.size > fit.frame.size
+    if (
+        is_narrower
+        and fit.frame.complete is not None
+        and frame.data_index.equals(fit.frame.data_index)
+    ):
+        frame = model_frame(recipe, within=fit.frame.complete)
+    return fit.refit(frame)
 
 
 def _fold_costs(
@@ -150,7 +159,9 @@ def chosen_split(
             raise RpylmError("train must choose some of the rows, and leave some for validation.")
         return [test], f"Validation on {len(test)} of {rows} rows"
     labels = (
-        boot_folds(rows, check_fold_count(K, rows)) if folds is None else given_folds(folds, rows)
+        boot_folds(rows, check_fold_count(K, rows))
+        if folds is None
+        else given_folds(frame.on_rows(folds, "folds"), rows)
     )
     held_out = rows_by_fold(labels)
     return held_out, f"{len(held_out)}-fold cross-validation on {rows} rows"

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from rpylm.formula.scope import Columns, Remembered
 from rpylm.formula.values import Factor, numeric
 from rpylm.linalg.factor import fill_from
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
-from rpylm.models.families import Response
 from rpylm.models.fit import Fit
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.linear import LinearFit
@@ -98,10 +96,9 @@ def _by_reweighting(fit: GeneralisedFit, held_out: Sequence[np.ndarray]) -> Pred
 
     def predict(fold: int) -> np.ndarray:
         rows = np.delete(np.arange(fit.frame.size), held_out[fold])
-        response = Response(*(None if part is None else part[rows] for part in whole.response))  # type: ignore[arg-type]
-        offset = whole.offset[rows] if isinstance(whole.offset, np.ndarray) else whole.offset
-        result = replace(whole, response=response, offset=offset).maximise(
-            matrix.take(rows, axis=1), fit.design.intercept
+        start = fit.solution.slopes if "start" in fit.options else None
+        result = whole.on_rows(rows).maximise(
+            matrix.take(rows, axis=1), fit.design.intercept, start
         )
         return fit.family.link.inverse(result.solution.slopes @ matrix + whole.offset)
 

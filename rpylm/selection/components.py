@@ -55,6 +55,8 @@ class ComponentFit(Result):
         self.matrix = np.vstack(
             [np.ones(rows), columns, numeric_response(frame.response, frame.formula.response)]
         )
+        if not np.ptp(self.matrix[-1]):
+            raise RpylmError("The response is constant, so there is nothing to explain.")
         self.validation = choose("validation", validation or "none", ("none", "CV", "LOO"))
         self.segments = _segments(self.validation, rows, segments)
         most = min(rows - 1, len(columns))

@@ -11,6 +11,8 @@ import scipy
 
 _SLACK = 1e-9  # in the optimality conditions, for columns and a response of length 1
 _JITTER = 1e-12  # lets duplicated columns be active together
+_BOLD_ATTEMPTS = 8
+_ONE_THREAD_CELLS = 250_000
 _SCREENED = 90  # inactive columns followed at a time
 _STRIDE = 12  # penalties between checks on the others
 
@@ -38,14 +40,16 @@ def active_set(
     """One solution: guess the signs, solve, and step back where a sign fails. Lambda is 1."""
     slopes, signs = start.copy(), np.sign(start)
     active = np.flatnonzero((signs != 0) | (l1 == 0))
-    for _ in range(100 + 10 * len(columns)):
+    for attempt in range(100 + 10 * len(columns)):
         chosen, current = columns[active], slopes[active]
         pulls = l1[active] * signs[active]
         goal = _ridge_solution(chosen, chosen @ target - pulls, l2[active])
         if len(crossing := np.flatnonzero(goal * pulls < 0)):
             shares = current[crossing] / (current[crossing] - goal[crossing])
-            slopes[active] = current + shares.min() * (goal - current)
-            leaving = crossing[shares == shares.min()]
+            # Dropping every wrong sign at once is quick; stopping at the first can't cycle.
+            share = 1 if attempt < _BOLD_ATTEMPTS else shares.min()
+            slopes[active] = current + share * (goal - current)
+            leaving = crossing[shares <= share]
             slopes[active[leaving]] = 0
             active = np.delete(active, leaving)
             continue
@@ -78,6 +82,19 @@ def ridge_path(
     return shrunk @ right[:, kept].T / root
 
 
+def _pivot(tableau: np.ndarray, position: int) -> None:
+    """Exchange the roles of one row and column, in place."""
+    down, across = tableau[:, position, None].copy(), tableau[None, position].copy()
+    pivot, width = tableau[position, position], max(1, _ONE_THREAD_CELLS // len(tableau))
+    down[position, 0], across[0, position] = pivot + 1, pivot - 1
+    # Small pieces, and not dger: SciPy's threads would wake to fight with NumPy's for the cores.
+    for first in range(0, tableau.shape[1], width):
+        part = slice(first, first + width)
+        scipy.linalg.blas.dgemm(
+            -1 / pivot, down, across[:, part], 1.0, tableau[:, part], 0, 0, True
+        )
+
+
 def _homotopy(
     columns: np.ndarray,
     target: np.ndarray,
@@ -107,7 +124,7 @@ def _homotopy(
         np.zeros((len(penalties), count)),
         0,
     )
-    remaining, update = [*penalties.tolist(), -1.0], scipy.linalg.blas.dgemm
+    remaining = [*penalties.tolist(), -1.0]
     for _ in range(100 + 20 * count):
         heading = np.sign(constant)
         events = abs(constant) / (bounds - heading * slope)
@@ -126,11 +143,7 @@ def _homotopy(
         entering = not signs[column]
         if not entering:
             slope -= tableau[:, column] * (l1[column] * signs[column])
-        down, across = tableau[:, column].copy(), tableau[column].copy()
-        pivot = down[column]
-        down[column], across[column] = pivot + 1, pivot - 1
-        # Not dger, which would wake SciPy's threads to fight with NumPy's for the cores.
-        update(-1 / pivot, down[:, None], across[None], 1.0, tableau, overwrite_c=True)
+        _pivot(tableau, column)
         signs[column], bounds[column] = (
             (heading[column], 0) if entering else (0, l1[column] * (1 + 1e-10))
         )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rpylm.errors import RpylmError, choose, warn
+from rpylm.formula.columns import in_order_of
 from rpylm.formula.scope import Caller
 from rpylm.linalg.factor import merge
 from rpylm.models.call import Call
@@ -131,11 +132,12 @@ def cv_glmnet(
     sample, penalty, call = prepare("glmnet", x, y, options)
     measures, rows = _MEASURES[sample.family.name], len(sample.response)
     measure = choose("type_measure", type_measure or next(iter(measures)), measures)
-    folds = (
-        balanced_folds(rows, check_fold_count(nfolds or 10, rows))
-        if foldid is None
-        else given_folds(foldid, rows)
-    )
+    if foldid is None:
+        folds = balanced_folds(rows, check_fold_count(nfolds or 10, rows))
+    elif frame := sample.predictors.frame:
+        folds = given_folds(frame.on_rows(foldid, "foldid"), rows)
+    else:
+        folds = given_folds(in_order_of(foldid, getattr(x, "index", None), "foldid"), rows)
     held_out, weights = (
         rows_by_fold(folds),
         np.ones(rows) if sample.weights is None else sample.weights,

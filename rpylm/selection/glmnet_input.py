@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rpylm.errors import RpylmError
+from rpylm.formula.columns import aligned
 from rpylm.formula.frame import row_numbers
 from rpylm.formula.scope import Caller
 from rpylm.formula.terms import Formula
@@ -109,7 +111,10 @@ def prepare(function: str, x: Any, y: Any, given: dict[str, Any]) -> tuple[Sampl
             "glmnet's family is 'gaussian', 'binomial' or 'poisson', with the usual link."
         )
     sample = read_sample(x, y, options.get("data"), options.get("weights"), family)
-    factors = np.array(options.get("penalty_factor", np.ones(len(sample.columns))), dtype=float)
+    factors = options.get("penalty_factor", np.ones(len(sample.columns)))
+    if isinstance(factors, pd.Series) and not isinstance(factors.index, pd.RangeIndex):
+        factors = aligned(factors, pd.Index(sample.predictors.names), "penalty_factor")
+    factors, frame = np.array(factors, dtype=float), sample.predictors.frame
     if factors.shape != (len(sample.columns),) or not factors.min() >= 0 or not factors.any():
         raise RpylmError(
             f"penalty_factor needs {len(sample.columns)} values, none negative and not all zero."
@@ -126,7 +131,7 @@ def prepare(function: str, x: Any, y: Any, given: dict[str, Any]) -> tuple[Sampl
         options["alpha"],
         factors,
         options.get("standardize", True),
-        options.get("intercept", True),
+        options.get("intercept", frame is None or frame.formula.intercept),
         int(options["nlambda"]),
         ratio,
         grid,

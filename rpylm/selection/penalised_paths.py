@@ -1,5 +1,6 @@
 """glmnet's conventions: how columns and penalties are scaled, the grid, and where a path ends."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -270,6 +271,18 @@ class GeneralisedProblem(_Problem):
         return self._solve(self.reach == 0, 0, self.level, np.zeros(len(self.columns)))
 
     def descend(self, penalties: np.ndarray, start: _Stretch) -> Iterator[_Stretch]:
+        if self.l1.any() or not self.l2.all() or len(self.columns) <= len(self.response):
+            yield from self._follow(penalties)
+            return
+        # Ridge solutions lie in the span of the rows, so a wide problem shrinks to a square one.
+        root, square = np.sqrt(self.l2), copy.copy(self)
+        basis, square.columns = np.linalg.qr(self.columns / root[:, None])
+        square.l1, square.l2 = np.zeros(basis.shape[1]), np.ones(basis.shape[1])
+        square.reach = square.l2
+        for level, slopes, explained in square._follow(penalties):
+            yield level, slopes @ basis.T / root, explained
+
+    def _follow(self, penalties: np.ndarray) -> Iterator[_Stretch]:
         stretch, gradient = self.start()
         earlier = stretch
         for size in penalties:

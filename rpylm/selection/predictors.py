@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import aligned, as_frame, from_python, is_polars, name_index
+from rpylm.formula.columns import as_frame, from_python, in_order_of, is_polars, name_index
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame, labelled
 from rpylm.formula.newdata import NewFrame
@@ -60,8 +60,7 @@ def row_values(argument: str, value: Any, rows: int, index: pd.Index | None) -> 
     """A complete vector that goes with the rows of `x`."""
     if isinstance(value, pd.DataFrame) and value.shape[1] == 1:
         value = value.iloc[:, 0]
-    if isinstance(value, pd.Series) and index is not None:
-        value = aligned(value, index, argument)
+    value = in_order_of(value, index, argument)
     value = from_python(value.to_numpy() if is_polars(value) else value)
     if not hasattr(value, "__len__") or len(value) != rows:
         raise RpylmError(f"{argument} needs one value for each of the {rows} rows of x.")

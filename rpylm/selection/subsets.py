@@ -102,6 +102,8 @@ def regsubsets(
     if not intercept:
         frame = frame.with_formula(frame.formula.updated(Formula.parse(". ~ . - 1")))
     full = LinearFit(frame, lm_call, {}, Design(frame, coded))
+    if not np.ptp(full.observed):
+        raise RpylmError("The response is constant, so there is nothing to explain.")
     design, names = full.design, list(full.design.names)
     if from_matrix:
         names[design.intercept :] = data.columns[:-1]

@@ -29,6 +29,10 @@ summary(glm(am ~ 1, data = mtcars, family = binomial))
 drop1(lm(mpg ~ 1, data = mtcars))
 Anova(lm(mpg ~ 1, data = mtcars))
 
+## dispersion
+sigma(glm(am ~ wt, binomial, mtcars))
+sigma(glm(mpg ~ wt, Gamma, mtcars))
+
 ## aliased-tables
 fit <- lm(mpg ~ wt + I(2 * wt) + factor(cyl) * factor(gear), data = mtcars)
 anova(fit)
