@@ -165,7 +165,9 @@ def _rebuilt(value: Any) -> Any:
 
 
 def _stored_fit(fit: Fit) -> dict[str, Any]:
-    frame, recipe, options = fit.frame, fit.frame.recipe, dict(fit.options)
+    frame = fit.frame
+    recipe = fit.frame.recipe
+    options = dict(fit.options)
     if "family" in options:
         options["family"] = as_family(options["family"])
     columns = recipe.columns

@@ -127,6 +127,8 @@ def test_rows_are_chosen_by_position_from_zero(sim):
         ("y ~ c(1, 2)", "Lengths differ"),
         ("y[1:5] ~ x[1:5]", "from 1"),
         ("y ~ I(x * NA)", "No rows are left"),
+        ("y ~ I(cbind(x, z) > 0)", "not a matrix"),
+        ("y ~ offset(2 * cbind(x, z))", "not a matrix"),
         ("y ~ poly(x, 70)", "distinct"),
     ],
 )

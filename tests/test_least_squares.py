@@ -76,6 +76,6 @@ def test_update_sees_a_column_added_since(sim):
     fit = lm("y ~ x", sim)
     sim["new"] = sim["z"] ** 2
     assert_allclose(coef(update(fit, ". ~ . + new")), coef(lm("y ~ x + I(z^2)", sim)))
-    sim.sort_values("z", inplace=True, ignore_index=True)
+    sim.loc[:, "x"] = sim["x"].to_numpy()[::-1]
     with pytest.raises(RpylmError, match="changed in other ways"):
         update(fit, ". ~ . + new")

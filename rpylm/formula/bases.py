@@ -45,7 +45,9 @@ def _orthogonal_powers(x: np.ndarray, degree: int, memory: Memory) -> np.ndarray
         if len(np.unique(x[:1000])) <= degree and len(np.unique(x)) <= degree:
             raise ValueError("the degree must be less than the number of distinct values")
         memory.update(mean=x.mean(), centres=[], norms=[np.sqrt(len(x))])
-    x, centres, norms = x - memory["mean"], memory["centres"], memory["norms"]
+    x = x - memory["mean"]
+    centres = memory["centres"]
+    norms = memory["norms"]
     powers = np.empty((degree + 1, len(x)))
     powers[0] = 1 / norms[0]
     for k in range(degree):

@@ -68,13 +68,15 @@ class Design:
         if coded is None:
             coded = code_terms(formula.terms, factor_labels(frame), formula.intercept)
         self.coded = coded
-        self.intercept, self.terms = formula.intercept, [term for term, _ in coded]
+        self.intercept = formula.intercept
+        self.terms = [term for term, _ in coded]
         self.names = [INTERCEPT] if self.intercept else []
         self.spans: list[slice] = []  # each term's columns
         self._parts: list[list[tuple[str, Coding | None, Sequence[str]]]] = []
         for term, full in coded:
             parts = [(label, *_columns_of(frame, label, label in full)) for label in term]
-            start, count = len(self.names), math.prod(len(names) for _, _, names in parts)
+            start = len(self.names)
+            count = math.prod(len(names) for _, _, names in parts)
             if start + count > MAX_TERMS + self.intercept:
                 raise RpylmError(
                     f"The design passes the limit of {MAX_TERMS:,} columns at the term "

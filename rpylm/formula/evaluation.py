@@ -200,14 +200,10 @@ class Evaluator:
 
     def python(self, node: Node) -> Any:
         """The node as a Python function would want it."""
-        if node.kind in ("constant", "chain", "unary", "group"):
-            value = self.raw(node)
-            return (
-                int(value)
-                if isinstance(value, float) and value.is_integer()
-                else to_python(value, self.index)
-            )
         value = self.raw(node)
+        is_computed = node.kind in ("constant", "chain", "unary", "group")
+        if is_computed and isinstance(value, float) and value.is_integer():
+            return int(value)  # R's numbers are all floats, but Python's counts must not be
         return value if isinstance(value, _LABELLED) else to_python(value, self.index)
 
     def raw(self, node: Node) -> Any:
@@ -234,9 +230,7 @@ class Evaluator:
                 return self.field(node, node.value[1])
             case "field":
                 return self.member(self.python(first), node.value[1], node.text)
-            case "index" if [type(c.value) for c in node.children if c.kind == "constant"] == [
-                str
-            ] and len(node.children) == 2:
+            case "index" if _names_a_column(node):
                 return self.field(node, node.children[1].value)
             case "index":
                 self.training.opaque.add(self.label)
@@ -256,10 +250,8 @@ class Evaluator:
         for mark, operand in zip(node.value, node.children[1:]):
             right = self.value(operand)
             if is_temporal(result) != is_temporal(right) and not isinstance(right, str):
-                result, right = (
-                    self.as_number(result, node.children[0]),
-                    self.as_number(right, operand),
-                )
+                result = self.as_number(result, node.children[0])
+                right = self.as_number(right, operand)
             result = operators.binary(mark, result, right)
         return result
 
@@ -335,6 +327,12 @@ class Evaluator:
         if isinstance(function, np.ufunc):
             return numeric(self.number(node))
         return _floating(self.python(node))
+
+
+def _names_a_column(node: Node) -> bool:
+    """True of `d["x"]`."""
+    _, first, *others = node.children
+    return not others and first.kind == "constant" and isinstance(first.value, str)
 
 
 def _floating(value: Any) -> Any:

@@ -78,7 +78,8 @@ def interaction(*factors: Any, sep: str = ".", drop: Any = False) -> Factor:
     for position, each in enumerate(map(as_factor, factors)):
         if len(labels) * len(each.levels) > 1_000_000:
             raise ValueError("it has over a million combinations of levels")
-        codes, missing = codes + len(labels) * each.codes.astype(int), missing | (each.codes < 0)
+        codes = codes + len(labels) * each.codes.astype(int)
+        missing = missing | (each.codes < 0)
         joint = sep if position else ""
         labels = [first + joint + second for second in each.levels for first in labels]
     return from_labels(np.where(missing, -1, codes), labels)

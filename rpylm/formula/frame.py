@@ -176,7 +176,9 @@ def row_numbers(name: str, value: Any) -> np.ndarray:
         numbers = numeric(value)
     except TypeError as error:
         raise RpylmError(f"Can't use {name}: {error}.") from None
-    return numbers.ravel()
+    if np.ndim(numbers) > 1 and numbers.shape[1] > 1:
+        raise RpylmError(f"{name} must be one column, not a matrix.")
+    return np.ravel(numbers)
 
 
 def _missing_rows(values: Mapping[str, Variable]) -> tuple[dict[str, np.ndarray], list[str]]:
@@ -290,7 +292,8 @@ def model_frame(
         selected = positions(choice, size, "subset")
         if isinstance(choice, Factor):
             values["(subset)"] = choice  # where it is missing, so is the row
-        values, size = {label: value[selected] for label, value in values.items()}, len(selected)
+        values = {label: value[selected] for label, value in values.items()}
+        size = len(selected)
     if not size:
         raise RpylmError(
             f"No rows are left to fit: {'subset chose' if len(index) else 'the data has'} none."

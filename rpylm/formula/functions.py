@@ -48,7 +48,8 @@ def combine(*items: Any) -> Any:
 def seq(
     start: Any = 1.0, to: Any = None, by: Any = None, length_out: Any = None, **named: Any
 ) -> Any:
-    start, length_out = named.pop("from", start), named.pop("length", length_out)
+    start = named.pop("from", start)
+    length_out = named.pop("length", length_out)
     if named:
         raise TypeError(f"it has no argument {next(iter(named))!r}")
     if length_out is None:

@@ -41,7 +41,8 @@ class NewDataEvaluator(Evaluator):
         if name not in self.trained.per_row:
             return NOT_FOUND
         self.columns_read += 1
-        wanted, old = self.trained.per_row[name], self.trained.outside.get(name)
+        wanted = self.trained.per_row[name]
+        old = self.trained.outside.get(name)
         for candidate in (name, wanted):
             if (value := self.new.get(candidate, bare)) is not NOT_FOUND:
                 break

@@ -16,6 +16,7 @@ from rpylm.formula.values import (
     is_temporal,
     level_label,
     logical,
+    numbered,
     numeric,
 )
 
@@ -109,7 +110,7 @@ def like(original: Any, result: Any) -> Any:
     """Give an elementwise result the column names of the matrix that it came from."""
     if isinstance(original, Matrix) and np.shape(result) == original.values.shape:
         return Matrix(result, original.suffixes)
-    return result
+    return numbered(result) if np.ndim(result) == 2 else result
 
 
 def binary(mark: str, left: Any, right: Any) -> Any:
@@ -119,7 +120,7 @@ def binary(mark: str, left: Any, right: Any) -> Any:
         a, b = numeric(left), numeric(right)
         if mark != "%*%" and {a.ndim, b.ndim} == {1, 2}:  # a vector runs down the columns
             a, b = a.reshape(len(a), -1), b.reshape(len(b), -1)
-        return like(left, _ARITHMETIC[mark](a, b))
+        return like(left if isinstance(left, Matrix) else right, _ARITHMETIC[mark](a, b))
     if mark in _COMPARISONS:
         return _compare(mark, left, right)
     if mark == "%in%":

@@ -122,6 +122,8 @@ def logical(truth: np.ndarray, missing: Any = False) -> Any:
     """R's three-valued logical, as a factor; a single value stays a Python one."""
     if np.ndim(truth) == 0:
         return np.nan if missing else bool(truth)
+    if np.ndim(truth) > 1:
+        raise TypeError("a comparison takes one column, not a matrix")
     return Factor(np.where(missing, np.int8(-1), truth), ("FALSE", "TRUE"), "logical")
 
 

@@ -29,7 +29,8 @@ def sequential_squares(fit: LinearFit) -> tuple[list[str], dict[str, list[Any]]]
     owners, labels = fit.design.assign[fit.solution.kept], fit.frame.formula.term_labels
     df = np.bincount(owners, minlength=1)[1:]
     present = np.flatnonzero(df)
-    squares, df = np.bincount(owners, fit.solution.effects**2, 1)[1:][present], df[present]
+    squares = np.bincount(owners, fit.solution.effects**2, 1)[1:][present]
+    df = df[present]
     with np.errstate(divide="ignore", invalid="ignore"):
         statistics = squares / df / fit.dispersion
     return [labels[term] for term in present.tolist()] + ["Residuals"], {
@@ -62,7 +63,8 @@ def _changes(
     with np.errstate(divide="ignore", invalid="ignore"):
         chi_squared = fall * np.sign(df) / variance
         chi_squared[(df == 0) | (chi_squared < 0)] = np.nan
-        p_values, statistics = pchisq(chi_squared, abs(df), lower_tail=False), chi_squared / abs(df)
+        p_values = pchisq(chi_squared, abs(df), lower_tail=False)
+        statistics = chi_squared / abs(df)
     if test != "F":
         return df, fall, {"Pr(>Chi)": p_values}
     if largest.family.fixed_dispersion:
@@ -139,10 +141,8 @@ def _is_nested(small: Fit, large: Fit) -> bool:
         return True
     # A model's residuals are orthogonal to everything in its span, such as a nested model's fit.
     root = 1.0 if large.solver_weights is None else np.sqrt(large.solver_weights)
-    residuals, gap = (
-        root * large.residual_values("working"),
-        root * (large.link_values - small.link_values),
-    )
+    residuals = root * large.residual_values("working")
+    gap = root * (large.link_values - small.link_values)
     slack = 1e-3 if isinstance(large, GeneralisedFit) else 1e-7
     size = math.sqrt(gap @ gap) + 1e-4 * float(np.linalg.norm(root * large.link_values))
     return abs(residuals @ gap) <= slack * size * math.sqrt(residuals @ residuals)
@@ -208,7 +208,8 @@ def _partial_changes(
         left_out = {column for j in relatives for column in groups[j]}
         space.select([column for column in range(space.design.width) if column not in left_out])
         deviances, ranks = space.without([groups[i] for i in tested])
-        gains[tested], df[tested] = deviances - space.deviance, space.rank - ranks
+        gains[tested] = deviances - space.deviance
+        df[tested] = space.rank - ranks
     return np.where(df > 0, np.maximum(gains, 0), np.nan), df
 
 
@@ -222,7 +223,8 @@ def Anova(
     >>> Anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 252.6, 'hp': 83.3, 'Residuals': 195.0}
     """
-    formula, is_glm = require_residuals(fit, "Anova").frame.formula, isinstance(fit, GeneralisedFit)
+    formula = require_residuals(fit, "Anova").frame.formula
+    is_glm = isinstance(fit, GeneralisedFit)
     kind = choose("type", {"2": "II", "3": "III"}.get(str(type), str(type)), ("II", "III"))
     kind = kind if formula.terms else "III"
     test = (

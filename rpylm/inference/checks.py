@@ -127,7 +127,8 @@ def _chance_negative(weights: np.ndarray) -> float:
     width = (2 * ((weights / (1 - 2 * tilt * weights)) ** 2).sum() + tilt**-2) ** -0.5
     steps = np.arange(0, 3 + 60 / len(weights), 0.125)
     points = tilt + 1j * width * np.sinh(steps)
-    real, imaginary = 1 - 2 * tilt * weights, -2 * np.outer(points.imag, weights)
+    real = 1 - 2 * tilt * weights
+    imaginary = -2 * np.outer(points.imag, weights)
     log_mgf = -np.log(real**2 + imaginary**2).sum(axis=1) / 4 - 0.5j * np.arctan(
         imaginary / real
     ).sum(axis=1)
@@ -167,7 +168,8 @@ def dwtest(
         total = 2 * (rows - 1) - np.trace(inner)
         bent = np.vdot(bends, bends) + (steps[:, [0, -1]] ** 2).sum()
         square = 2 * (3 * rows - 4) - 2 * bent + np.vdot(inner, inner)
-        mean, spread = total / df, math.sqrt(2 * (square - total**2 / df) / (df * (df + 2)))
+        mean = total / df
+        spread = math.sqrt(2 * (square - total**2 / df) / (df * (df + 2)))
         below, above = (pnorm(statistic, mean, spread, lower_tail=tail) for tail in (True, False))
     p_value, words = {
         "greater": (below, "greater than"),
@@ -227,7 +229,8 @@ def box_cox_profile(fit: Fit, powers: np.ndarray) -> BoxCoxProfile:
         )
     logs = np.log(fit.observed)
     logs -= logs.mean()  # dividing by the geometric mean absorbs the Jacobian
-    totals, effects = np.zeros(len(powers)), np.zeros((fit.rank, len(powers)))
+    totals = np.zeros(len(powers))
+    effects = np.zeros((fit.rank, len(powers)))
     nudged = np.where(powers == 0, 1e-100, powers)[:, None]  # the limit at 0 is the log
     for rows, orthonormal in fit.orthonormal_blocks():
         responses = np.expm1(nudged * logs[rows]) / nudged

@@ -16,7 +16,8 @@ def vif(fit: Fit) -> Any:
     >>> vif(lm("mpg ~ wt + hp", data("mtcars"))).round(3).to_dict()
     {'wt': 1.767, 'hp': 1.767}
     """
-    design, labels = require_fit(fit, "vif").design, fit.frame.formula.term_labels
+    design = require_fit(fit, "vif").design
+    labels = fit.frame.formula.term_labels
     if fit.rank < design.width:
         aliased = [name for name in design.names if name not in fit.kept_names]
         raise RpylmError(

@@ -54,7 +54,8 @@ def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
     if kind == "const":
         meat = np.eye(fit.rank) * squares.sum() / fit.df_residual
     else:
-        sizes, meat = np.sqrt(squares * _inflation(kind, fit)), np.zeros((fit.rank, fit.rank))
+        sizes = np.sqrt(squares * _inflation(kind, fit))
+        meat = np.zeros((fit.rank, fit.rank))
         for rows, orthonormal in fit.orthonormal_blocks():
             orthonormal *= sizes[rows]
             meat += orthonormal @ orthonormal.T
@@ -67,7 +68,8 @@ def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
 def _kept_covariance(fit: Fit, vcov: Any) -> np.ndarray:
     if vcov is None:
         return fit.solution.covariance * fit.dispersion
-    vcov, names = vcov(fit) if callable(vcov) else vcov, fit.kept_names
+    vcov = vcov(fit) if callable(vcov) else vcov
+    names = fit.kept_names
     if (
         isinstance(vcov, pd.DataFrame)
         and vcov.columns.tolist() != names
@@ -124,10 +126,8 @@ def linearHypothesis(
     >>> print(round(linearHypothesis(fit, ["hp = 0", "disp = 0"])["F"][2], 3))
     5.983
     """
-    names, is_glm = (
-        require_residuals(fit, "linearHypothesis").design.names,
-        isinstance(fit, GeneralisedFit),
-    )
+    names = require_residuals(fit, "linearHypothesis").design.names
+    is_glm = isinstance(fit, GeneralisedFit)
     matrix, constants = linear_constraints(hypothesis, names)
     constants = (
         constants if rhs is None else np.broadcast_to(np.asarray(rhs, float), constants.shape)

@@ -69,14 +69,16 @@ class Influence:
         return self.residuals * np.sqrt(self.hat) / (self.sigma * self.slack)
 
     def covratio(self) -> np.ndarray:
-        df, studentised = self.fit.df_residual, self.residuals / (self.sigma * np.sqrt(self.slack))
+        df = self.fit.df_residual
+        studentised = self.residuals / (self.sigma * np.sqrt(self.slack))
         return 1 / (self.slack * ((df - 1 + studentised**2) / df) ** self.fit.rank)
 
     def dfbeta(self, scaled: bool = False) -> np.ndarray:
         fit, inverse = self.fit, self.fit.solution.inverse
         pull = np.where(self.hat < 1, self.residuals / self.slack, 0)
         if scaled:
-            pull, inverse = pull / self.sigma, inverse / np.linalg.norm(inverse, axis=1)[:, None]
+            pull = pull / self.sigma
+            inverse = inverse / np.linalg.norm(inverse, axis=1)[:, None]
         changes = np.empty((fit.rank, fit.frame.size))
         for rows, orthonormal in fit.orthonormal_blocks():
             np.multiply(inverse @ orthonormal, pull[rows], out=changes[:, rows])
@@ -215,14 +217,13 @@ class InfluenceMeasures(Result):
                 [each.dfbeta(scaled=True).T, each.dffits(), each.covratio(), each.cooks(), each.hat]
             )
         names = [f"dfb.{name}" for name in _short_names(fit.kept_names)]
-        self.call, self.infmat = (
-            fit.call,
-            each.label(table.T, [*names, "dffit", "cov.r", "cook.d", "hat"]),
-        )
+        self.call = fit.call
+        self.infmat = each.label(table.T, [*names, "dffit", "cov.r", "cook.d", "hat"])
 
     @property
     def is_inf(self) -> pd.DataFrame:
-        count, rows = self._each.fit.rank, np.count_nonzero(self._each.hat)
+        count = self._each.fit.rank
+        rows = np.count_nonzero(self._each.hat)
         share = count / (rows - count)
         limits = [
             *[1] * count,

@@ -95,7 +95,8 @@ def score_moves(
     together = sorted([*model, *adds], key=len)
     joint = dict(zip(together, space.groups(together))) if adds else {}
     own = dict(zip(model, space.groups(model)))
-    dropped, added = [own[term] for term in drops], [joint[term] for term in adds]
+    dropped = [own[term] for term in drops]
+    added = [joint[term] for term in adds]
     space.select(space.joined(list(own.values())))
     scores = [(np.array([space.deviance]), np.array([space.rank]))]
     if drops:
@@ -143,7 +144,8 @@ def drop1(
     terms = require_fit(fit, "drop1").frame.formula.terms
     drops = droppable(terms)
     if scope is not None:
-        own, wanted = {frozenset(term): term for term in terms}, scope_formula(fit, scope).terms
+        own = {frozenset(term): term for term in terms}
+        wanted = scope_formula(fit, scope).terms
         if stray := absent_from(wanted, terms):
             raise RpylmError(f"The model has no term {examples(map(term_label, stray))} to drop.")
         drops = [own[frozenset(term)] for term in wanted]

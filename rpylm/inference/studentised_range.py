@@ -18,7 +18,8 @@ class StudentisedRange:
         self._density /= self._density @ self._below ** (means - 1)
         low, high = np.log(scipy.special.chdtri(df, [1 - 1e-11, 1e-11]) / df) / 2
         logs = np.arange(low, high, min(0.5 / math.sqrt(df), 0.25 / math.log(means + 2)))
-        self._scales, weights = np.exp(logs), np.exp(df * (logs - np.expm1(2 * logs) / 2))
+        self._scales = np.exp(logs)
+        weights = np.exp(df * (logs - np.expm1(2 * logs) / 2))
         self._weights = weights / weights.sum()
 
     def below(self, quantile: float) -> float:

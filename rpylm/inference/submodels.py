@@ -119,7 +119,8 @@ class GeneralisedSubmodels(Submodels):
         self._result: Iterated | None = None
 
     def _maximise(self, columns: Group, near: Iterated | None) -> Iterated:
-        likelihood, matrix = self.fit.likelihood, self._matrix[list(columns)]
+        likelihood = self.fit.likelihood
+        matrix = self._matrix[list(columns)]
         intercept = bool(self.base) and list(columns[:1]) == [0]
         # Only a canonical link converges fast enough for the start to leave no trace in the digits.
         if near and near.iterations < 12 and likelihood.family.is_canonical:

@@ -27,7 +27,8 @@ class MovableFactor:
             min(len(self.selected), len(columns)),
         )
         settled, moving = set(columns[:same]), list(columns[same:])
-        self.kept, self.selected = [c for c in self.kept if c in settled], list(columns)
+        self.kept = [c for c in self.kept if c in settled]
+        self.selected = list(columns)
         lower = self.rotated[len(self.kept) :]
         if not moving or not len(lower):
             return
@@ -120,14 +121,14 @@ class MovableFactor:
 
     def rss_after_swaps(self, outside: Group) -> np.ndarray:
         """The residual sum of squares, were each kept column (row) replaced by each outside one."""
-        inverse, top, lower = self.inverse(), self.rotated[: self.rank], self.rotated[self.rank :]
+        inverse = self.inverse()
+        top = self.rotated[: self.rank]
+        lower = self.rotated[self.rank :]
         directions = inverse / np.sqrt(np.einsum("ij,ij->i", inverse, inverse))[:, None]
         # What the response, and each newcomer, gets back when a column leaves.
-        freed, shared, new = (
-            (directions @ top[:, -1])[:, None],
-            directions @ top[:, outside],
-            lower[:, outside],
-        )
+        freed = (directions @ top[:, -1])[:, None]
+        shared = directions @ top[:, outside]
+        new = lower[:, outside]
         squares = np.einsum("ij,ij->j", new, new) + shared**2
         is_new = squares > self.floors[outside] ** 2
         gains = (lower[:, -1] @ new + freed * shared) ** 2 / np.where(is_new, squares, 1)
@@ -144,6 +145,7 @@ def group_sums(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Sums over consecutive groups of rows, which may be empty."""
     if len(values) == len(sizes) and sizes.all():
         return values
-    sums, filled = np.zeros((len(sizes), *values.shape[1:])), sizes > 0
+    sums = np.zeros((len(sizes), *values.shape[1:]))
+    filled = sizes > 0
     sums[filled] = np.add.reduceat(values, (sizes.cumsum() - sizes)[filled])
     return sums

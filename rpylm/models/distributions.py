@@ -45,7 +45,8 @@ def _log_power(x: Any, exponent: Any) -> Any:
 
 
 def _f_log_density(x: Any, df1: Any, df2: Any) -> Any:
-    ratio, constant = df1 / df2, scipy.special.betaln(df1 / 2, df2 / 2)
+    ratio = df1 / df2
+    constant = scipy.special.betaln(df1 / 2, df2 / 2)
     return (
         _log_power(ratio * x, df1 / 2 - 1)
         - (df1 + df2) / 2 * np.log1p(ratio * abs(x))

@@ -40,17 +40,13 @@ class GeneralisedFit(Fit):
         columns = self.design_columns()
         result = self.iterated = self.likelihood.maximise(columns, self.design.intercept, start)
         self.observed, self.case_weights = response.values, response.weights
-        self.solution, self.solver_weights, self.deviance = (
-            result.solution,
-            result.weights,
-            result.deviance,
-        )
+        self.solution = result.solution
+        self.solver_weights = result.weights
+        self.deviance = result.deviance
         self.link_values, self.means = result.link_values, result.means
-        self.iter, self.converged, self.boundary = (
-            result.iterations,
-            result.converged,
-            result.at_boundary,
-        )
+        self.iter = result.iterations
+        self.converged = result.converged
+        self.boundary = result.at_boundary
         self._warn_if_unreliable(result)
 
     def _warn_if_unreliable(self, result: Iterated) -> None:
@@ -129,7 +125,8 @@ class GeneralisedFit(Fit):
         return self.family.log_likelihood(self.likelihood.response, self.means, self.deviance)
 
     def residual_values(self, kind: str) -> np.ndarray:
-        residuals, weights = self.observed - self.means, self.likelihood.response.weights
+        residuals = self.observed - self.means
+        weights = self.likelihood.response.weights
         if kind == "working":
             return residuals / self.family.link.slope(self.link_values, self.means)
         if kind == "pearson":

@@ -36,7 +36,8 @@ def _interval_table(fit: Fit, columns: list[int], level: float, limits: np.ndarr
 
 def _wald(fit: Fit, parm: Any, level: float, df: float) -> pd.DataFrame:
     check_level(level)
-    columns, margin = _chosen_columns(fit, parm), critical_value(level, df) * fit.standard_errors
+    columns = _chosen_columns(fit, parm)
+    margin = critical_value(level, df) * fit.standard_errors
     limits = np.array([fit.estimates - margin, fit.estimates + margin]).T
     return _interval_table(fit, columns, level, limits[columns])
 
@@ -68,7 +69,8 @@ def _profile_limits(
     reach = critical_value(1 - (1 - level) / 4, fit.test_df)
     kept = fit.solution.kept
     others, intercept = matrix[kept[kept != column]], fit.design.intercept and column > 0
-    stride, points = reach / 5 * fit.standard_errors[column], [(fit.estimates[column], 0.0)]
+    stride = reach / 5 * fit.standard_errors[column]
+    points = [(fit.estimates[column], 0.0)]
     for side in (-1, 1):
         link_values = fit.link_values
         for steps in range(1, _PROFILE_STEPS + 1):
@@ -85,7 +87,8 @@ def _profile_limits(
                 break
     values, roots = np.array(sorted(points)).T
     grid = np.linspace(values[0], values[-1], 3 * len(values))
-    curve, cutoff = _spline_through(values, roots, grid), scipy.special.ndtri((1 + level) / 2)
+    curve = _spline_through(values, roots, grid)
+    cutoff = scipy.special.ndtri((1 + level) / 2)
     order = np.argsort(curve)
     return np.interp([-cutoff, cutoff], curve[order], grid[order], np.nan, np.nan)
 
@@ -102,10 +105,8 @@ def confint(fit: Fit, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
     if not isinstance(fit, GeneralisedFit):
         return _wald(require_fit(fit, "confint"), parm, level, fit.df_residual)
     check_level(level)
-    columns, matrix = (
-        _chosen_columns(fit, parm),
-        fit.design_columns(),
-    )
+    columns = _chosen_columns(fit, parm)
+    matrix = fit.design_columns()
     limits = np.full((len(columns), 2), np.nan)
     for row, column in enumerate(columns):
         if fit.standard_errors[column] > 0:

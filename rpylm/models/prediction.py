@@ -156,7 +156,8 @@ def _predict(
             if terms is None
             else [choose("terms", t, labels) for t in np.atleast_1d(terms).tolist()]
         )
-        result, errors = label(effects, labels)[chosen], label(errors, labels)[chosen]
+        result = label(effects, labels)[chosen]
+        errors = label(errors, labels)[chosen]
         result.attrs["constant"] = constant
         return (
             Prediction(result, errors, fit.df_residual, fit.dispersion**0.5)

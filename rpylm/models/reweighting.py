@@ -99,7 +99,8 @@ class Likelihood:
                     means, deviance = self.evaluate(link_values)
                     if math.isfinite(deviance) or slopes is None:
                         break
-                    solution.slopes, at_boundary = (solution.slopes + slopes) / 2, True
+                    solution.slopes = (solution.slopes + slopes) / 2
+                    at_boundary = True
                 if not math.isfinite(deviance):
                     raise _no_start(self.family)
                 slopes = solution.slopes

@@ -42,7 +42,8 @@ def coefficient_tests(
 
 
 def quartiles(values: np.ndarray) -> list[float]:
-    ordered, positions = np.sort(values), [(len(values) - 1) * q / 4 for q in range(5)]
+    ordered = np.sort(values)
+    positions = [(len(values) - 1) * q / 4 for q in range(5)]
     pairs = [
         (float(ordered[math.floor(p)]), float(ordered[math.ceil(p)]), p % 1) for p in positions
     ]
@@ -149,9 +150,11 @@ class LinearSummary(FitSummary):
             return [title, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
         residuals = fit.residual_values("pearson")
         if fit.df_residual <= 5:
-            names, values = list(map(str, fit.frame.index)), residuals.tolist()
+            names = list(map(str, fit.frame.index))
+            values = residuals.tolist()
         else:
-            names, values = ["Min", "1Q", "Median", "3Q", "Max"], zap_small(quartiles(residuals), 5)
+            names = ["Min", "1Q", "Median", "3Q", "Max"]
+            values = zap_small(quartiles(residuals), 5)
         return [title, *vector_lines(names, format_numbers(values, 4))]
 
     def _notes(self) -> list[str]:
@@ -177,12 +180,10 @@ class LinearSummary(FitSummary):
 class GeneralisedSummary(FitSummary):
     def __init__(self, fit: GeneralisedFit) -> None:
         super().__init__(fit)
-        self.family, self.dispersion, self.iter, self.aic = (
-            fit.family,
-            fit.dispersion,
-            fit.iter,
-            fit.aic,
-        )
+        self.family = fit.family
+        self.dispersion = fit.dispersion
+        self.iter = fit.iter
+        self.aic = fit.aic
         self.deviance, self.df_residual = fit.deviance, fit.df_residual
         self.null_deviance, self.df_null = fit.null_deviance, fit.df_null
 

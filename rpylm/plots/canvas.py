@@ -153,7 +153,8 @@ def label_extremes(
     taken: list[tuple[float, float]] = []
     for i in sorted(chosen, key=lambda i: -abs(spots[i][1] - 0.5)):
         across, height = spots[i]
-        side, inward = (-1 if across > 0.5 else 1), (-0.055 if height > 0.5 else 0.055)
+        side = -1 if across > 0.5 else 1
+        inward = -0.055 if height > 0.5 else 0.055
         in_the_way = [h for a, h in spots.values() if 0 < (a - across) * side < 0.3]
         in_the_way += [h for a, h in taken if abs(a - across) < 0.35]
         level = height

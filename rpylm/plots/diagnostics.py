@@ -32,7 +32,8 @@ from rpylm.plots.smoothing import lowess
 def normal_scores(values: np.ndarray, half: bool = False) -> np.ndarray:
     """The normal quantile that goes with each value's rank."""
     present = np.flatnonzero(~np.isnan(values))
-    shift, scores = 3 / 8 if len(present) <= 10 else 1 / 2, np.full(len(values), np.nan)
+    shift = 3 / 8 if len(present) <= 10 else 1 / 2
+    scores = np.full(len(values), np.nan)
     chances = (np.arange(1, len(present) + 1) - shift) / (len(present) + 1 - 2 * shift)
     scores[present[np.argsort(values[present], kind="stable")]] = scipy.special.ndtri(
         (1 + chances) / 2 if half else chances
@@ -68,16 +69,17 @@ class _Diagnostics:
     """One method for each panel. Rows of zero weight are left out."""
 
     def __init__(self, fit: Fit, labels: int, smooth: bool) -> None:
-        each, self.fit, self.labels, self.smooth = Influence(fit), fit, labels, smooth
+        each = Influence(fit)
+        self.fit = fit
+        self.labels = labels
+        self.smooth = smooth
         used = slice(None) if fit.case_weights is None else fit.case_weights > 0
         self.is_glm, self.names = each.is_glm, fit.frame.index[used]
         self.fitted, self.hat = fit.link_values[used], each.hat[used]
         self.residuals = fit.residual_values("pearson" if self.is_glm else "response")[used]
         with np.errstate(divide="ignore", invalid="ignore"):
-            self.standardised, self.cooks = (
-                each.standardised(pearson=True)[used],
-                each.cooks()[used],
-            )
+            self.standardised = each.standardised(pearson=True)[used]
+            self.cooks = each.cooks()[used]
             self.deviance = each.standardised()[used]
         self.fitted_name = "Predicted values" if self.is_glm else "Fitted values"
         self.standardised_name = "Std. Pearson resid." if self.is_glm else "Standardized residuals"
@@ -209,7 +211,8 @@ def _plot(
     if not numbers or not set(numbers) <= set(range(1, 7)):
         raise RpylmError(f"which picks from the plots 1 to 6, not {which!r}.")
     require_residuals(fit, "plot")
-    diagnostics, axes = _Diagnostics(fit, id_n, add_smooth), panels(len(numbers), ax)
+    diagnostics = _Diagnostics(fit, id_n, add_smooth)
+    axes = panels(len(numbers), ax)
     if set(numbers) != {1} and (diagnostics.hat == 1).any():
         warn(
             "Rows of leverage 1 are not plotted: "

@@ -45,7 +45,8 @@ def plot_fit(fit: Fit, interval: Any = "confidence", level: float = 0.95, ax: An
             "Try termplot(fit)."
         )
     kind = choose("interval", interval or "none", ("none", "confidence", "prediction", "both"))
-    values, (ax,) = pd.Series(frame.inputs(frame.rows)[names[0]]), panels(1, ax)
+    values = pd.Series(frame.inputs(frame.rows)[names[0]])
+    (ax,) = panels(1, ax)
     x = from_python(values)
     is_discrete = isinstance(x, Factor) or all(
         isinstance(frame.variables[v], Factor) for v in frame.formula.predictors
@@ -57,7 +58,8 @@ def plot_fit(fit: Fit, interval: Any = "confidence", level: float = 0.95, ax: An
         grid = pd.Series(np.linspace(0, 1, 200)) * (high - low) + low
     spots = x_positions(ax, from_python(grid))
     order = np.argsort(spots)
-    spots, new = spots[order], {names[0]: grid.iloc[order].reset_index(drop=True)}
+    spots = spots[order]
+    new = {names[0]: grid.iloc[order].reset_index(drop=True)}
     points(ax, x_positions(ax, x), fit.observed)
     marks = (
         {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
@@ -102,7 +104,8 @@ def termplot(
     >>> len(termplot(lm("mpg ~ log(hp) + factor(cyl)", data("mtcars")), se=True).axes)
     2
     """
-    frame, labels = require_fit(fit, "termplot").frame, fit.frame.formula.term_labels
+    frame = require_fit(fit, "termplot").frame
+    labels = fit.frame.formula.term_labels
     mains = [term[0] for term in fit.design.terms if len(term) == 1]
     chosen = (
         mains
@@ -114,8 +117,10 @@ def termplot(
     effects, errors, _ = term_effects(fit, frame.variables, frame.size)
     inputs, axes = frame.inputs(frame.rows), panels(len(chosen), ax)
     for label, each in zip(chosen, axes):
-        variable, names = frame.variables[label], _term_inputs(fit, [label])
-        is_factor, term = isinstance(variable, Factor), labels.index(label)
+        variable = frame.variables[label]
+        names = _term_inputs(fit, [label])
+        is_factor = isinstance(variable, Factor)
+        term = labels.index(label)
         by_input = not is_factor and len(names) == 1
         x = x_positions(each, from_python(inputs[names[0]]) if by_input else variable)
         spots, rows = np.unique(x, return_index=True)
@@ -147,7 +152,9 @@ def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
     >>> avPlots(lm("mpg ~ wt + hp", data("mtcars")), "wt").get_xlabel()
     'wt | others'
     """
-    frame, design, solution = require_fit(fit, "avPlots").frame, fit.design, fit.solution
+    frame = require_fit(fit, "avPlots").frame
+    design = fit.design
+    solution = fit.solution
     owners, names = ["", *frame.formula.term_labels], fit.kept_names
     wanted = (
         None
@@ -166,12 +173,11 @@ def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
     recipes[:, solution.kept] = (
         solution.covariance[places] / solution.covariance.diagonal()[places, None]
     )
-    residuals, axes = fit.residual_values("working"), panels(len(places), ax)
+    residuals = fit.residual_values("working")
+    axes = panels(len(places), ax)
     for place, recipe, each in zip(places, recipes, axes):
-        x, slope = (
-            design.times(frame.variables, frame.size, recipe),
-            solution.slopes[solution.kept[place]],
-        )
+        x = design.times(frame.variables, frame.size, recipe)
+        slope = solution.slopes[solution.kept[place]]
         points(each, x, y := residuals + slope * x)
         abline(0, slope, ax=each)
         extremeness = np.maximum(abs(residuals).argsort().argsort(), abs(x).argsort().argsort())

@@ -34,12 +34,14 @@ def boxcox(
 
 @plot.register
 def _plot_profile(profile: BoxCoxProfile, ax: Any = None) -> Any:
-    (ax,), cutoff = panels(1, ax), profile.y.max() - qchisq(0.95, 1) / 2
+    (ax,) = panels(1, ax)
+    cutoff = profile.y.max() - qchisq(0.95, 1) / 2
     ax.plot(profile.x, profile.y, color=BLUE, linewidth=1.8)
     fine = np.linspace(profile.x.min(), profile.x.max(), 2000)
     order = np.argsort(profile.x)
     inside = fine[np.interp(fine, profile.x[order], profile.y[order]) >= cutoff]
-    low, high = inside.min(initial=profile.best), inside.max(initial=profile.best)
+    low = inside.min(initial=profile.best)
+    high = inside.max(initial=profile.best)
     ax.axvline(profile.best, color=RED, linewidth=1.2)
     ax.axvspan(low, high, color=RED, alpha=0.12, linewidth=0)
     guide(ax, cutoff)
@@ -58,7 +60,8 @@ def _plot_tukey(result: TukeyComparisons, ax: Any = None) -> Any:
     axes = panels(count, ax, (5.5 * min(count, 3), max(3, 1.2 + 0.28 * tallest) * -(-count // 3)))
     for (term, table), each in zip(result.tables.items(), axes):
         difference, low, high, _ = np.asarray(table).T
-        colours, rows = np.where(low * high > 0, RED, BLUE), np.arange(len(table))
+        colours = np.where(low * high > 0, RED, BLUE)
+        rows = np.arange(len(table))
         each.hlines(rows, low, high, colors=colours, linewidth=2)
         each.scatter(difference, rows, c=colours, s=28)
         each.axvline(0, color=GREY, linestyle="--", linewidth=1)
@@ -75,7 +78,8 @@ def _plot_tukey(result: TukeyComparisons, ax: Any = None) -> Any:
 
 @plot.register
 def _plot_bootstrap(result: Bootstrap, index: int | str = 0, ax: Any = None) -> Any:
-    (original, replicates), axes = result.replicates(index), panels(2, ax)
+    (original, replicates) = result.replicates(index)
+    axes = panels(2, ax)
     axes[0].hist(
         replicates,
         min(50, max(10, len(replicates) // 25)),

@@ -109,7 +109,8 @@ def abline(
     >>> len(abline(lm("dist ~ speed", cars), ax=plot("dist ~ speed", cars), col="red").lines)
     2
     """
-    ax, style = current(ax), line_style(style, color=RED, linewidth=1.6)
+    ax = current(ax)
+    style = line_style(style, color=RED, linewidth=1.6)
     if isinstance(a, Fit):
         slopes = [0.0] * (not a.design.intercept) + a.solution.slopes.tolist()
         if len(slopes) > 2 or a.family.link.name != "identity":

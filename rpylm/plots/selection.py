@@ -61,7 +61,9 @@ def _plot_path(path: StepPath, ax: Any = None) -> Any:
 
 @plot.register
 def _plot_comparison(result: Comparison, ax: Any = None) -> Any:
-    (ax,), errors, spreads = panels(1, ax), result.numbers["error"], result.numbers["se"]
+    (ax,) = panels(1, ax)
+    errors = result.numbers["error"]
+    spreads = result.numbers["se"]
     best = int(np.argmin(errors))
     if all(isinstance(name, int | float | np.number) for name in result.rows):
         ax.errorbar(
@@ -156,7 +158,7 @@ def _log(penalties: np.ndarray) -> np.ndarray:
 def _plot_penalised(
     fit: PenalisedFit, xvar: str = "lambda", label: bool = True, ax: Any = None
 ) -> Any:
-    slopes, (ax,) = fit.path.slopes, panels(1, ax)
+    slopes, (ax,) = fit.beta.to_numpy().T, panels(1, ax)
     choices = {
         "lambda": (_log(fit.lambda_), "log(λ)"),
         "norm": (abs(slopes).sum(axis=1), "L1 norm"),
@@ -169,7 +171,9 @@ def _plot_penalised(
     _count_axis(ax, x, fit.df)
     if label and len(used):
         # Name the largest paths at their least penalised ends, skipping any that would overlap.
-        ends, side, taken = slopes[np.isfinite(x)][-1], -1 if xvar == "lambda" else 1, [np.inf]
+        ends = slopes[np.isfinite(x)][-1]
+        side = -1 if xvar == "lambda" else 1
+        taken = [np.inf]
         for column in sorted(used, key=lambda j: -abs(ends[j]))[:_MOST_LABELS]:
             if min(abs(ends[column] - other) for other in taken) > 0.035 * np.ptp(ax.get_ylim()):
                 taken.append(ends[column])
@@ -254,7 +258,9 @@ def validationplot(
 
 @plot.register
 def _plot_components(fit: ComponentFit, ncomp: int | None = None, ax: Any = None) -> Any:
-    (ax,), observed, ncomp = panels(1, ax), fit.matrix[-1], ncomp or fit.ncomp
+    (ax,) = panels(1, ax)
+    observed = fit.matrix[-1]
+    ncomp = ncomp or fit.ncomp
     points(ax, observed, predict(fit, ncomp=ncomp))
     ax.axline((observed.mean(), observed.mean()), slope=1, color=GREY, linestyle="--", linewidth=1)
     return titles(ax, "Measured", "Fitted", f"{fit.frame.formula.response}, {ncomp} comps")

@@ -39,7 +39,8 @@ class Bootstrap(Result):
     plot = verb("plot")
 
     def lines(self) -> list[str]:
-        original, replicates = np.ravel(self.t0), np.ma.masked_invalid(self.t)
+        original = np.ravel(self.t0)
+        replicates = np.ma.masked_invalid(self.t)
         columns = {
             "original": original,
             " bias  ": (replicates.mean(axis=0) - original).filled(np.nan),
@@ -78,7 +79,8 @@ def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> 
     for name, usual in _R_OPTIONS.items():
         if not np.array_equal(arguments.pop(name, usual), usual):
             raise RpylmError(f"Only the ordinary bootstrap of rows is offered, so {name}= is not.")
-    rows, R = len(as_frame(data)[0] if isinstance(data, Mapping) else data), int(R)
+    rows = len(as_frame(data)[0] if isinstance(data, Mapping) else data)
+    R = int(R)
     if not 0 < rows * R <= _MOST_DRAWS:
         raise RpylmError(
             f"The rows times R must be from 1 to {_MOST_DRAWS:,}; got {rows:,} times {R:,}."
@@ -123,7 +125,10 @@ class BootstrapIntervals(Result):
         kinds: list[str],
         call: Call,
     ) -> None:
-        self.t0, self.R, self.call, self._kinds = original, len(replicates), call, kinds
+        self.t0 = original
+        self.R = len(replicates)
+        self.call = call
+        self._kinds = kinds
         tails = np.array([1 - levels, 1 + levels]).T / 2
         ranks, self._tables = ((self.R + 1) * tails).round(2), {}
         if "norm" in kinds:

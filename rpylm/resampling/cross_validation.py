@@ -62,7 +62,9 @@ def _fold_costs(
             + pulls**2 * spread
         )
         return ((residuals / (1 - fit.leverages)) ** 2)[order], overall[order] / len(order)
-    predict, cost, costs = predictor_without(fit, held_out), cost or squared_error, []
+    predict = predictor_without(fit, held_out)
+    cost = cost or squared_error
+    costs = []
     for fold, rows in enumerate(progress("Cross-validating", held_out)):
         predicted = predict(fold)
         costs.append((cost(observed[rows], predicted[rows]), cost(observed, predicted)))
@@ -112,10 +114,8 @@ def cv_glm(
     held_out = _held_out(folds := boot_folds(rows, count), count)
     shares = (sizes := np.bincount(folds))[sizes > 0] / rows
     on_fold, on_all = _fold_costs(fit, held_out, cost)
-    error, apparent = (
-        shares @ on_fold,
-        (cost or squared_error)(fit.observed.copy(), fit.means.copy()),
-    )
+    error = shares @ on_fold
+    apparent = (cost or squared_error)(fit.observed.copy(), fit.means.copy())
     return CrossValidated(count, np.array([error, error + apparent - shares @ on_all]))
 
 

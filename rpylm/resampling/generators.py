@@ -61,7 +61,8 @@ def _require(condition: Any, message: str) -> None:
 def _scaled(draw: Callable[[int], np.ndarray], count: int, origin: Any, spread: Any) -> np.ndarray:
     """R draws nothing for an entry that has no spread."""
     if isinstance(spread, np.ndarray) or not spread:
-        values, varies = np.zeros(count), np.broadcast_to(spread != 0, count)
+        values = np.zeros(count)
+        varies = np.broadcast_to(spread != 0, count)
         values[varies] = draw(int(varies.sum()))
     else:
         values = draw(count)
@@ -203,10 +204,8 @@ def rchisq(n: Any, df: Any) -> np.ndarray:
 
 
 def _student(uniform: Uniform, df: float) -> float:
-    numerator, spread = (
-        variates.normal(uniform),
-        math.sqrt(2 * variates.gamma(uniform, df / 2) / df),
-    )
+    numerator = variates.normal(uniform)
+    spread = math.sqrt(2 * variates.gamma(uniform, df / 2) / df)
     return numerator / spread if spread else math.copysign(math.inf, numerator)
 
 

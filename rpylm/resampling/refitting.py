@@ -120,7 +120,8 @@ def _by_relearning(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
             numeric(frame.variables[label]) for label in frame.formula.offsets
         )
         offset = syntax.name("(offset)")
-    everything, formula = Columns(inputs), frame.formula.with_terms(frame.formula.terms)
+    everything = Columns(inputs)
+    formula = frame.formula.with_terms(frame.formula.terms)
 
     def refit(part: ModelFrame) -> Fit:
         return LinearFit(part, fit.call, fit.options) if is_least_squares(fit) else fit.refit(part)

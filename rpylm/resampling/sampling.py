@@ -26,7 +26,9 @@ def _candidates(limit: int, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 def with_replacement(population: int, size: int) -> np.ndarray:
     """A candidate that is too large is passed over."""
-    stream, picks, done = the_stream(), np.empty(size, np.min_scalar_type(-population - 1)), 0
+    stream = the_stream()
+    picks = np.empty(size, np.min_scalar_type(-population - 1))
+    done = 0
     with stream.lock:
         while done < size:
             tries = min(size - done, _CHUNK)
@@ -54,7 +56,10 @@ def _index_below(uniform: Uniform, limit: int) -> int:
 
 def _shrinking_indices(population: int, size: int) -> np.ndarray:
     """An index below `population`, then one below `population - 1`, and so on."""
-    stream, left, end, found = the_stream(), population, population - size, []
+    stream = the_stream()
+    left = population
+    end = population - size
+    found = []
     if stream.rounding:
         return (stream.take(size) * np.arange(left, end, -1)).astype(np.int64)
     while left - end > _FEW_DRAWS:

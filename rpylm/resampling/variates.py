@@ -76,9 +76,13 @@ def gamma(uniform: Uniform, shape: float) -> float:
     if root > 0 and math.log1p(-u) <= log_quotient(t):
         return root * root
     if shape <= 3.686:
-        centre, spread, c = 0.463 + s + 0.178 * square, 1.235, 0.195 / s - 0.079 + 0.16 * s
+        centre = 0.463 + s + 0.178 * square
+        spread = 1.235
+        c = 0.195 / s - 0.079 + 0.16 * s
     elif shape <= 13.022:
-        centre, spread, c = 1.654 + 0.0076 * square, 1.68 / s + 0.275, 0.062 / s + 0.024
+        centre = 1.654 + 0.0076 * square
+        spread = 1.68 / s + 0.275
+        c = 0.062 / s + 0.024
     else:
         centre, spread, c = 1.77, 0.75, 0.1515 / s
     while True:
@@ -135,14 +139,17 @@ def _stirling(x: float) -> float:
 
 def _binomial_accepts(k: int, height: float, size: int, p: float, mode: int) -> bool:
     """Whether `height` is below the probability of k relative to that of the mode."""
-    odds, variance, distance = p / (1 - p), size * p * (1 - p), abs(k - mode)
+    odds = p / (1 - p)
+    variance = size * p * (1 - p)
+    distance = abs(k - mode)
     if distance <= 20 or distance >= variance / 2 - 1:
         ratio = math.prod(
             odds * (size + 1) / i - odds for i in range(min(k, mode) + 1, max(k, mode) + 1)
         )
         return height <= ratio if k >= mode else height * ratio <= 1
     margin = distance / variance * ((distance * (distance / 3 + 0.625) + 1 / 6) / variance + 0.5)
-    log_height, normal_guess = math.log(height), -distance * distance / (2 * variance)
+    log_height = math.log(height)
+    normal_guess = -distance * distance / (2 * variance)
     if abs(log_height - normal_guess) > margin:
         return log_height < normal_guess
     x, f, z, w = k + 1, mode + 1, size + 1 - mode, size + 1 - k
@@ -155,8 +162,11 @@ def _binomial_accepts(k: int, height: float, size: int, p: float, mode: int) -> 
 def large_binomial(uniform: Uniform, size: int, p: float) -> int:
     """Kachitvichyanukul and Schmeiser (1988), algorithm BTPE, for p <= 1/2 and a mean from 30."""
     q, peak = 1 - p, size * p + p
-    mode, triangle = int(peak), int(2.195 * math.sqrt(size * p * q) - 4.6 * q) + 0.5
-    left, right, c = mode + 0.5 - triangle, mode + 0.5 + triangle, 0.134 + 20.5 / (15.3 + mode)
+    mode = int(peak)
+    triangle = int(2.195 * math.sqrt(size * p * q) - 4.6 * q) + 0.5
+    left = mode + 0.5 - triangle
+    right = mode + 0.5 + triangle
+    c = 0.134 + 20.5 / (15.3 + mode)
     slopes = (peak - left) / (peak - left * p), (right - peak) / (right * q)
     left_rate, right_rate = (a * (1 + a / 2) for a in slopes)
     parallelograms = triangle * (1 + 2 * c)
@@ -169,8 +179,10 @@ def large_binomial(uniform: Uniform, size: int, p: float) -> int:
             x = left + (u - triangle) / c
             k, v = int(x), v * c + 1 - abs(mode + 0.5 - x) / triangle
         elif u <= left_tail:
-            k, v = int(left + math.log(v) / left_rate), v * (u - parallelograms) * left_rate
+            k = int(left + math.log(v) / left_rate)
+            v = v * (u - parallelograms) * left_rate
         else:
-            k, v = int(right - math.log(v) / right_rate), v * (u - left_tail) * right_rate
+            k = int(right - math.log(v) / right_rate)
+            v = v * (u - left_tail) * right_rate
         if 0 <= k <= size and 0 < v <= 1 and _binomial_accepts(k, v, size, p, mode):
             return k

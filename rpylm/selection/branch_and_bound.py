@@ -104,7 +104,9 @@ def _search_in_batches(roots: list[_Nodes], leaders: Leaders, bar: Any) -> None:
         width = max(waiting)
         if cells.total() > _WAITING_CELLS:
             width = min((w for w in waiting if cells[w] > _BATCH_CELLS), default=width)
-        queue, taken, goal = waiting[width], [], cells[width] - _BATCH_CELLS
+        queue = waiting[width]
+        taken = []
+        goal = cells[width] - _BATCH_CELLS
         while queue and cells[width] > goal:
             taken.append(queue.pop())
             cells[width] -= taken[-1].cells

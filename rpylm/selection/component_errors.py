@@ -52,10 +52,8 @@ def _errors(measure: str, fit: ComponentFit, estimate: Any, newdata: Any) -> Err
         matrix = np.vstack([np.ones(len(observed)), fit.predictors.of(newdata)[0], observed])
         if not (matrix := matrix[:, ~np.isnan(matrix).any(axis=0)]).size:
             raise RpylmError("newdata has no complete row.")
-        errors["test"], variances["test"] = (
-            fit.components.squared_errors(matrix) / matrix.shape[1],
-            matrix[-1].var(),
-        )
+        errors["test"] = fit.components.squared_errors(matrix) / matrix.shape[1]
+        variances["test"] = matrix[-1].var()
     if measure == "R2":
         errors.pop("adjCV", None)
     if estimate is None:

@@ -45,11 +45,9 @@ class ComponentFit(Result):
     def __init__(
         self, frame: ModelFrame, call: Call, ncomp: Any, scale: Any, validation: Any, segments: Any
     ) -> None:
-        self.frame, self.call, (self._extract, self.method, self._title) = (
-            frame,
-            call,
-            _METHODS[call.function],
-        )
+        self.frame = frame
+        self.call = call
+        (self._extract, self.method, self._title) = _METHODS[call.function]
         self.predictors, columns = Predictors.of_formula(frame)
         rows, self._scale = frame.size, bool(scale)
         self.matrix = np.vstack(
@@ -80,7 +78,9 @@ class ComponentFit(Result):
         if self.segments:
             self._cross_validate()
 
-    summary, predict, plot = verb("summary"), verb("predict"), verb("plot")
+    summary = verb("summary")
+    predict = verb("predict")
+    plot = verb("plot")
 
     def _regress(self, matrix: np.ndarray, rows: int) -> Components:
         return regress_on(self._extract, matrix, rows, self.ncomp, self._scale)
@@ -177,7 +177,8 @@ def _fit(function: str, formula: Any, data: Any, subset: Any, **options: Any) ->
 @coef.register
 def _coef(fit: ComponentFit, ncomp: Any = None, intercept: bool = False) -> Any:
     """As in R, for the predictors as scaled."""
-    sizes, model = fit.sizes(fit.ncomp if ncomp is None else ncomp), fit.components
+    sizes = fit.sizes(fit.ncomp if ncomp is None else ncomp)
+    model = fit.components
     table = (model.coefficients * np.append(1, model.spreads))[sizes, (not intercept) :]
     return _by_size(table, name_index([INTERCEPT] * intercept + fit.predictors.names), sizes)
 
@@ -188,7 +189,9 @@ def _by_size(table: np.ndarray, index: pd.Index | None, sizes: np.ndarray) -> An
 
 @predict.register
 def _predict(fit: ComponentFit, newdata: Any = None, ncomp: Any = None) -> Any:
-    sizes, columns, index = fit.sizes(ncomp), fit.matrix[1:-1], fit.frame.index
+    sizes = fit.sizes(ncomp)
+    columns = fit.matrix[1:-1]
+    index = fit.frame.index
     if newdata is not None:
         columns, index = fit.predictors.of(newdata)
     coefficients = fit.components.coefficients[sizes]

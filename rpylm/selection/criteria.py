@@ -44,14 +44,14 @@ def leave_one_out(moves: Moves) -> np.ndarray:
     # Each direction is wanted as a combination of the design's columns.
     basis = np.zeros((rank, space.design.width))
     basis[:, kept] = factor.inverse().T
-    recipes, effects, sizes = [basis], [rotated[:rank, -1]], [np.array([rank])]
+    recipes = [basis]
+    effects = [rotated[:rank, -1]]
+    sizes = [np.array([rank])]
     if moves.dropped:
         vectors, counts = factor.dropped_directions(moves.dropped)
-        recipes, effects, sizes = (
-            [*recipes, vectors @ basis],
-            [*effects, vectors @ effects[0]],
-            [*sizes, counts],
-        )
+        recipes = [*recipes, vectors @ basis]
+        effects = [*effects, vectors @ effects[0]]
+        sizes = [*sizes, counts]
     if moves.added:
         vectors, counts = factor.added_directions(moves.added)
         for group, own in zip(moves.added, np.split(vectors, counts.cumsum()[:-1])):
@@ -59,7 +59,8 @@ def leave_one_out(moves: Moves) -> np.ndarray:
             recipe = np.zeros((len(own), space.design.width))
             recipe[:, group] = invert(reach) if reach.shape == (1, 1) else np.linalg.pinv(reach)
             recipes.append(recipe - recipe[:, group] @ rotated[:rank, group].T @ basis)
-        effects, sizes = [*effects, vectors @ rotated[rank:, -1]], [*sizes, counts]
+        effects = [*effects, vectors @ rotated[rank:, -1]]
+        sizes = [*sizes, counts]
     recipe, effect, size = map(np.concatenate, (recipes, effects, sizes))
     sign = np.repeat([-1.0, 1.0], [len(moves.dropped), len(moves.added)])[:, None]
     target = space.fit.observed if frame.offset is None else space.fit.observed - frame.offset
@@ -70,7 +71,8 @@ def leave_one_out(moves: Moves) -> np.ndarray:
             root = np.sqrt(frame.weights[rows])
             directions, response = directions * root, response * root
         own, changes = directions[:rank], directions[rank:]
-        residuals, slack = response - effect[:rank] @ own, 1 - np.einsum("ij,ij->j", own, own)
+        residuals = response - effect[:rank] @ own
+        slack = 1 - np.einsum("ij,ij->j", own, own)
         totals[0] += press_of(residuals, slack)
         if len(sign):
             moved = residuals - sign * group_sums(changes * effect[rank:, None], size[1:])

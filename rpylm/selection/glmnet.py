@@ -14,7 +14,7 @@ from rpylm.printing.numbers import round_all
 from rpylm.printing.result import Result, verb
 from rpylm.printing.table import Table
 from rpylm.selection.glmnet_input import Sample, prepare, read_penalties, read_sample
-from rpylm.selection.penalised_paths import GaussianProblem, GeneralisedProblem
+from rpylm.selection.penalised_paths import GaussianProblem, GeneralisedProblem, Path
 from rpylm.selection.predictors import by_model
 
 
@@ -24,11 +24,9 @@ class PenalisedFit(Result):
     def __init__(
         self, sample: Sample, problem: GaussianProblem | GeneralisedProblem, call: Call
     ) -> None:
-        self.predictors, self.family, self.classes = (
-            sample.predictors,
-            sample.family,
-            sample.classes,
-        )
+        self.predictors = sample.predictors
+        self.family = sample.family
+        self.classes = sample.classes
         self.call = call
         self._problem, self.path = problem, problem.path()
         self.lambda_, self.a0, self.dev_ratio = (
@@ -41,20 +39,20 @@ class PenalisedFit(Result):
 
     @property
     def beta(self) -> pd.DataFrame:
+        names = self.predictors.names
         return pd.DataFrame(
-            self.path.slopes.T,
-            self.predictors.names,
-            [f"s{i}" for i in range(len(self.df))],
-            copy=True,
+            self.path.all_slopes(len(names)).T, names, [f"s{i}" for i in range(len(self.df))]
         )
 
     def at(
         self, s: Any, exact: bool = False, x: Any = None, y: Any = None, weights: Any = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Intercepts and slopes. As in R, an exact solution is for `x` and `y`, if given."""
+    ) -> Path:
+        """The path at `s`. As in R, an exact solution is for `x` and `y`, if given."""
         if s is None:
-            return self.path.intercepts, self.path.slopes
-        wanted, problem, known = read_penalties(s), self._problem, self.path.penalties
+            return self.path
+        wanted = read_penalties(s)
+        problem = self._problem
+        known = self.path.penalties
         if not exact:
             return self.path.at(wanted)
         if x is not None:
@@ -77,7 +75,8 @@ def _by_penalty(table: np.ndarray, index: pd.Index | None, s: Any) -> Any:
 
 @coef.register
 def _coef(fit: PenalisedFit, s: Any = None, **exactness: Any) -> Any:
-    table = np.column_stack(fit.at(s, **exactness))
+    path = fit.at(s, **exactness)
+    table = np.column_stack([path.intercepts, path.all_slopes(len(fit.predictors.names))])
     return _by_penalty(table, name_index([INTERCEPT, *fit.predictors.names]), s)
 
 
@@ -93,20 +92,22 @@ def _predict(
     kind = choose("type", type, ("link", "response", "coefficients", "nonzero", "class"))
     if kind == "coefficients":
         return _coef(fit, s, **exactness)
-    intercepts, slopes = fit.at(s, **exactness)
+    path = fit.at(s, **exactness)
     if kind == "nonzero":
-        names = [[fit.predictors.names[j] for j in np.flatnonzero(row)] for row in slopes]
+        names = [[fit.predictors.names[j] for j in path.used[row != 0]] for row in path.slopes]
         return names[0] if len(names) == 1 else names
     if newx is None and newdata is None:
         raise RpylmError("predict() needs newx=, the rows to predict.")
     columns, index = fit.predictors.of(newdata if newx is None else newx)
-    values = slopes @ columns + intercepts[:, None]
+    values = path.link_values(columns)
+    values[:, np.isnan(columns).any(axis=0)] = np.nan
     if kind == "response":
         values = fit.family.link.inverse(values)
     elif kind == "class":
         if fit.family.name != "binomial":
             raise RpylmError("type='class' needs a binomial fit.")
-        classes, gaps = np.array(fit.classes)[(values > 0).astype(int)], np.isnan(values)
+        classes = np.array(fit.classes)[(values > 0).astype(int)]
+        gaps = np.isnan(values)
         values = np.where(gaps, np.array(None), classes) if gaps.any() else classes
     return _by_penalty(values, index, s)
 

@@ -26,7 +26,7 @@ from rpylm.resampling.folds import (
 )
 from rpylm.selection.glmnet import PenalisedFit, glmnet
 from rpylm.selection.glmnet_input import Sample, prepare
-from rpylm.selection.penalised_paths import GaussianProblem
+from rpylm.selection.penalised_paths import GaussianProblem, Path
 
 _ERRORS = {"mse": "Mean-Squared Error", "mae": "Mean Absolute Error"}
 _MEASURES = {  # each family's default comes first
@@ -41,7 +41,8 @@ def _losses(
     sample: Sample, measure: str, observed: np.ndarray, link_values: np.ndarray
 ) -> np.ndarray:
     """For each penalty (row) and each observation."""
-    means, is_binomial = sample.family.link.inverse(link_values), sample.family.name == "binomial"
+    means = sample.family.link.inverse(link_values)
+    is_binomial = sample.family.name == "binomial"
     if measure == "deviance":
         return sample.family.unit_deviance(
             observed, means.clip(1e-5, 1 - 1e-5) if is_binomial else means
@@ -62,6 +63,25 @@ def _area_under_curve(observed: np.ndarray, weights: np.ndarray, scores: np.ndar
     return float(
         successes @ (failures.cumsum() - failures / 2) / (successes.sum() * failures.sum())
     )
+
+
+def _squared_errors(path: Path, factor: np.ndarray) -> np.ndarray:
+    """Their weighted sum over the rows behind a factor of [1 X y], for each penalty."""
+    errors = path.slopes @ factor.T[1 + path.used] + np.outer(path.intercepts, factor[:, 0])
+    return ((errors - factor[:, -1]) ** 2).sum(axis=1)
+
+
+def _fold_losses(
+    sample: Sample, measure: str, path: Path, rows: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """For each penalty, the measure on these rows: averaged with `weights`, or else row by row."""
+    observed = sample.response[rows]
+    link_values = path.link_values(sample.columns, rows)
+    if weights is None:
+        return _losses(sample, measure, observed, link_values)
+    if measure == "auc":
+        return np.array([_area_under_curve(observed, weights, row) for row in link_values])
+    return _losses(sample, measure, observed, link_values) @ weights / (weights.sum() or 1)
 
 
 class PenalisedCrossValidation(Result):
@@ -130,7 +150,8 @@ def cv_glmnet(
     """
     inspect.signature(glmnet).bind(x, y, **options)
     sample, penalty, call = prepare("glmnet", x, y, options)
-    measures, rows = _MEASURES[sample.family.name], len(sample.response)
+    measures = _MEASURES[sample.family.name]
+    rows = len(sample.response)
     measure = choose("type_measure", type_measure or next(iter(measures)), measures)
     if foldid is None:
         folds = balanced_folds(rows, check_fold_count(nfolds or 10, rows))
@@ -138,10 +159,8 @@ def cv_glmnet(
         folds = given_folds(frame.on_rows(foldid, "foldid"), rows)
     else:
         folds = given_folds(in_order_of(foldid, getattr(x, "index", None), "foldid"), rows)
-    held_out, weights = (
-        rows_by_fold(folds),
-        np.ones(rows) if sample.weights is None else sample.weights,
-    )
+    held_out = rows_by_fold(folds)
+    weights = np.ones(rows) if sample.weights is None else sample.weights
     if measure == "auc" and rows < 10 * len(held_out):
         warn("AUC needs ten rows in each fold, so the deviance is used instead, as in R.")
         measure = "deviance"
@@ -161,26 +180,13 @@ def cv_glmnet(
             problem: Any = GaussianProblem(training[fold].T, rows - len(test), penalty)
         else:
             problem = sample.problem(penalty, np.flatnonzero(folds != fold))
-        intercepts, slopes = problem.path().at(fit.path.penalties)
+        path = problem.path().at(fit.path.penalties)
         total = weights[test].sum()
         if reduced and measure != "mae":
-            errors = (
-                np.column_stack([intercepts, slopes]) @ tests[fold][:, :-1].T - tests[fold][:, -1]
-            )
-            cost = (errors * errors).sum(axis=1) / (total or 1)
+            losses = _squared_errors(path, tests[fold]) / (total or 1)
         else:
-            observed, link_values = (
-                sample.response[test],
-                slopes @ sample.columns[:, test] + intercepts[:, None],
-            )
-            if measure == "auc":
-                cost = np.array(
-                    [_area_under_curve(observed, weights[test], row) for row in link_values]
-                )
-            else:
-                cost = _losses(sample, measure, observed, link_values)
-                cost = cost @ weights[test] / (total or 1) if by_fold else cost
-        costs.append(cost)
+            losses = _fold_losses(sample, measure, path, test, weights[test] if by_fold else None)
+        costs.append(losses)
         shares.append([total] if by_fold else weights[test])
     shown = {"nfolds": nfolds, "foldid": foldid, "type_measure": type_measure}
     cv_call = Call("cv.glmnet", call.arguments).with_arguments(Caller(), shown)

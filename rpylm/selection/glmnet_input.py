@@ -87,7 +87,9 @@ def read_sample(x: Any, y: Any, data: Any, weights: Any, family: Family) -> Samp
         predictors = Predictors(
             names or [f"V{j + 1}" for j in range(values.shape[1])], names is not None
         )
-        columns, y, label = values.T, row_values("y", y, len(values), index), "y"
+        columns = values.T
+        y = row_values("y", y, len(values), index)
+        label = "y"
         if weights is not None:
             weights = row_numbers("weights", row_values("weights", weights, len(values), index))
             if weights.min() < 0 or not weights.any():
@@ -114,7 +116,8 @@ def prepare(function: str, x: Any, y: Any, given: dict[str, Any]) -> tuple[Sampl
     factors = options.get("penalty_factor", np.ones(len(sample.columns)))
     if isinstance(factors, pd.Series) and not isinstance(factors.index, pd.RangeIndex):
         factors = aligned(factors, pd.Index(sample.predictors.names), "penalty_factor")
-    factors, frame = np.array(factors, dtype=float), sample.predictors.frame
+    factors = np.array(factors, dtype=float)
+    frame = sample.predictors.frame
     if factors.shape != (len(sample.columns),) or not factors.min() >= 0 or not factors.any():
         raise RpylmError(
             f"penalty_factor needs {len(sample.columns)} values, none negative and not all zero."

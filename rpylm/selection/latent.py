@@ -39,7 +39,8 @@ def partial_least_squares(
     """Each score is the direction of greatest covariance with what is left of the response."""
     projections, loadings = np.zeros((2, count, len(columns)))
     squares, slopes = np.zeros((2, count))
-    floor, left_over = _NEGLIGIBLE**2 * np.vdot(columns, columns), target
+    floor = _NEGLIGIBLE**2 * np.vdot(columns, columns)
+    left_over = target
     directions = np.zeros((count, len(columns)))
     for k in range(count):
         weights = columns @ left_over

@@ -3,14 +3,15 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rpylm.errors import RpylmError
 from rpylm.linalg.factor import fill_from, weighted_factor
 from rpylm.models.families import Family
-from rpylm.selection.elastic_net import active_set, lasso_path, ridge_path
+from rpylm.selection.elastic_net import active_set, ridge_path
+from rpylm.selection.lasso import lasso_path
 
 _SHORTEST_PATH = 5
 _INFINITE_PENALTY = 9.9e35
@@ -34,25 +35,30 @@ class Penalty:
 class Path(NamedTuple):
     penalties: np.ndarray
     intercepts: np.ndarray
-    slopes: np.ndarray  # one row for each penalty
+    used: np.ndarray  # the columns whose slope is ever not zero
+    slopes: np.ndarray  # of those, in a row for each penalty
     explained: np.ndarray
 
-    def at(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Intercepts and slopes, interpolated linearly in lambda and constant beyond the ends."""
+    def at(self, wanted: np.ndarray) -> "Path":
+        """Interpolated linearly in lambda, and constant beyond the ends."""
         position = np.interp(-wanted, -self.penalties, np.arange(len(self.penalties)))
-        left, right, share = (
-            np.floor(position).astype(int),
-            np.ceil(position).astype(int),
-            position % 1,
+        left = np.floor(position).astype(int)
+        right = np.ceil(position).astype(int)
+        share = position % 1
+        intercepts, slopes, explained = (
+            (values[left].T * (1 - share) + values[right].T * share).T
+            for values in (self.intercepts, self.slopes, self.explained)
         )
-        intercepts = self.intercepts[left] * (1 - share) + self.intercepts[right] * share
-        used, slopes = (
-            np.flatnonzero(self.slopes.any(axis=0)),
-            np.zeros((len(wanted), self.slopes.shape[1])),
-        )
-        known = self.slopes[:, used]
-        slopes[:, used] = known[left] * (1 - share[:, None]) + known[right] * share[:, None]
-        return intercepts, slopes
+        return Path(wanted, intercepts, self.used, slopes, explained)
+
+    def link_values(self, columns: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        """A row of predictions for each penalty."""
+        return self.slopes @ columns[:, rows][self.used] + self.intercepts[:, None]
+
+    def all_slopes(self, width: int) -> np.ndarray:
+        slopes = np.zeros((len(self.penalties), width))
+        slopes[:, self.used] += self.slopes  # adding turns -0.0 into 0.0
+        return slopes
 
 
 class _Problem:
@@ -66,11 +72,17 @@ class _Problem:
 
         `columns` is overwritten.
         """
-        self.rows, self.penalty, self.width, total = rows, penalty, len(columns), ones @ ones
+        self.rows = rows
+        self.penalty = penalty
+        self.width = len(columns)
+        total = ones @ ones
         means = columns @ ones / total
         centred = columns.copy() if not penalty.intercept else columns
-        for first in range(0, len(columns), 64):  # in pieces that stay in the cache
-            centred[first : first + 64] -= means[first : first + 64, None] * ones
+        if np.ptp(ones):
+            for first in range(0, len(columns), 64):  # in pieces that stay in the cache
+                centred[first : first + 64] -= means[first : first + 64, None] * ones
+        else:
+            centred -= means[:, None] * ones[0]
         spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / total)
         self.used = np.flatnonzero((spreads > 1e-13 * abs(means)) & np.isfinite(penalty.factors))
         if not len(self.used):
@@ -84,7 +96,8 @@ class _Problem:
         factors = (factors / factors.mean())[used]
         units = (spreads[used] if penalty.standardize else 1) / self.lengths
         self.reach = factors * units
-        self.l1, self.l2 = penalty.alpha * self.reach, (1 - penalty.alpha) * self.reach * units
+        self.l1 = penalty.alpha * self.reach
+        self.l2 = (1 - penalty.alpha) * self.reach * units
 
     def start(self) -> tuple[_Stretch, np.ndarray]:
         """The fit at an infinite penalty, and its gradient."""
@@ -106,7 +119,8 @@ class _Problem:
             if not penalty.alpha:  # a huge ridge penalty leaves every coefficient non-zero
                 first[1][0] += gradient / np.where(self.l2, self.l2 * _INFINITE_PENALTY, np.inf)
             ratio = penalty.lowest_ratio or (0.01 if self.rows < self.width else 1e-4)
-            penalties, stretches = top * ratio ** np.linspace(0, 1, penalty.count), [first]
+            penalties = top * ratio ** np.linspace(0, 1, penalty.count)
+            stretches = [first]
         else:
             penalties, stretches = given / self.response_scale, []
         end = len(penalties)
@@ -120,13 +134,13 @@ class _Problem:
                 if finished.any():
                     end = _SHORTEST_PATH + int(finished.argmax())
                     break
-        intercepts, scaled, explained = (np.concatenate(part)[:end] for part in zip(*stretches))
-        ever = np.flatnonzero(scaled.any(axis=0))
-        scaled = scaled[:, ever] * (self.response_scale / self.lengths[ever])
-        slopes = np.zeros((end, self.width))
-        slopes[:, self.used[ever]] += scaled  # adding turns -0.0 into 0.0
+        levels, blocks, shares = zip(*stretches)
+        ever = np.flatnonzero(np.any([block.any(axis=0) for block in blocks], axis=0))
+        slopes = np.concatenate([block[:, ever] for block in blocks])[:end]
+        slopes *= self.response_scale / self.lengths[ever]
+        intercepts = np.concatenate(levels)[:end] - slopes @ self.means[ever]
         penalties = penalties[:end] * self.response_scale if given is None else given
-        return Path(penalties, intercepts - scaled @ self.means[ever], slopes, explained)
+        return Path(penalties, intercepts, self.used[ever], slopes, np.concatenate(shares)[:end])
 
 
 class GaussianProblem(_Problem):
@@ -190,11 +204,9 @@ class GeneralisedProblem(_Problem):
         penalty: Penalty,
     ) -> None:
         used = weights > 0
-        self.family, self.response, self.shares = (
-            family,
-            response[used],
-            weights[used] / weights.sum(),
-        )
+        self.family = family
+        self.response = response[used]
+        self.shares = weights[used] / weights.sum()
         root = np.sqrt(self.shares)
         super().__init__(columns[:, used] * root, root, len(response), penalty)
         self.columns /= root
@@ -214,7 +226,9 @@ class GeneralisedProblem(_Problem):
         self, chosen: np.ndarray, size: float, level: float, slopes: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray, float]:
         """Minimise over the chosen columns. Returns the intercept, slopes, means and deviance."""
-        columns, l1, l2 = self.columns[chosen], size * self.l1[chosen], size * self.l2[chosen]
+        columns = self.columns[chosen]
+        l1 = size * self.l1[chosen]
+        l2 = size * self.l2[chosen]
 
         def assess(level: float, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, float]:
             link_values = level + slopes @ columns
@@ -237,18 +251,18 @@ class GeneralisedProblem(_Problem):
             if matrix.shape[1] > 2000 + len(matrix):
                 matrix = weighted_factor(fill_from(matrix), matrix.shape[1], len(matrix), False).T
             goal = active_set(matrix[:-1], matrix[-1], l1, l2, slopes)
-            level_step, step, before = (
-                centres[-1] - centres[:-1] @ goal - level,
-                goal - slopes,
-                link_values,
-            )
+            level_step = centres[-1] - centres[:-1] @ goal - level
+            step = goal - slopes
+            before = link_values
             for share in _HALVINGS:
                 link_values, means, deviance, reached = assess(
                     level + share * level_step, slopes + share * step
                 )
                 if reached <= objective + 1e-13 * self._null:
                     break
-            level, slopes, objective = level + share * level_step, slopes + share * step, reached
+            level = level + share * level_step
+            slopes = slopes + share * step
+            objective = reached
             # Convergence is quadratic, so the error left is about the square of this change.
             if weights @ (link_values - before) ** 2 < 1e-9 * weights.sum():
                 break
@@ -277,7 +291,8 @@ class GeneralisedProblem(_Problem):
         # Ridge solutions lie in the span of the rows, so a wide problem shrinks to a square one.
         root, square = np.sqrt(self.l2), copy.copy(self)
         basis, square.columns = np.linalg.qr(self.columns / root[:, None])
-        square.l1, square.l2 = np.zeros(basis.shape[1]), np.ones(basis.shape[1])
+        square.l1 = np.zeros(basis.shape[1])
+        square.l2 = np.ones(basis.shape[1])
         square.reach = square.l2
         for level, slopes, explained in square._follow(penalties):
             yield level, slopes @ basis.T / root, explained
@@ -289,12 +304,15 @@ class GeneralisedProblem(_Problem):
             # Carrying on in a straight line saves a Newton step, where no sign changes.
             level, slopes = (2 * now[0] - before[0] for now, before in zip(stretch[:2], earlier))
             slopes[slopes * stretch[1][0] <= 0] = 0
-            chosen, earlier = (stretch[1][0] != 0) | (abs(gradient) >= size * self.l1), stretch
+            chosen = (stretch[1][0] != 0) | (abs(gradient) >= size * self.l1)
+            earlier = stretch
             while True:
                 stretch, gradient = self._solve(chosen, size, level, slopes)
                 if not (missed := ~chosen & (abs(gradient) > size * self.l1 + 1e-9)).any():
                     break
-                chosen, level, slopes = chosen | missed, stretch[0][0], stretch[1][0]
+                chosen = chosen | missed
+                level = stretch[0][0]
+                slopes = stretch[1][0]
             yield stretch
 
     def has_levelled(self, explained: np.ndarray) -> np.ndarray:

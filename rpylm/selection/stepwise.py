@@ -104,7 +104,8 @@ class _Search:
         print(Table([_move_label(moves, i) for i in order], ordered))
 
     def make(self, moves: Moves, position: int) -> None:
-        term, self._last_move = moves.terms[position - 1], _move_label(moves, position)
+        term = moves.terms[position - 1]
+        self._last_move = _move_label(moves, position)
         terms = (
             [t for t in self.terms if t != term]
             if position <= len(moves.dropped)

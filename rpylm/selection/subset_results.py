@@ -40,13 +40,11 @@ class Subsets(Result):
     def __init__(
         self, full: LinearFit, names: list[str], search: SubsetSearch, barred: list[int], call: Call
     ) -> None:
-        self.full, self.xnames, self.search, self.call, self._barred = (
-            full,
-            names,
-            search,
-            call,
-            barred,
-        )
+        self.full = full
+        self.xnames = names
+        self.search = search
+        self.call = call
+        self._barred = barred
         free = [column for group in search.groups for column in group]
         self.order = [0] * search.intercept + search.forced + free + barred  # as leaps lists them
         found = search.run(full.solution.factor)
@@ -61,7 +59,9 @@ class Subsets(Result):
     def frame(self) -> ModelFrame:
         return self.full.frame
 
-    summary, predict, plot = verb("summary"), verb("predict"), verb("plot")
+    summary = verb("summary")
+    predict = verb("predict")
+    plot = verb("plot")
 
     def model(self, size: Any, rank: int = 1) -> tuple[Subset, LeastSquares]:
         """The columns and fit of the `rank`-th best subset of a size."""
@@ -78,7 +78,9 @@ class Subsets(Result):
         """For every model kept, in leaps's forms."""
         full, rss, intercept = self.full, self._rss, self.search.intercept
         response = full.solution.factor[intercept:, -1]
-        rows, total, counts = full.nobs, response @ response, np.array(self.sizes) + intercept
+        rows = full.nobs
+        total = response @ response
+        counts = np.array(self.sizes) + intercept
         # leaps takes the variance from all the columns, but doesn't count those forced out.
         df = full.df_residual + len(set(self._barred) & set(full.solution.kept.tolist()))
         variance = full.deviance / df if full.deviance else np.nan
@@ -97,10 +99,8 @@ class Subsets(Result):
     def _leave_one_out(self) -> np.ndarray:
         full, frame = self.full, self.full.frame
         solutions = [_solve(full.solution.factor, subset) for subset in self.subsets]
-        target, totals = (
-            full.observed - (0 if frame.offset is None else frame.offset),
-            np.zeros(len(solutions)),
-        )
+        target = full.observed - (0 if frame.offset is None else frame.offset)
+        totals = np.zeros(len(solutions))
         for rows, block in full.design_blocks():
             root = 1.0 if frame.weights is None else np.sqrt(frame.weights[rows])
             for i, (subset, solution) in enumerate(zip(self.subsets, solutions)):

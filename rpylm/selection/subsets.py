@@ -90,7 +90,8 @@ def regsubsets(
     >>> formula(best.select("BIC"))
     Salary ~ AtBat + Hits + Walks + CRBI + Division + PutOuts
     """
-    method, formula = choose("method", method, METHODS), formula if x is None else x
+    method = choose("method", method, METHODS)
+    formula = formula if x is None else x
     shown = {"x": formula, "y": data if y is None else y}
     from_matrix = not isinstance(formula, str | Formula)
     if from_matrix:
