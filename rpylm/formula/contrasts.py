@@ -40,6 +40,10 @@ def indicators(levels: tuple[str, ...], without: int | None = None) -> Coding:
 
 def _from_matrix(contrast: Any, levels: Sequence[str]) -> Coding:
     contrast = from_python(contrast)
+    if not isinstance(contrast, np.ndarray | Matrix):
+        raise RpylmError(
+            f'A contrast is a name such as "contr.sum", or a matrix; not {contrast!r}.'
+        )
     matrix = numeric(contrast)
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or len(matrix) != len(levels) or not 0 < matrix.shape[1] < len(levels):

@@ -20,7 +20,8 @@ def row_selection(given: Any, index: pd.Index, name: str, by_label: bool = True)
         given = aligned(given, index, name)
     elif by_label and isinstance(given, pd.Index) and given.dtype.kind != "b":
         given = aligned(pd.Series(np.arange(len(index)), index), given, f"The data, for {name},")
-    return from_python(given)
+    is_positions = isinstance(given, np.ndarray) and given.dtype.kind == "i"
+    return given if is_positions else from_python(given)
 
 
 def positions(selection: Any, rows: int, label: str) -> np.ndarray:
@@ -32,10 +33,10 @@ def positions(selection: Any, rows: int, label: str) -> np.ndarray:
     if (
         not isinstance(selection, np.ndarray)
         or selection.ndim != 1
-        or (np.floor(selection) != selection).any()
+        or (selection.dtype.kind != "i" and (np.floor(selection) != selection).any())
     ):
         raise RpylmError(f"{label} must be true or false for each row, or row positions from 0.")
-    chosen = selection.astype(np.intp)
+    chosen = selection.astype(np.intp, copy=False)
     lowest, highest = (int(chosen.min()), int(chosen.max())) if len(chosen) else (0, 0)
     if lowest < 0:
         raise RpylmError(

@@ -62,7 +62,7 @@ class GeneralisedFit(Fit):
         if self.family.is_outside(np.zeros(1))[0] or nearest > 1e-4:
             return
         what = "probabilities of 0 or 1" if high == 1 else "rates of 0"
-        if self._is_drifting():
+        if self.iter > 5 and self._is_drifting():
             warn(
                 f"Separation: the predictors give some rows fitted {what}, so some coefficients "
                 "are really infinite and their tests mean nothing. Drop or merge the predictor or "
@@ -82,7 +82,7 @@ class GeneralisedFit(Fit):
                 columns, self.design.intercept, self.link_values, self.means
             )
         moved = abs((step.slopes - self.solution.slopes) @ columns)
-        return self.iter > 5 and bool(moved[self.likelihood.response.weights > 0].max() > 0.1)
+        return bool(moved[self.likelihood.response.weights > 0].max() > 0.1)
 
     @cached_property
     def dispersion(self) -> float:

@@ -13,11 +13,12 @@ import numpy as np
 
 from rpylm.linalg.least_squares import column_norms, invert
 from rpylm.printing.progress import progress
-from rpylm.selection.greedy import Leaders, SubsetProblem, replacement
+from rpylm.selection.greedy import Leaders, SubsetProblem, backward, replacement
 
 _BATCH_CELLS = 200_000
 _WAITING_CELLS = 20_000_000  # 160 MB; past this the search goes depth first
 _SAFE_INFLATION = 1e6  # of variance, below which an inverse keeps enough digits
+_FEW_CANDIDATES = 25
 _SLACK = 1 + 1e-9
 
 
@@ -151,7 +152,8 @@ def _well_conditioned_roots(problem: SubsetProblem, bar: Any) -> Iterator[_Nodes
 
 
 def exhaustive(problem: SubsetProblem) -> None:
-    replacement(problem)  # good early leaders prune the most
+    # Good early leaders prune the most, and a larger tree repays more effort on them.
+    (replacement if len(problem.groups) > _FEW_CANDIDATES else backward)(problem)
     with progress("Searching subsets") as bar:
         roots = []
         for root in _well_conditioned_roots(problem, bar):

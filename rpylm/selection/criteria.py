@@ -64,19 +64,26 @@ def leave_one_out(moves: Moves) -> np.ndarray:
     recipe, effect, size = map(np.concatenate, (recipes, effects, sizes))
     sign = np.repeat([-1.0, 1.0], [len(moves.dropped), len(moves.added)])[:, None]
     target = space.fit.observed if frame.offset is None else space.fit.observed - frame.offset
-    totals = np.zeros(len(size))
+    pulls = (-np.repeat(sign[:, 0], size[1:]) * effect[rank:])[:, None]
+    involved = np.flatnonzero(recipe.any(axis=0))
+    recipe, totals = recipe[:, involved], np.zeros(len(size))
     for rows, block in space.design.blocks(frame.variables, frame.size):
-        directions, response = recipe @ block, target[rows]
+        directions = recipe @ (block if len(involved) == len(block) else block[involved])
+        response = target[rows]
         if frame.weights is not None:
-            root = np.sqrt(frame.weights[rows])
-            directions, response = directions * root, response * root
+            directions *= (root := np.sqrt(frame.weights[rows]))
+            response = response * root
         own, changes = directions[:rank], directions[rank:]
         residuals = response - effect[:rank] @ own
         slack = 1 - np.einsum("ij,ij->j", own, own)
         totals[0] += press_of(residuals, slack)
-        if len(sign):
-            moved = residuals - sign * group_sums(changes * effect[rank:, None], size[1:])
-            totals[1:] += press_of(moved, slack - sign * group_sums(changes * changes, size[1:]))
+        if len(sign):  # in place, since these arrays are what the search spends its time on
+            moved = group_sums(changes * pulls, size[1:])
+            moved += residuals
+            slacks = group_sums(np.square(changes, out=changes), size[1:])
+            slacks *= -sign
+            slacks += slack
+            totals[1:] += press_of(moved, slacks)
     return totals
 
 
