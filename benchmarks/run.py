@@ -13,6 +13,7 @@ import sys
 import tracemalloc
 import warnings
 from functools import cached_property, partial
+from timeit import timeit
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -123,10 +124,8 @@ def summary_cost(rows):
 def footprint():
     # With compiled bytecode, as after any ordinary install.
     start = partial(subprocess.run, check=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""})
-    ours, pandas = (
-        timed(partial(start, [sys.executable, "-c", f"import {name}"]))
-        for name in ("rpylm", "pandas")
-    )
+    imports = [partial(start, [sys.executable, "-c", f"import {n}"]) for n in ("rpylm", "pandas")]
+    ours, pandas = np.min([[timeit(call, number=1) for call in imports] for _ in range(15)], axis=0)
     (seconds, peak), (more_seconds, higher_peak) = map(summary_cost, (10**6, 10**7))
     share = peak / (8 * 49 * 10**6)
     noise = simulated(1000, 60, correlation=0, signals=0)

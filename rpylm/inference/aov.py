@@ -122,7 +122,7 @@ def _cell_means(fit: LinearFit, term: Term) -> tuple[Sequence[str], np.ndarray, 
     slopes[solution.kept] = solution.inverse @ (
         solution.effects * inside[fit.design.assign[solution.kept]]
     )
-    values = fit.design.times(frame.variables, frame.size, slopes)
+    values = fit.design_times(slopes)
     cells = interaction(*(frame.variables[label] for label in term), sep=":")
     weights = np.ones(frame.size) if frame.weights is None else frame.weights
     counts = np.bincount(cells.codes, weights, len(cells.levels))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,27 +27,17 @@ class Influence:
     def __init__(self, fit: Fit) -> None:
         self.fit, self.hat = fit, fit.leverages
         self.is_glm = isinstance(fit, GeneralisedFit)
+        self.slack = 1 - self.hat
+        if np.count_nonzero(self.slack) < len(self.slack):
+            self.slack[self.slack == 0] = np.nan
+        self.residuals = fit.residual_values("deviance")
+        self.pearson = fit.residual_values("pearson") if self.is_glm else self.residuals
 
-    @cached_property
-    def slack(self) -> np.ndarray:
-        slack = 1 - self.hat
-        slack[slack == 0] = np.nan
-        return slack
-
-    @cached_property
-    def residuals(self) -> np.ndarray:
-        return self.fit.residual_values("deviance")
-
-    @cached_property
-    def pearson(self) -> np.ndarray:
-        return self.fit.residual_values("pearson") if self.is_glm else self.residuals
-
-    @cached_property
+    @property
     def sigma(self) -> np.ndarray:
         """The residual standard error without each row."""
-        squares = self.residuals**2
-        left = self.fit.deviance - np.fmax(squares / self.slack, 0)
-        return np.sqrt(np.maximum(left, 0) / (self.fit.df_residual - 1))
+        left = self.fit.deviance - np.fmax(self.residuals * self.residuals / self.slack, 0.0)
+        return np.sqrt(np.maximum(left, 0.0) / (self.fit.df_residual - 1.0))
 
     def standardised(self, pearson: bool = False) -> np.ndarray:
         return (self.pearson if pearson else self.residuals) / np.sqrt(
@@ -84,20 +74,19 @@ class Influence:
             np.multiply(inverse @ orthonormal, pull[rows], out=changes[:, rows])
         return changes.T
 
-    def label(self, values: np.ndarray, columns: Any = None) -> Any:
-        """As in R, rows of zero weight are left out."""
-        fit = self.fit
-        used = (
-            None if fit.case_weights is None or fit.nobs == fit.frame.size else fit.case_weights > 0
-        )
-        return fit.frame.by_row(values, None if columns is None else name_index(columns), used)
+
+def _labelled(fit: Fit, values: np.ndarray, columns: Any = None) -> Any:
+    """As in R, rows of zero weight are left out."""
+    weights = fit.case_weights
+    used = None if weights is None or weights.all() else weights > 0
+    return fit.frame.by_row(values, None if columns is None else name_index(columns), used)
 
 
 def _measure(fit: Fit, name: str, compute: Callable[[Influence], np.ndarray]) -> Any:
     influence = Influence(require_fit(fit, name))
     with np.errstate(divide="ignore", invalid="ignore"):
         values = compute(influence)
-    return influence.label(values, fit.kept_names if values.ndim == 2 else None)
+    return _labelled(fit, values, fit.kept_names if values.ndim == 2 else None)
 
 
 def hatvalues(fit: Fit) -> pd.Series:
@@ -106,8 +95,7 @@ def hatvalues(fit: Fit) -> pd.Series:
     >>> print(round(hatvalues(lm("dist ~ speed", data("cars"))).sum(), 6))
     2.0
     """
-    influence = Influence(require_fit(fit, "hatvalues"))
-    values = influence.label(influence.hat.copy())
+    values = _labelled(fit, require_fit(fit, "hatvalues").leverages.copy())
     return values.fillna(0) if fit.frame.recipe.na_action == "exclude" else values
 
 
@@ -218,7 +206,7 @@ class InfluenceMeasures(Result):
             )
         names = [f"dfb.{name}" for name in _short_names(fit.kept_names)]
         self.call = fit.call
-        self.infmat = each.label(table.T, [*names, "dffit", "cov.r", "cook.d", "hat"])
+        self.infmat = _labelled(fit, table.T, [*names, "dffit", "cov.r", "cook.d", "hat"])
 
     @property
     def is_inf(self) -> pd.DataFrame:

@@ -65,11 +65,14 @@ class Fit(Result):
             return [(slice(None), self.held_columns)]
         return self.design.blocks(self.frame.variables, self.frame.size)
 
+    def design_times(self, slopes: np.ndarray) -> np.ndarray:
+        if self.held_columns is not None:
+            return slopes.dot(self.held_columns)
+        return self.design.times(self.frame.variables, self.frame.size, slopes)
+
     @cached_property
     def link_values(self) -> np.ndarray:
-        values = np.empty(self.frame.size)
-        for rows, block in self.design_blocks():
-            values[rows] = self.solution.slopes @ block
+        values = self.design_times(self.solution.slopes)
         return values if self.frame.offset is None else values + self.frame.offset
 
     @cached_property

@@ -58,7 +58,7 @@ class LinearFit(Fit):
             )
 
     def residual_values(self, kind: str) -> np.ndarray:
-        residuals = self.observed - self.means
+        residuals = self.observed - self.link_values
         if self.case_weights is not None and kind in ("pearson", "deviance"):
             residuals *= np.sqrt(self.case_weights)
         return residuals if self.df_residual else residuals * (self.case_weights == 0)

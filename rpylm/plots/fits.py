@@ -176,7 +176,7 @@ def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
     residuals = fit.residual_values("working")
     axes = panels(len(places), ax)
     for place, recipe, each in zip(places, recipes, axes):
-        x = design.times(frame.variables, frame.size, recipe)
+        x = fit.design_times(recipe)
         slope = solution.slopes[solution.kept[place]]
         points(each, x, y := residuals + slope * x)
         abline(0, slope, ax=each)
