@@ -5,6 +5,9 @@ import warnings
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from types import FrameType
+from typing import Any
+
+import numpy as np
 
 _PACKAGE = str(Path(__file__).parent / "_")[:-1]
 
@@ -45,6 +48,11 @@ def choose(argument: str, value: object, choices: Collection[str]) -> str:
         if len(matches) == 1:
             return matches[0]
     raise RpylmError(f"{argument} must be one of {examples(choices, 20)}, not {value!r}.")
+
+
+def choose_several(argument: str, values: Any, choices: Collection[str]) -> list[str]:
+    """`choose` for one value, or for each of a list."""
+    return [choose(argument, value, choices) for value in np.atleast_1d(values).tolist()]
 
 
 def check_level(level: float) -> None:

@@ -14,7 +14,7 @@ from rpylm.formula.columns import aligned, from_python, snapshot
 from rpylm.formula.evaluation import Evaluator, Training
 from rpylm.formula.parser import parse_expression
 from rpylm.formula.scope import Columns, Namespaces
-from rpylm.formula.subscripts import all_rows_but, is_negation, positions, row_selection
+from rpylm.formula.subscripts import all_rows_but, is_literal, is_negation, positions, row_selection
 from rpylm.formula.syntax import Node
 from rpylm.formula.terms import MAX_TERMS, Formula, expand_dot
 from rpylm.formula.values import Factor, Matrix, Variable, is_missing, logical, numeric
@@ -91,6 +91,15 @@ class ModelFrame:
             else self.data_index[self.rows]
         )
 
+    def less_offset(self, values: np.ndarray) -> np.ndarray:
+        return values if self.offset is None else values - self.offset
+
+    def plus_offset(self, values: np.ndarray) -> np.ndarray:
+        return values if self.offset is None else values + self.offset
+
+    def weights_or_ones(self) -> np.ndarray:
+        return np.ones(self.size) if self.weights is None else self.weights
+
     def by_row(
         self, values: np.ndarray, columns: Any = None, keep: np.ndarray | None = None
     ) -> Any:
@@ -161,7 +170,7 @@ def row_argument(name: str, argument: Any, evaluator: Evaluator, index: pd.Index
                 f"{name} must be an array, or an expression in quotes; got {argument!r}."
             )
         return value
-    if name == "subset" and not argument.names() - {"c", "seq"}:
+    if name == "subset" and is_literal(argument):
         raise RpylmError(
             f'subset="{argument.text}" is ambiguous: R counts rows from 1, Python from 0. '
             "Pass positions from 0, such as subset=range(20)."

@@ -108,7 +108,7 @@ def _conformed(value: Variable, trained: Variable, label: str) -> Variable:
                 f"{label} was fitted as numbers, but newdata has text or categories "
                 f"({examples(value.levels)}). Convert it with pd.to_numeric."
             )
-        value = value.lookup([0.0, 1.0], np.nan)
+        value = numeric(value)
     new_width, old_width = (
         len(v.suffixes) if isinstance(v, Matrix) else 1 for v in (value, trained)
     )

@@ -50,6 +50,11 @@ def positions(selection: Any, rows: int, label: str) -> np.ndarray:
     return chosen
 
 
+def is_literal(node: Node) -> bool:
+    """Positions written out as numbers could count from 1 or from 0."""
+    return node.names() <= {"c", "seq"}
+
+
 def is_negation(node: Node) -> bool:
     return node.kind == "unary" and node.value == "-"
 
@@ -91,7 +96,7 @@ def subscript(node: Node, evaluate: Callable[[Node], Any]) -> Any:
     by_position = getattr(owner, "iloc", owner)
     rows: Any = slice(None)
     if first.kind not in ("blank", "slice"):
-        if not first.names() - {"c", "seq"}:
+        if is_literal(first):
             raise IndexError(
                 "R counts positions from 1 and Python from 0, so choose the rows outside the "
                 "formula, or with subset="

@@ -15,12 +15,7 @@ from rpylm.models.fit import Fit, require_fit, require_residuals
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.linear import LinearFit
 from rpylm.models.summaries import warn_if_perfect
-from rpylm.printing.numbers import nan_as_na
-from rpylm.printing.table import Table
-
-
-def listed(columns: dict[str, Any]) -> dict[str, list[Any]]:
-    return {name: nan_as_na(np.asarray(values, float).tolist()) for name, values in columns.items()}
+from rpylm.printing.table import Table, listed
 
 
 def sequential_squares(fit: LinearFit) -> tuple[list[str], dict[str, list[Any]]]:
@@ -122,18 +117,14 @@ def _check_comparable(first: Fit, second: Fit) -> None:
         raise RpylmError(f"The families differ: {first.family.name} and {second.family.name}.")
 
 
+def _weights(fit: Fit) -> np.ndarray:
+    return np.ones(fit.frame.size) if fit.case_weights is None else fit.case_weights
+
+
 def _is_nested(small: Fit, large: Fit) -> bool:
     if small.family.link is not large.family.link:
         return False
-    weights = (
-        [
-            np.ones(f.frame.size) if f.case_weights is None else f.case_weights
-            for f in (small, large)
-        ]
-        if (small.case_weights is not large.case_weights)
-        else [None, None]
-    )
-    if not _same(*weights):
+    if small.case_weights is not large.case_weights and not _same(_weights(small), _weights(large)):
         return False
     if set(small.design.names) <= set(large.design.names) and _same(
         small.frame.offset, large.frame.offset

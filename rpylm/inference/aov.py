@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rpylm.errors import RpylmError, check_level, choose
+from rpylm.errors import RpylmError, check_level, choose, choose_several
 from rpylm.formula.factors import interaction
 from rpylm.formula.terms import Formula, Term, term_label
 from rpylm.formula.values import Factor
-from rpylm.inference.anova import listed, sequential_squares
+from rpylm.inference.anova import sequential_squares
 from rpylm.inference.studentised_range import StudentisedRange
 from rpylm.models.call import Call
 from rpylm.models.generics import summary
@@ -18,7 +18,7 @@ from rpylm.printing.layout import matrix_lines
 from rpylm.printing.numbers import format_number, format_numbers, zap_small
 from rpylm.printing.result import Result, verb
 from rpylm.printing.statistics import Columns, plain_cells, statistic_cells
-from rpylm.printing.table import Table
+from rpylm.printing.table import Table, listed
 
 
 def _squares_table(fit: LinearFit) -> tuple[list[str], dict[str, list[Any]]]:
@@ -124,7 +124,7 @@ def _cell_means(fit: LinearFit, term: Term) -> tuple[Sequence[str], np.ndarray, 
     )
     values = fit.design_times(slopes)
     cells = interaction(*(frame.variables[label] for label in term), sep=":")
-    weights = np.ones(frame.size) if frame.weights is None else frame.weights
+    weights = frame.weights_or_ones()
     counts = np.bincount(cells.codes, weights, len(cells.levels))
     counts[counts == 0] = np.nan
     return cells.levels, np.bincount(cells.codes, weights * values, len(counts)) / counts, counts
@@ -176,10 +176,6 @@ def TukeyHSD(
     }
     if not terms:
         raise RpylmError("The model has no factor whose means could be compared. Use factor(x).")
-    chosen = (
-        terms
-        if which is None
-        else [choose("which", w, terms) for w in np.atleast_1d(which).tolist()]
-    )
+    chosen = terms if which is None else choose_several("which", which, terms)
     tables = {label: _compare_means(fit, terms[label], conf_level, ordered) for label in chosen}
     return TukeyComparisons(tables, conf_level, ordered, fit.call)

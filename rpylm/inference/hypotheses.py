@@ -10,14 +10,13 @@ import pandas as pd
 from rpylm.errors import RpylmError, choose, examples, warn
 from rpylm.formula.columns import name_index
 from rpylm.formula.constraints import linear_constraints
-from rpylm.inference.anova import listed
 from rpylm.models.distributions import pchisq, pf
 from rpylm.models.fit import Fit, require_fit, require_residuals
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.summaries import coefficient_tests
 from rpylm.printing.numbers import number_label
 from rpylm.printing.statistics import coefficient_cells
-from rpylm.printing.table import Table
+from rpylm.printing.table import Table, listed
 
 
 def _inflation(kind: str, fit: Fit) -> Any:

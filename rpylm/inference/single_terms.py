@@ -20,8 +20,8 @@ from rpylm.inference.submodels import GeneralisedSubmodels, Submodels, normal_sc
 from rpylm.models.distributions import pchisq, pf
 from rpylm.models.fit import Fit, require_fit
 from rpylm.models.generalised import GeneralisedFit
-from rpylm.printing.numbers import format_number, nan_as_na
-from rpylm.printing.table import Table
+from rpylm.printing.numbers import format_number
+from rpylm.printing.table import Table, listed
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Moves:
     def aic(self, k: float, scale: float) -> np.ndarray:
         values = self.space.likelihood_scale(self.deviances, scale) + k * self.ranks
         if isinstance(self.space, GeneralisedSubmodels):
-            values += self.space.aic(k, scale) - values[0]
+            values += self.space.aic(k) - values[0]
         return values
 
     def _gain(self, values: np.ndarray) -> np.ndarray:
@@ -85,7 +85,7 @@ class Moves:
                 statistics[1:] = np.nan_to_num(statistics[1:])
                 table["LRT" if space.dispersion(scale) == 1 else "scaled dev."] = statistics
             table["Pr(>Chi)"] = p_values
-        return {name: nan_as_na(values.tolist()) for name, values in table.items()}
+        return listed(table)
 
 
 def score_moves(

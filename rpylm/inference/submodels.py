@@ -77,10 +77,6 @@ class Submodels:
         """Deviances as -2 log L, up to a constant."""
         return normal_scale(deviances, self.fit.nobs, scale)
 
-    def aic(self, k: float, scale: float) -> float:
-        """Of the selected model, as `extractAIC` gives it."""
-        return float(self.likelihood_scale(np.array(self.deviance), scale)) + k * self.rank
-
 
 class LinearSubmodels(Submodels):
     """Every score comes from the triangular factor. For a glm, that of its last iteration."""
@@ -88,12 +84,10 @@ class LinearSubmodels(Submodels):
     def _load(self, design: Design, is_fitted: bool) -> None:
         super()._load(design, is_fitted)
         fit = self.fit
-        self.original = (
+        factor = (
             fit.solution.factor if is_fitted else design_factor(design, self.frame, fit.observed)
         )
-        self.factor = MovableFactor(
-            self.original, design.intercept, fit.options.get("tol", TOLERANCE)
-        )
+        self.factor = MovableFactor(factor, design.intercept, fit.options.get("tol", TOLERANCE))
 
     def select(self, columns: Group) -> None:
         self.factor.select(columns)
@@ -166,7 +160,8 @@ class GeneralisedSubmodels(Submodels):
             return super().likelihood_scale(deviances, scale)
         return deviances / self.dispersion(scale)
 
-    def aic(self, k: float, scale: float) -> float:
+    def aic(self, k: float) -> float:
+        """Of the selected model, as `extractAIC` gives it."""
         assert self._result
         family, response = self.fit.family, self.fit.likelihood.response
         log_likelihood = family.log_likelihood(response, self._result.means, self.deviance)

@@ -72,8 +72,7 @@ class Fit(Result):
 
     @cached_property
     def link_values(self) -> np.ndarray:
-        values = self.design_times(self.solution.slopes)
-        return values if self.frame.offset is None else values + self.frame.offset
+        return self.frame.plus_offset(self.design_times(self.solution.slopes))
 
     @cached_property
     def means(self) -> np.ndarray:

@@ -26,7 +26,7 @@ class GeneralisedFit(Fit):
 
     def __init__(self, frame: ModelFrame, call: Call, options: dict[str, Any]) -> None:
         self.family = as_family(options.get("family", gaussian))
-        weights = np.ones(frame.size) if frame.weights is None else frame.weights
+        weights = frame.weights_or_ones()
         response = self.family.response(frame.response, frame.formula.response, weights)
         super().__init__(frame, call, options)
         control = {name: options[name] for name in ("epsilon", "maxit") if name in options}

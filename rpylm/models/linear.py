@@ -18,15 +18,11 @@ from rpylm.models.fit import Fit
 _ILL_CONDITIONED = 300
 
 
-def _less_offset(frame: ModelFrame, response: np.ndarray) -> np.ndarray:
-    return response if frame.offset is None else response - frame.offset
-
-
 def design_factor(
     design: Design, frame: ModelFrame, response: np.ndarray, held: np.ndarray | None = None
 ) -> np.ndarray:
     """The triangular factor of the weighted `[X y]`, in one pass over the rows."""
-    target = _less_offset(frame, response)
+    target = frame.less_offset(response)
 
     def fill(rows: slice, block: np.ndarray) -> None:
         if held is None:
@@ -53,9 +49,7 @@ class LinearFit(Fit):
         self.solution = LeastSquares(factor, self.design.intercept, options.get("tol", TOLERANCE))
         self.deviance = self.solution.rss if self.df_residual else 0.0
         if self.solution.condition > _ILL_CONDITIONED and self.held_columns is not None:
-            self.solution.refine(
-                self.held_columns, _less_offset(frame, self.observed), frame.weights
-            )
+            self.solution.refine(self.held_columns, frame.less_offset(self.observed), frame.weights)
 
     def residual_values(self, kind: str) -> np.ndarray:
         residuals = self.observed - self.link_values

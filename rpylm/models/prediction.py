@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rpylm.errors import RpylmError, check_level, choose, warn
+from rpylm.errors import RpylmError, check_level, choose, choose_several, warn
 from rpylm.formula.columns import from_python, in_order_of, name_index
 from rpylm.formula.design import Variables
 from rpylm.formula.frame import labelled, row_numbers
@@ -151,11 +151,7 @@ def _predict(
     if kind == "terms":
         effects, errors, constant = term_effects(fit, variables, size)
         labels = list(map(term_label, fit.design.terms))
-        chosen = (
-            labels
-            if terms is None
-            else [choose("terms", t, labels) for t in np.atleast_1d(terms).tolist()]
-        )
+        chosen = labels if terms is None else choose_several("terms", terms, labels)
         result = label(effects, labels)[chosen]
         errors = label(errors, labels)[chosen]
         result.attrs["constant"] = constant

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose, examples
+from rpylm.errors import RpylmError, choose, choose_several, examples
 from rpylm.formula.columns import from_python
 from rpylm.formula.values import Factor
 from rpylm.models.fit import Fit, require_fit
@@ -107,11 +107,7 @@ def termplot(
     frame = require_fit(fit, "termplot").frame
     labels = fit.frame.formula.term_labels
     mains = [term[0] for term in fit.design.terms if len(term) == 1]
-    chosen = (
-        mains
-        if terms is None
-        else [choose("terms", t, mains) for t in np.atleast_1d(terms).tolist()]
-    )
+    chosen = mains if terms is None else choose_several("terms", terms, mains)
     if not chosen:
         raise RpylmError("The model has no main effect to plot.")
     effects, errors, _ = term_effects(fit, frame.variables, frame.size)
@@ -156,11 +152,7 @@ def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
     design = fit.design
     solution = fit.solution
     owners, names = ["", *frame.formula.term_labels], fit.kept_names
-    wanted = (
-        None
-        if terms is None
-        else [choose("terms", t, {*names, *owners[1:]}) for t in np.atleast_1d(terms).tolist()]
-    )
+    wanted = None if terms is None else choose_several("terms", terms, {*names, *owners[1:]})
     places = [
         place
         for place, term in enumerate(design.assign[solution.kept])

@@ -7,8 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rpylm.printing.numbers import nan_as_na
 from rpylm.printing.reports import Report
 from rpylm.printing.statistics import anova_cells, starred_lines
+
+
+def listed(columns: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Columns of numbers as a table holds them, with NaN left blank."""
+    return {name: nan_as_na(np.asarray(values, float).tolist()) for name, values in columns.items()}
 
 
 @dataclass(repr=False, eq=False)

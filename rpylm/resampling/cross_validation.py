@@ -68,7 +68,8 @@ def _fold_costs(
     for fold, rows in enumerate(progress("Cross-validating", held_out)):
         predicted = predict(fold)
         costs.append((cost(observed[rows], predicted[rows]), cost(observed, predicted)))
-    return np.array(costs, dtype=float).T[0], np.array(costs, dtype=float).T[1]
+    on_fold, on_all = np.array(costs, dtype=float).T
+    return on_fold, on_all
 
 
 def _held_out(folds: np.ndarray, count: int) -> Sequence[np.ndarray]:
@@ -182,6 +183,12 @@ def _on_common_rows(fits: list[Fit]) -> list[Fit]:
     return [_refitted(fit, subset=common) for fit in fits]
 
 
+def _as_fit(model: Any, data: Any, family: Any) -> Fit:
+    if isinstance(model, Fit):
+        return model if data is None else _refitted(model, data=data)
+    return lm(model, data) if family is None else glm(model, family, data)
+
+
 def cross_validate(
     *models: Any,
     data: Any = None,
@@ -208,11 +215,7 @@ def cross_validate(
         models[0] if len(models) == 1 and isinstance(models[0], list | tuple | Mapping) else models
     )
     fits = [
-        (model if data is None else _refitted(model, data=data))
-        if isinstance(model, Fit)
-        else lm(model, data)
-        if family is None
-        else glm(model, family, data)
+        _as_fit(model, data, family)
         for model in (given.values() if isinstance(given, Mapping) else given)
     ]
     if not fits:

@@ -70,11 +70,12 @@ def check_levels_survive(frame: ModelFrame, held_out: Sequence[np.ndarray]) -> N
 
 def _by_merged_factors(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
     frame, intercept, weights = fit.frame, fit.design.intercept, fit.case_weights
-    offset = 0.0 if frame.offset is None else frame.offset
-    matrix = np.vstack([fit.design_columns(), fit.observed - offset])
+    matrix = np.vstack([fit.design_columns(), frame.less_offset(fit.observed)])
     _, training = fold_factors(fill_from(matrix), matrix.shape, held_out, intercept, weights)
     tol = fit.options.get("tol", TOLERANCE)
-    return lambda fold: LeastSquares(training[fold], intercept, tol).slopes @ matrix[:-1] + offset
+    return lambda fold: frame.plus_offset(
+        LeastSquares(training[fold], intercept, tol).slopes @ matrix[:-1]
+    )
 
 
 def _by_leverages(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rpylm.errors import RpylmError, choose
+from rpylm.errors import RpylmError, choose_several
 from rpylm.formula.newdata import NewFrame
 from rpylm.formula.values import numeric
 from rpylm.models.fit import omitted_note
@@ -58,11 +58,7 @@ def _errors(measure: str, fit: ComponentFit, estimate: Any, newdata: Any) -> Err
         errors.pop("adjCV", None)
     if estimate is None:
         estimate = "test" if newdata is not None else list(errors)[1:] or "train"
-    names = (
-        list(errors)
-        if estimate == "all"
-        else [choose("estimate", e, errors) for e in np.atleast_1d(estimate).tolist()]
-    )
+    names = list(errors) if estimate == "all" else choose_several("estimate", estimate, errors)
     if measure == "R2":
         return _table(measure, {name: 1 - errors[name] / variances[name] for name in names})
     return _table(

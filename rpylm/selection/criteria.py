@@ -63,7 +63,7 @@ def leave_one_out(moves: Moves) -> np.ndarray:
         sizes = [*sizes, counts]
     recipe, effect, size = map(np.concatenate, (recipes, effects, sizes))
     sign = np.repeat([-1.0, 1.0], [len(moves.dropped), len(moves.added)])[:, None]
-    target = space.fit.observed if frame.offset is None else space.fit.observed - frame.offset
+    target = frame.less_offset(space.fit.observed)
     pulls = (-np.repeat(sign[:, 0], size[1:]) * effect[rank:])[:, None]
     involved = np.flatnonzero(recipe.any(axis=0))
     recipe, totals = recipe[:, involved], np.zeros(len(size))

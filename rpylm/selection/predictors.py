@@ -12,7 +12,7 @@ from rpylm.formula.columns import as_frame, from_python, in_order_of, is_polars,
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame, labelled
 from rpylm.formula.newdata import NewFrame
-from rpylm.formula.values import Factor, is_missing
+from rpylm.formula.values import Factor, is_missing, numeric
 
 
 def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None, pd.Index | None]:
@@ -48,7 +48,7 @@ def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None,
 def _numeric_column(name: Any, column: pd.Series, argument: str) -> np.ndarray:
     value = from_python(column)
     if isinstance(value, Factor) and value.kind == "logical":
-        return value.lookup([0.0, 1.0], np.nan)
+        return numeric(value)
     if isinstance(value, Factor) or value.dtype.kind != "f":
         raise RpylmError(
             f"The column {name!r} of {argument} is not numeric. Use a formula, or model_matrix()."

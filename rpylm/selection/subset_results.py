@@ -29,7 +29,7 @@ from rpylm.selection.greedy import Subset
 from rpylm.selection.predictors import Predictors
 from rpylm.selection.subset_search import SubsetSearch
 
-CRITERIA = {"adjr2": "adjr2", "Cp": "cp", "AIC": "aic", "BIC": "bic", "CV": "cv"}
+_CRITERIA = ("adjr2", "cp", "aic", "bic", "cv", "rss", "rsq")
 
 
 def _solve(factor: np.ndarray, columns: Subset) -> LeastSquares:
@@ -99,7 +99,7 @@ class Subsets(Result):
     def _leave_one_out(self) -> np.ndarray:
         full, frame = self.full, self.full.frame
         solutions = [_solve(full.solution.factor, subset) for subset in self.subsets]
-        target = full.observed - (0 if frame.offset is None else frame.offset)
+        target = frame.less_offset(full.observed)
         totals = np.zeros(len(solutions))
         for rows, block in full.design_blocks():
             root = 1.0 if frame.weights is None else np.sqrt(frame.weights[rows])
@@ -129,16 +129,11 @@ class Subsets(Result):
         """
         full, frame = self.full, self.full.frame
         held_out, heading = chosen_split(frame, K, folds, train)
-        matrix = np.vstack(
-            [
-                full.design_columns(),
-                full.observed - (0 if frame.offset is None else frame.offset),
-            ]
-        )
+        matrix = np.vstack([full.design_columns(), frame.less_offset(full.observed)])
         _, training = fold_factors(
             fill_from(matrix), matrix.shape, held_out, self.search.intercept, frame.weights
         )
-        weights = np.ones(frame.size) if frame.weights is None else frame.weights
+        weights = frame.weights_or_ones()
         search, losses = replace(self.search, nbest=1), []
         for rows, factor in zip(progress("Cross-validating", held_out), training):
             test = matrix[:, rows]
@@ -189,19 +184,14 @@ class Subsets(Result):
         if K is not None or folds is not None or train is not None or one_se:
             errors = self.cross_validate(K or 10, folds, train)
             error, spread = (np.array(errors.numbers[name]) for name in ("error", "se"))
-            return self._fit(
-                self.model(
-                    errors.rows[
-                        int(np.argmax(error <= error.min() + one_se * spread[error.argmin()]))
-                    ]
-                )[0]
-            )
+            is_close = error <= error.min() + one_se * spread[error.argmin()]
+            criterion = errors.rows[int(is_close.argmax())]  # the smallest such size
         if not isinstance(criterion, str):
             return self._fit(self.model(criterion)[0])
         return self._fit(self.subsets[self.best_position(criterion)])
 
     def scores(self, criterion: str) -> np.ndarray:
-        name = choose("criterion", criterion.lower(), [*CRITERIA.values(), "rss", "rsq"])
+        name = choose("criterion", criterion.lower(), _CRITERIA)
         return self._leave_one_out if name == "cv" else self.criteria[name]
 
     def best_position(self, criterion: str) -> int:
@@ -313,10 +303,7 @@ def _predict(best: Subsets, newdata: Any = None, id: int | None = None, rank: in
     slopes = np.zeros(design.width)
     slopes[list(subset)] = solution.slopes
     if newdata is None:
-        return frame.by_row(
-            design.times(frame.variables, frame.size, slopes)
-            + (0 if frame.offset is None else frame.offset)
-        )
+        return frame.by_row(frame.plus_offset(best.full.design_times(slopes)))
     if isinstance(newdata, np.ndarray):
         columns, _ = Predictors(best.xnames[design.intercept :]).of(newdata)
         return slopes[design.intercept :] @ columns + slopes[0] * design.intercept
