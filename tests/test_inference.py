@@ -70,3 +70,12 @@ def test_augment_adds_to_the_fitted_rows_of_the_data():
 def test_a_constant_response_leaves_nothing_to_test(sim, verb):
     with pytest.raises(RpylmError, match="residual variation"):
         verb(lm("y ~ x", sim.assign(y=3.0)))
+
+
+def test_fits_made_in_a_loop_are_nested_only_if_their_columns_are(recwarn):
+    wage = data("Wage")
+    anova(*[lm("wage ~ poly(age, k)", wage) for k in range(1, 5)])
+    anova(*[glm("I(wage > 250) ~ poly(age, k)", binomial, wage) for k in range(1, 4)])
+    assert not recwarn
+    with pytest.warns(RpylmWarning, match="not nested"):
+        anova(*[lm("wage ~ ns(age, k)", wage) for k in (2, 3)])

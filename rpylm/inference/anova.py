@@ -126,9 +126,10 @@ def _is_nested(small: Fit, large: Fit) -> bool:
         return False
     if small.case_weights is not large.case_weights and not _same(_weights(small), _weights(large)):
         return False
-    if set(small.design.names) <= set(large.design.names) and _same(
-        small.frame.offset, large.frame.offset
-    ):
+    # A name such as ns(x, k)1 can mean another column in each fit, if k is the caller's.
+    names_suffice = not (small.frame.training.outside or large.frame.training.outside)
+    has_all_columns = names_suffice and set(small.design.names) <= set(large.design.names)
+    if has_all_columns and _same(small.frame.offset, large.frame.offset):
         return True
     # A model's residuals are orthogonal to everything in its span, such as a nested model's fit.
     root = 1.0 if large.solver_weights is None else np.sqrt(large.solver_weights)
