@@ -27,7 +27,7 @@ from rpylm.inference.single_terms import add1, drop1, extractAIC
 from rpylm.inference.tidying import augment, glance, tidy
 from rpylm.models.distributions import (
     dchisq,
-    df,
+    df,  # noqa: F401 (left out of __all__, where it would replace the user's df)
     dnorm,
     dt,
     pchisq,
@@ -127,7 +127,6 @@ __all__ = [
     "data",
     "dchisq",
     "deviance",
-    "df",
     "df_residual",
     "dfbeta",
     "dfbetas",

@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 import numpy as np
 
 _PACKAGE = str(Path(__file__).parent / "_")[:-1]
+_IS_QUIET = ContextVar("is_quiet", default=False)
 
 
 class RpylmError(ValueError):
@@ -32,7 +35,18 @@ def calling_frame() -> tuple[FrameType, int]:
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, RpylmWarning, stacklevel=calling_frame()[1])
+    if not _IS_QUIET.get():
+        warnings.warn(message, RpylmWarning, stacklevel=calling_frame()[1])
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back our warnings while repeating work that has given them, in this thread alone."""
+    token = _IS_QUIET.set(True)
+    try:
+        yield
+    finally:
+        _IS_QUIET.reset(token)
 
 
 def examples(values: Iterable[object], most: int = 4) -> str:
@@ -58,3 +72,9 @@ def choose_several(argument: str, values: Any, choices: Collection[str]) -> list
 def check_level(level: float) -> None:
     if not 0 < level < 1:
         raise RpylmError(f"A confidence level lies between 0 and 1, such as 0.95; got {level}.")
+
+
+def only_with(argument: str, value: object, applies: bool, needs: str) -> None:
+    """Refuse an argument that was given, but would have no effect."""
+    if value is not None and not applies:
+        raise RpylmError(f"{argument}= has an effect only with {needs}. Add that, or leave it out.")

@@ -6,20 +6,20 @@ again from that frame. Whatever a released version wrote must keep loading: add 
 """
 
 import importlib
-import warnings
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, RpylmWarning
+from rpylm.errors import RpylmError, quietly
 from rpylm.formula.columns import from_python
 from rpylm.formula.contrasts import Coding, coding_for
+from rpylm.formula.data import Columns
 from rpylm.formula.evaluation import Training
 from rpylm.formula.frame import ModelFrame, Recipe
 from rpylm.formula.parser import parse_expression
-from rpylm.formula.scope import Columns, Remembered
+from rpylm.formula.scope import Remembered
 from rpylm.formula.syntax import Node
 from rpylm.formula.terms import Formula
 from rpylm.formula.values import Factor, Matrix
@@ -171,12 +171,13 @@ def _stored_fit(fit: Fit) -> dict[str, Any]:
     if "family" in options:
         options["family"] = as_family(options["family"])
     columns = recipe.columns
+    frame.check_unchanged()
     state = {
         "version": VERSION,
         "kind": next(name for name, kind in _KINDS.items() if kind is type(fit)),
         "call": [fit.call.function, dict(fit.call.arguments)],
         "options": options,
-        "data": columns and [columns.frame, columns.matrices],
+        "data": columns and [columns._frame, columns._matrices],
         "formula": frame.formula,
         "recipe": {name: getattr(recipe, name) for name in _RECIPE_FIELDS},
         "frame": {name: getattr(frame, name) for name in _FRAME_FIELDS},
@@ -191,12 +192,14 @@ def _restore_fit(stored: dict[str, Any]) -> Fit:
         raise RpylmError("This fit was stored by a newer rpylm. Upgrade rpylm to load it.")
     state, columns = _rebuilt(stored), None
     if state["data"]:
-        columns = Columns(state["data"][0], copy=False)
-        columns.matrices = state["data"][1]
+        table, matrices = state["data"]
+        columns = Columns(dict(table.items()) | matrices if matrices else table)
+        for name in state["training"]["per_row"]:
+            columns.get(name)
     training = Training(**state["training"] | {"outside": Remembered(state["training"]["outside"])})
     recipe = Recipe(state["formula"], [training.outside], columns, **state["recipe"])
     frame = ModelFrame(recipe, state["formula"], training, **state["frame"])
-    with warnings.catch_warnings(action="ignore", category=RpylmWarning):  # given when first fitted
+    with quietly():  # given when first fitted
         fit = _KINDS[state["kind"]](frame, Call(*state["call"]), state["options"])
     if state["path"]:
         fit.path = StepPath(range(len(state["path"]["Step"])), state["path"])

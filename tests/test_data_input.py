@@ -212,13 +212,16 @@ def test_editing_data_or_results_never_changes_a_fit(sim, copies):
     extra, weights = np.sin(np.arange(len(frame))), frame["w"].to_numpy().copy()
     untouched, fit = (lm("y ~ x + g + extra", frame, weights=weights) for _ in range(2))
     expected = str(summary(untouched)), hatvalues(untouched), coef(update(untouched, ". ~ . + z"))
-    frame.loc[:9, ["x", "y", "z"]] = 99.0
+    frame.loc[:9, ["x", "y"]] = 99.0
     frame.loc[:9, "g"] = "a"
     extra[:], weights[:] = 0, 1
     for result in (coef(fit), fitted(fit), hatvalues(fit), fit.weights):
         result.iloc[0] = 99
     assert str(summary(fit)) == expected[0]
     assert hatvalues(fit).equals(expected[1]) and coef(update(fit, ". ~ . + z")).equals(expected[2])
+    frame.loc[:9, "z"] = 99.0  # neither its old values nor its new ones go with the fit's
+    with pytest.raises(RpylmError, match="data="):
+        update(fit, ". ~ . + z")
 
 
 def test_fitting_leaves_the_data_alone(sim):

@@ -4,6 +4,7 @@ import scipy.stats
 from numpy.testing import assert_allclose
 
 from rpylm import *
+from rpylm import df
 from rpylm.inference.studentised_range import StudentisedRange
 
 

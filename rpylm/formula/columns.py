@@ -1,7 +1,7 @@
 """The one place where pandas, NumPy and Python data become formula values, and back."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from rpylm.errors import RpylmError, examples
 from rpylm.formula.values import (
     Factor,
     Matrix,
+    Widened,
     from_labels,
     level_label,
     logical,
@@ -19,8 +20,6 @@ from rpylm.formula.values import (
     numeric,
 )
 
-_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
-_CHEAP_TO_COPY = 100_000
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 VECTORS = (
     pd.Series,
@@ -34,53 +33,52 @@ VECTORS = (
 )
 
 
-def is_polars(value: Any) -> bool:
-    return type(value).__module__.startswith("polars")
+def is_foreign(value: object) -> bool:
+    """True of the tables and columns of Polars and Arrow."""
+    return type(value).__module__.startswith(("polars", "pyarrow"))
+
+
+def _from_polars(value: Any) -> Any:
+    import polars as pl
+
+    table = value.to_frame() if isinstance(value, pl.Series) else value.lazy().collect()
+    # Polars orders a Categorical as text. An Enum's order is of its levels, not of their sizes.
+    table = table.with_columns(pl.col(pl.Categorical).cast(pl.String))
+    frame = table.select(pl.exclude(pl.Object)).to_pandas(use_pyarrow_extension_array=True)
+    for column in table.select(pl.col(pl.Object)):
+        frame[column.name] = column.to_list()
+    for name in [name for name, dtype in table.schema.items() if dtype == pl.Enum]:
+        frame[name] = native(frame[name]).cat.as_unordered()
+    return native(frame.iloc[:, 0]).array if isinstance(value, pl.Series) else frame
+
+
+def native(value: Any) -> Any:
+    """Data from Polars or Arrow in pandas's own types. Anything else is unchanged."""
+    if isinstance(value, pd.Series) and isinstance(value.dtype, pd.ArrowDtype):
+        import pyarrow
+
+        if value.dtype.kind in "iub" and value.hasnans:  # NumPy's types have no room for the gaps
+            return value.convert_dtypes(dtype_backend="numpy_nullable")
+        converted = pyarrow.array(value).to_pandas(date_as_object=False)
+        return converted.set_axis(value.index).rename(value.name)
+    if not is_foreign(value):
+        return value
+    if type(value).__module__.startswith("polars"):
+        return _from_polars(value)
+    if hasattr(value, "schema"):
+        return value.to_pandas(types_mapper=pd.ArrowDtype)
+    return native(pd.Series(pd.arrays.ArrowExtensionArray(value))).array
 
 
 def snapshot(value: Any) -> Any:
     """A copy that later edits of `value` can't reach."""
-    if isinstance(value, pd.DataFrame | pd.Series):
-        return value.copy(deep=not _COPY_ON_WRITE or value.size <= _CHEAP_TO_COPY)
-    if isinstance(value, list | dict | np.ndarray | pd.api.extensions.ExtensionArray):
-        return value.copy()
-    return _from_polars(value) if is_polars(value) else value
-
-
-def _from_polars(value: Any) -> Any:
-    if hasattr(value, "collect"):
-        value = value.collect()
-    if hasattr(value, "columns"):
-        return pd.DataFrame({column.name: _from_polars(column) for column in value})
-    if type(value.dtype).__name__ == "Enum":
-        return pd.Series(pd.Categorical(value.to_numpy(), value.dtype.categories.to_list()))
-    return pd.Series(value.to_numpy(), copy=True)
-
-
-def as_frame(data: Any, argument: str = "data") -> tuple[pd.DataFrame, dict[str, Any]]:
-    """`data` as a DataFrame, and the entries of a dict that are matrices rather than columns."""
-    if isinstance(data, pd.DataFrame):
-        return data, {}
-    if is_polars(data):
-        return pd.DataFrame(_from_polars(data)), {}
-    if isinstance(data, pd.Series):
-        return pd.DataFrame([data.to_dict()], index=[data.name or 0]), {}
-    if isinstance(data, list) and data and isinstance(data[0], Mapping):
-        return pd.DataFrame(data), {}
-    if not isinstance(data, Mapping):
-        raise RpylmError(
-            f"{argument} must be a DataFrame or a dict of columns, not {type(data).__name__}."
-        )
-    entries = {name: snapshot(value) for name, value in data.items()}
-    lengths = {name: len(value) for name, value in entries.items() if isinstance(value, VECTORS)}
-    if len(set(lengths.values())) > 1:
-        listed = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-        raise RpylmError(f"The columns of {argument} differ in length: {listed}.")
-    matrices = {name: value for name, value in entries.items() if np.ndim(value) == 2}
-    columns = {name: value for name, value in entries.items() if name not in matrices}
-    labelled = any(isinstance(value, pd.Series) for value in columns.values())
-    index = None if labelled else range(max(lengths.values(), default=1))
-    return pd.DataFrame(columns, index=index), matrices
+    if isinstance(value, dict):
+        return {key: snapshot(item) for key, item in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], (*VECTORS, dict)):
+        return list(map(snapshot, value))
+    value = native(value)
+    is_mutable = isinstance(value, (*VECTORS, set)) and not isinstance(value, tuple | range)
+    return value.copy() if is_mutable else value
 
 
 @lru_cache(maxsize=128)
@@ -113,7 +111,21 @@ def in_order_of(value: Any, index: Any, label: str) -> Any:
 
 
 def _from_series(series: pd.Series) -> Any:
+    series = native(series)
     return from_python(series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array)
+
+
+def _from_numbers(array: Any) -> np.ndarray:
+    """Double precision, with a note of the original where that loses or invents digits."""
+    if array.dtype == np.float64:
+        return array
+    is_plain = isinstance(array, np.ndarray)
+    floats = array.astype(float) if is_plain else array.to_numpy(float, na_value=np.nan)
+    if array.dtype.kind == "f":
+        is_exact = getattr(array.dtype, "itemsize", 8) >= 8
+    else:
+        is_exact = not (abs(floats) >= 2**53).any()
+    return floats if is_exact else Widened.of(floats, array)
 
 
 def _from_text(array: Any) -> Factor:
@@ -125,7 +137,13 @@ def _from_extension(array: Any) -> Any:
     dtype = array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         labels = list(map(level_label, dtype.categories.tolist()))
-        return from_labels(array.codes, labels, "ordered" if dtype.ordered else "factor")
+        # pd.cut calls its intervals ordered, and R's cut doesn't.
+        is_ordered = dtype.ordered and not isinstance(dtype.categories, pd.IntervalIndex)
+        return from_labels(array.codes, labels, "ordered" if is_ordered else "factor")
+    if isinstance(dtype, pd.ArrowDtype):
+        return _from_series(pd.Series(array))
+    if isinstance(array, pd.arrays.NumpyExtensionArray) and not isinstance(dtype, pd.StringDtype):
+        return _from_array(array.to_numpy())
     return _from_text(array) if isinstance(dtype, pd.StringDtype) else _by_content(pd.Series(array))
 
 
@@ -137,7 +155,9 @@ def _by_content(series: pd.Series) -> Any:
         missing = series.isna().to_numpy()
         return logical(np.where(missing, False, series.to_numpy(object)).astype(bool), missing)
     if dtype.kind in "fiu":
-        return series.to_numpy(float, na_value=np.nan)
+        return _from_numbers(series.array)
+    if content == "integer" and series.dropna().abs().max() < 2**63:
+        return _from_numbers(series.astype("Int64").array)
     if content in _NUMBERS:
         return series.astype(object).where(series.notna(), np.nan).to_numpy(float)
     if dtype.kind == "M" or content in ("date", "datetime", "datetime64"):
@@ -159,7 +179,7 @@ def _from_dates(series: pd.Series) -> np.ndarray:
 
 def _from_array(array: np.ndarray) -> Any:
     if array.ndim == 1 and array.dtype.kind in "fiu":
-        return array.astype(float, copy=False)
+        return array if isinstance(array, Widened) else _from_numbers(array)
     if array.ndim == 1:
         return logical(array) if array.dtype.kind == "b" else _by_content(pd.Series(array))
     if array.ndim == 2:
@@ -186,6 +206,8 @@ def from_python(value: Any) -> Any:
         return (
             _from_array(np.array(value, dtype=float)) if nested else _from_series(pd.Series(value))
         )
+    if is_foreign(value):
+        return from_python(native(value))
     if isinstance(value, datetime.date):
         return pd.Timestamp(value).to_datetime64()
     if isinstance(value, datetime.timedelta):
@@ -197,6 +219,8 @@ def to_python(value: Any, index: pd.Index | None = None) -> Any:
     """A value as a Python function expects it: a Series where it has one entry per row."""
     if isinstance(value, Matrix):
         return value.values
+    if isinstance(value, Widened):
+        value = np.asarray(value) if value.original is None else value.original
     if isinstance(value, Factor):
         if value.kind == "logical":
             value = pd.arrays.BooleanArray(value.codes == 1, value.codes < 0)

@@ -1,5 +1,7 @@
 """Evaluates a formula's variables on the training data, and records what new data will need."""
 
+import builtins
+import datetime
 import inspect
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,16 +11,19 @@ import pandas as pd
 
 from rpylm.errors import RpylmError, warn
 from rpylm.formula import functions, operators
-from rpylm.formula.columns import VECTORS, aligned, from_python, snapshot, to_python
+from rpylm.formula.columns import VECTORS, aligned, from_python, native, snapshot, to_python
+from rpylm.formula.data import Columns
 from rpylm.formula.functions import FUNCTIONS, PYTHON_NAMES
 from rpylm.formula.misreads import unknown_name
-from rpylm.formula.scope import NOT_FOUND, Columns, Namespaces, Remembered, find, find_function
+from rpylm.formula.scope import NOT_FOUND, Namespaces, Remembered, find, find_function
 from rpylm.formula.subscripts import subscript
 from rpylm.formula.syntax import Node
-from rpylm.formula.values import Factor, Matrix, Variable, is_missing, is_temporal, numeric
+from rpylm.formula.values import Factor, Matrix, Variable, Widened, is_missing, is_temporal, numeric
 
 _SIZED = (*VECTORS, Factor, Matrix)
 _LABELLED = (pd.Series, pd.DataFrame)
+_SETTINGS = (*VECTORS, dict, str, float, int, np.generic, datetime.date)
+_BUILT_IN_TYPES = ("int", "float", "str", "bool", "object")  # as in x.astype(int)
 
 
 @dataclass
@@ -36,12 +41,13 @@ class Training:
     memory: dict[str, dict[str, Any]] = field(default_factory=dict)  # of poly(), cut() and so on
     frozen: dict[str, Any] = field(default_factory=dict)  # summaries, such as mean(x)
     opaque: set[str] = field(default_factory=set)  # variables that may depend on other rows
+    single: set[str] = field(default_factory=set)  # columns of single precision
 
 
 class Evaluator:
     def __init__(self, columns: Columns | None, namespaces: Namespaces) -> None:
         self.columns, self.namespaces = columns, namespaces
-        self.index = columns.frame.index if columns else None
+        self.index = columns.index if columns else None
         self.training = Training()
         self.label = ""
 
@@ -67,6 +73,8 @@ class Evaluator:
             raise RpylmError(
                 f"{node.text} is a single {type(value).__name__}, not one value per row."
             )
+        if isinstance(value, Widened):
+            value = np.asarray(value)
         if isinstance(value, np.ndarray) and value.ndim > 1:
             value = from_python(value)
         if invalid and (count := is_missing(value).sum()):
@@ -94,21 +102,28 @@ class Evaluator:
     # Names
 
     def unknown(self, name: str) -> RpylmError:
+        if self.columns and self.columns.source is None:
+            return RpylmError(
+                f"A stored fit holds only the columns that it uses, and {name!r} is not one. "
+                "Pass the data again, with update(fit, ..., data=)."
+            )
         return unknown_name(name, self.columns.names() if self.columns else None)
 
-    def column(self, name: str, bare: bool = False) -> Any:
-        value = self.columns.get(name, bare) if self.columns else NOT_FOUND
-        if value is not NOT_FOUND:
-            self.training.per_row[name] = name
+    def column(self, name: str) -> Any:
+        if not self.columns or (value := self.columns.get(name)) is None:
+            return NOT_FOUND
+        self.training.per_row[name] = name
         return value
 
     def keep(self, key: str, value: Any, column: str) -> Any:
         self.training.per_row[key] = column
-        return self.training.outside.setdefault(key, snapshot(value))
+        if key not in self.training.outside:
+            self.training.outside[key] = snapshot(value)
+        return self.training.outside[key]
 
     def lookup(self, name: str, keep: bool = True) -> Any:
         if (value := self.column(name)) is not NOT_FOUND:
-            return value
+            return pd.Series(value, self.index, name=name, copy=True) if value.ndim == 1 else value
         if (value := find(name, self.namespaces)) is not NOT_FOUND:
             if isinstance(value, Node):  # a name for one column of a design
                 return self.value(self.training.outside.setdefault(name, value))
@@ -121,8 +136,8 @@ class Evaluator:
                 return self.member(self.lookup(owner_name, keep=False), attribute, name)
             except (RpylmError, AttributeError):
                 pass
-        if self.columns and name in self.columns.original:  # added since the fit being updated
-            return self.keep(name, self.columns.added_since(name), name)
+        if name in _BUILT_IN_TYPES:
+            return getattr(builtins, name)
         if keep or "." in name:
             raise self.unknown(name)
         raise RpylmError(f"No variable named {name!r} was found.")
@@ -132,11 +147,16 @@ class Evaluator:
         if isinstance(owner, pd.DataFrame) and name in owner:
             return self.keep(key, owner[name], name)
         owner_name = key.rpartition(".")[0]
+        is_from_data = self.columns and self.columns.get(key.partition(".")[0]) is not None
+        if not (is_from_data or isinstance(owner, _SIZED)):
+            value = getattr(owner, name)
+            if isinstance(value, _SETTINGS):  # which may be changed after the fit
+                return self.keep(key, value, name)
         if find(owner_name, self.namespaces) is owner:
             owner = self.keep(owner_name, owner, owner_name)
         if isinstance(owner, _SIZED):
             self.training.opaque.add(self.label)
-        return getattr(owner if name in ("astype", "map") else _floating(owner), name)
+        return _attribute(owner, name)
 
     def field(self, node: Node, name: str) -> Any:
         """`d$x` or `d["x"]`."""
@@ -159,17 +179,22 @@ class Evaluator:
             self.index = value.index
         elif len(value) == len(self.index):
             value = aligned(value, self.index, key)
-        if isinstance(value, pd.Series) and isinstance(value.dtype, pd.DatetimeTZDtype):
-            local = value.dt.tz_localize(None)
-            whole_days = pd.DatetimeIndex(local.dropna()).is_normalized
-            # Calendar days are local, while an instant is the same in every zone.
-            if self.training.zones.setdefault(key, (str(value.dt.tz), whole_days))[1]:
-                return local
-        return value
+        return native(value)
+
+    def without_zone(self, times: pd.DatetimeIndex, key: str) -> np.ndarray:
+        """Calendar days are local, while an instant is the same in every zone."""
+        whole_days = times.tz_localize(None).dropna().is_normalized
+        zone = self.training.zones.setdefault(key, (str(times.tz), whole_days))
+        return _in_zone(times, *zone)
 
     def convert(self, value: Any, key: str) -> Any:
         if isinstance(value, _LABELLED):
             value = self.in_row_order(value, key)
+        dtype = getattr(value, "dtype", None)
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            value = self.without_zone(pd.DatetimeIndex(value), key)
+        elif getattr(dtype, "kind", "") == "f" and getattr(dtype, "itemsize", 8) < 8:
+            self.training.single.add(key)
         converted = from_python(value)
         if isinstance(converted, Factor) and converted.kind in ("factor", "ordered"):
             self.training.levels.setdefault(key, (converted.levels, converted.kind))
@@ -179,12 +204,12 @@ class Evaluator:
 
     def value(self, node: Node) -> Any:
         """The node as floats, dates, a factor or a matrix."""
-        if node.kind == "name" and (column := self.column(node.value, bare=True)) is not NOT_FOUND:
+        if node.kind == "name" and (column := self.column(node.value)) is not NOT_FOUND:
             return self.convert(column, node.value)
         raw = self.raw(node)
         if isinstance(raw, Factor | Matrix) or node.kind in ("chain", "unary", "group"):
             return raw
-        return self.convert(raw, node.value if node.kind == "name" else node.text)
+        return self.convert(raw, key_of(node))
 
     def as_number(self, value: Any, node: Node) -> Any:
         """Dates and durations count days if all are whole days, and seconds otherwise."""
@@ -229,7 +254,9 @@ class Evaluator:
             case "field" if node.value[0] == "$":
                 return self.field(node, node.value[1])
             case "field":
-                return self.member(self.python(first), node.value[1], node.text)
+                owner = self.python(first)
+                self.training.opaque.add(self.label)
+                return self.remember(node, _attribute(owner, node.value[1]))
             case "index" if _names_a_column(node):
                 return self.field(node, node.children[1].value)
             case "index":
@@ -246,9 +273,15 @@ class Evaluator:
         return value
 
     def chain(self, node: Node) -> Any:
-        result = self.value(node.children[0])
-        for mark, operand in zip(node.value, node.children[1:]):
-            right = self.value(operand)
+        values = list(map(self.value, node.children))
+        zones = [self.training.zones.get(key_of(child)) for child in node.children]
+        if zone := next(filter(None, zones), None):  # a single date is read in the column's zone
+            for position, child in enumerate(node.children):
+                is_date = isinstance(values[position], str | np.datetime64)
+                if is_date and isinstance(date := self.raw(child), str | datetime.date):
+                    values[position] = _in_zone(pd.DatetimeIndex([date]), *zone)[0]
+        result = values[0]
+        for mark, operand, right in zip(node.value, node.children[1:], values[1:]):
             if is_temporal(result) != is_temporal(right) and not isinstance(right, str):
                 result = self.as_number(result, node.children[0])
                 right = self.as_number(right, operand)
@@ -311,14 +344,17 @@ class Evaluator:
         if name == "cbind":
             unnamed = (item for keyword, item in zip(node.value, arguments) if keyword is None)
             keywords["names"] = [item.text if item.kind == "name" else "" for item in unnamed]
-        return functions.adapted(function)(*positional, **keywords)
+        result = functions.adapted(function)(*positional, **keywords)
+        if (function is pd.cut or function is pd.qcut) and hasattr(result, "cat"):
+            return result.cat.as_unordered()  # as from R's cut, whatever the labels
+        return result
 
     def has_only_blank_gaps(self, value: Any) -> bool:
         """A wholly empty row of the data is no observation, so it doesn't count as missing."""
         gaps = is_missing(value)
-        if not (self.columns and gaps.shape == (len(self.columns.frame),) and gaps.any()):
+        if not (self.columns and gaps.shape == (len(self.columns.index),) and gaps.any()):
             return False
-        return bool(self.columns.frame[gaps].isna().all(axis=None))
+        return bool(self.columns.blank_rows[gaps].all())
 
     def argument(self, node: Node, name: str, function: Any) -> Any:
         """In the form that the function takes. `name` is empty unless the function is R's."""
@@ -329,14 +365,34 @@ class Evaluator:
         return _floating(self.python(node))
 
 
+def key_of(node: Node) -> str:
+    """What `Training` files a node under: a name without its backticks, or else the text."""
+    return node.value if node.kind == "name" else node.text
+
+
 def _names_a_column(node: Node) -> bool:
     """True of `d["x"]`."""
     _, first, *others = node.children
     return not others and first.kind == "constant" and isinstance(first.value, str)
 
 
+def _in_zone(times: pd.DatetimeIndex, zone: str, whole_days: bool) -> np.ndarray:
+    """Times as a fitted column holds them. Those with no zone are in that column's."""
+    local = times.tz_convert(zone) if times.tz else times.tz_localize(zone)
+    return (local.tz_localize(None) if whole_days else local.tz_convert(None)).to_numpy()
+
+
 def _floating(value: Any) -> Any:
     """Columns of integers as floats, so that no Python function overflows them."""
-    if isinstance(value, pd.Series | np.ndarray) and value.dtype.kind in "iuf":
+    if not isinstance(value, pd.Series | np.ndarray):
+        return value
+    is_nullable = not isinstance(value.dtype, np.dtype)
+    if value.dtype.kind == "f" and is_nullable:
+        return value.astype(f"f{getattr(value.dtype, 'itemsize', 8)}")
+    if value.dtype.kind in "iu" and not (abs(value.astype(float)) >= 2**53).any():
         return value.astype(float)
     return value
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    return getattr(owner if name in ("astype", "map") else _floating(owner), name)

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose, examples
+from rpylm.errors import RpylmError, choose, examples, warn
 from rpylm.formula import misreads
 from rpylm.formula.columns import aligned, from_python, snapshot
+from rpylm.formula.data import Columns
 from rpylm.formula.evaluation import Evaluator, Training
 from rpylm.formula.parser import parse_expression
-from rpylm.formula.scope import Columns, Namespaces
+from rpylm.formula.scope import Namespaces
 from rpylm.formula.subscripts import all_rows_but, is_literal, is_negation, positions, row_selection
 from rpylm.formula.syntax import Node
 from rpylm.formula.terms import MAX_TERMS, Formula, expand_dot
@@ -65,7 +66,6 @@ class ModelFrame:
     selected: np.ndarray | None  # positions that `subset` chose
     complete: np.ndarray | None  # which of those rows have no missing value
     size: int
-    found_row_wise: set[str] = field(default_factory=set)  # opaque variables that passed the check
 
     @property
     def response(self) -> Any:
@@ -124,19 +124,23 @@ class ModelFrame:
             else values
         )
 
-    def inputs(self, rows: np.ndarray) -> dict[str, Any]:
+    def check_unchanged(self) -> None:
+        if self.recipe.columns:
+            self.recipe.columns.check_unchanged()
+
+    def inputs(self, rows: np.ndarray | slice) -> dict[str, Any]:
         """What the formula read, column or caller's variable, at these positions of the data."""
         outside, columns, chosen = self.training.outside, self.recipe.columns, {}
         for name in self.training.per_row:
-            value = columns.get(name) if columns and name not in outside else outside[name]
+            value = columns.taken[name] if columns and name not in outside else outside[name]
             if isinstance(value, pd.Series | pd.DataFrame):
-                value = aligned(value, self.data_index, name).take(rows)
-                value.index = pd.RangeIndex(len(rows))
-                chosen[name] = value
+                if len(value) == len(self.data_index) and name in outside:
+                    value = aligned(value, self.data_index, name)
+                chosen[name] = value.iloc[rows].reset_index(drop=True)
+            elif np.ndim(value) == 1:
+                chosen[name] = pd.Series(pd.Series(value, copy=False).array[rows])
             else:
-                chosen[name] = (value if isinstance(value, np.ndarray) else pd.Series(value).array)[
-                    rows
-                ]
+                chosen[name] = np.asarray(value)[rows]
         return chosen
 
     def with_formula(self, formula: Formula) -> "ModelFrame":
@@ -190,13 +194,17 @@ def row_numbers(name: str, value: Any) -> np.ndarray:
     return np.ravel(numbers)
 
 
-def _missing_rows(values: Mapping[str, Variable]) -> tuple[dict[str, np.ndarray], list[str]]:
+def _missing_rows(
+    values: Mapping[str, Variable], columns: Columns | None
+) -> tuple[dict[str, np.ndarray], list[str]]:
     """Where each variable is missing, and which variables aren't all finite."""
     missing, unfinite = {}, []
     for label, value in values.items():
         if isinstance(value, Factor):
             if value.codes.min(initial=0) < 0:
                 missing[label] = is_missing(value)
+        elif columns and columns.is_known_finite(label, value):
+            continue
         elif not np.isfinite(value.values if isinstance(value, Matrix) else value).all():
             unfinite.append(label)
             if (gaps := is_missing(value)).any():
@@ -257,23 +265,41 @@ def _evaluate(
     return values, index
 
 
-def _complete_rows(values: dict[str, Any], in_use: set[str], na_action: str) -> np.ndarray | None:
+def _no_rows_left(missing: Mapping[str, np.ndarray]) -> RpylmError:
+    worst = sorted(missing, key=lambda label: -missing[label].sum())[:4]
+    counts = ", ".join(f"{label} in {missing[label].sum()}" for label in worst)
+    return RpylmError(
+        f"No rows are left to fit: every row has a missing value ({counts}). Leave the emptiest "
+        "out of the formula, or if it has a '.', out of the data with data.drop(columns=[...])."
+    )
+
+
+def _warn_of_idle_gaps(missing: Mapping[str, np.ndarray], in_use: set[str]) -> None:
+    """As in R, a variable that is only subtracted still costs the rows where it is missing."""
+    lost_anyway = np.any([gaps for k, gaps in missing.items() if k in in_use], axis=0)
+    idle = {label: gaps & ~lost_anyway for label, gaps in missing.items() if label not in in_use}
+    if costly := [label for label, gaps in idle.items() if gaps.any()]:
+        warn(
+            f"{np.any(list(idle.values()), axis=0).sum()} rows were dropped, as R drops them, only "
+            f"for missing values in {', '.join(costly)}, which the model doesn't use. To keep "
+            "them, don't subtract it but leave it out, as with data.drop(columns=[...])."
+        )
+
+
+def _complete_rows(values: dict[str, Any], in_use: set[str], recipe: Recipe) -> np.ndarray | None:
     """Drop incomplete rows from `values`, and return which were kept."""
-    missing, unfinite = _missing_rows(values)
+    missing, unfinite = _missing_rows(values, recipe.columns)
     complete = None
     if missing:
-        if na_action == "fail":
+        if recipe.na_action == "fail":
             raise RpylmError(
                 f"There are missing values in {', '.join(missing)}, and na_action is 'fail'."
             )
         complete = ~np.logical_or.reduce(list(missing.values()))
         if not len(kept := np.flatnonzero(complete)):
-            worst = sorted(missing, key=lambda label: -missing[label].sum())[:4]
-            counts = ", ".join(f"{label} in {missing[label].sum()}" for label in worst)
-            raise RpylmError(
-                f"No rows are left to fit: every row has a missing value ({counts}). "
-                "Empty columns go with data.dropna(axis=1, how='all')."
-            )
+            raise _no_rows_left(missing)
+        if not in_use.issuperset(missing):
+            _warn_of_idle_gaps(missing, in_use)
         values.update({label: value[kept] for label, value in values.items()})
     for label in filter(in_use.__contains__, unfinite):
         if count := np.isinf(numeric(values[label])).sum():
@@ -310,7 +336,7 @@ def model_frame(
     if within is not None:
         values["(earlier rows)"] = logical(within, ~within)
     in_use = {formula.response, *formula.predictors, *formula.offsets, "(weights)", "(offset)"}
-    complete = _complete_rows(values, in_use, recipe.na_action)
+    complete = _complete_rows(values, in_use | {"(subset)", "(earlier rows)"}, recipe)
     size = size if complete is None else int(complete.sum())
     for label in formula.predictors:
         if isinstance(value := values[label], Factor):
@@ -326,6 +352,12 @@ def model_frame(
     offsets += [values.pop("(offset)")] if recipe.offset is not None else []
     offset = np.sum(offsets, axis=0) if offsets else None
     training = evaluator.finish(len(index))
+    if recipe.columns:
+        recipe.columns.is_open = False
+    # Every verb reads these two, so they are never shared with the user's data.
+    weights = None if weights is None else weights.copy()
+    if isinstance(response := values.get(formula.response), np.ndarray):
+        values[formula.response] = response.copy()
     return ModelFrame(
         recipe, formula, training, values, weights, offset, index, selected, complete, size
     )

@@ -6,8 +6,10 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 
 from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula import syntax
 from rpylm.formula.values import Factor
 
 _CURRENCY = r"[A-Z]{0,3}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|kr\.?|zł|Rs\.?"
@@ -15,18 +17,28 @@ _NUMBER = re.compile(
     rf"\s*['(<>]?[-+−]?\s*(?:{_CURRENCY})?\s*[-+−]?(?:\d+(?:[.,'’\s]\d+)*[.,]?|[.,]\d+)"
     rf"(?:[eE][-+]?\d+)?\s*(?:%|{_CURRENCY})?[-)]?\s*"
 )
-_WITH_UNIT = re.compile(r"-?\d[\d.,]* ?[^\d\s-]{1,6}$")
+_WITH_UNIT = re.compile(r"\s*-?\d[\d.,]* ?[^\d\s-][^\d]{0,11}[23]?$")
 _GAP = re.compile(r"\s*(?:[-?.*–—]*|n/?a|n\.a\.|nan|null|none|missing|#[\w/!?]+)\s*", re.IGNORECASE)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
 _INVISIBLE = re.compile("[\0\u00ad\u200b-\u200f\ufeff]")
 _FEW_CODES = 12
 _SAMPLED_LEVELS = 500
 
 
+def _are_dates(levels: Sequence[str]) -> bool:
+    """pandas would also read "May", "T1" and "2.500" as dates, which nobody means."""
+    shown = [level for level in levels[:20] if not _GAP.fullmatch(level)]
+    dated = [s for s in shown if sum(map(str.isdigit, s)) >= 4 and len(re.split(r"\W", s)) > 1]
+    dated = [level for level in dated if not re.fullmatch(r"-?\d*[.,]\d*", level)]
+    if not dated:
+        return False
+    years = pd.to_datetime(dated, errors="coerce", format="mixed", utc=True).year
+    return bool((years > 1600).sum() >= 0.9 * len(shown))
+
+
 def _check_numbers_as_text(label: str, text: Factor) -> None:
     levels = text.levels[:_SAMPLED_LEVELS]
-    numbers = [level for level in levels if _NUMBER.fullmatch(level) and not _DATE.match(level)]
-    if not numbers:
+    numbers = [level for level in levels if _NUMBER.fullmatch(level)]
+    if not numbers or _are_dates(levels):
         return
     gaps = [level for level in levels if _GAP.fullmatch(level)]
     words = [level for level in levels if level not in numbers and level not in gaps]
@@ -46,17 +58,21 @@ def _check_numbers_as_text(label: str, text: Factor) -> None:
 def check_text(label: str, text: Factor) -> None:
     """Checks on text that is about to become a factor without the user having asked."""
     _check_numbers_as_text(label, text)
-    if 2 * len(text.levels) > len(text) and all(map(_DATE.match, text.levels[:20])):
-        warn(
-            f"{label} holds dates as text, such as {examples(text.levels[:2])}, so each gets its "
-            "own coefficient. For one slope, convert it with pd.to_datetime."
+    levels = text.levels[:_SAMPLED_LEVELS]
+    if 2 * len(text.levels) > np.count_nonzero(text.codes >= 0) and _are_dates(levels):
+        raise RpylmError(
+            f"{label} holds dates as text, such as {examples(levels[:2])}, so each would get its "
+            "own coefficient. For one slope, convert it with pd.to_datetime, giving its format=. "
+            f"If categories are meant, write factor({label})."
         )
-    if len(text.levels) > _FEW_CODES and all(map(_WITH_UNIT.match, text.levels[:_SAMPLED_LEVELS])):
-        warn(
-            f"{label} looks like numbers with a unit, such as {examples(text.levels[:2])}, so each "
-            "gets its own coefficient. Strip the unit and use pd.to_numeric, "
-            f"or write factor({label})."
-        )
+    if len(levels) > _FEW_CODES:
+        with_unit = list(filter(_WITH_UNIT.match, levels))
+        if 2 * len(with_unit) > len(levels):
+            warn(
+                f"{label} looks like numbers with a unit, such as {examples(with_unit[:2])}, so "
+                "each gets its own coefficient. Strip the unit and use pd.to_numeric, "
+                f"or write factor({label})."
+            )
 
 
 def _as_it_looks(level: str) -> str:
@@ -87,17 +103,19 @@ def check_row_number(column: str, values: object) -> None:
     if counts_up or column.startswith("Unnamed"):
         warn(
             f"The '.' takes in the column {column!r}, which looks like saved row numbers or names. "
-            f"Read the file with index_col=0, or subtract it: - `{column}`."
+            f"Read the file with index_col=0, or subtract it: - {syntax.name(column).text}."
         )
 
 
 def check_header(columns: Collection[str]) -> None:
     """Raise if the column names show that the file was read wrongly."""
     for column in columns if len(columns) == 1 else [c for c in columns if c.count(";") > 1]:
-        if separator := re.search(r"[;\t|,]|(?<=\w) +(?=\w+ +\w)", column):
+        mark = re.search(r"[;\t|,]", column)
+        if mark or len(column.split()) > 2:
+            separator = repr(mark[0]) if mark else r"r'\s+'"
             raise RpylmError(
                 f"The data has a column named {column[:60]!r}, so the file was probably read with "
-                f"the wrong separator. Try pd.read_csv(..., sep={separator[0]!r}), or, if that is "
+                f"the wrong separator. Try pd.read_csv(..., sep={separator}), or, if that is "
                 "a title, skiprows=1."
             )
     unnamed = [column for column in columns if column.startswith("Unnamed: ")]
@@ -119,11 +137,14 @@ def unknown_name(name: str, columns: Collection[str] | None, where: str = "data"
     if twins := [column for column in columns if _squeezed(column) == _squeezed(name)]:
         return RpylmError(
             f"{problem}, but has {twins[0]!r}, which differs only by case, spaces or dots. "
-            f"Write `{twins[0]}` in the formula, or rename the column."
+            f"Write {syntax.name(twins[0]).text} in the formula, or rename the column."
         )
     check_header(columns)
-    if close := difflib.get_close_matches(name, list(columns), 1):
-        return RpylmError(f"{problem}. Did you mean {close[0]!r}?")
+    holders = [column for column in columns if name in re.split(r"[^\w.]", column)]
+    if close := holders or difflib.get_close_matches(name, list(columns), 1):
+        written = syntax.name(close[0]).text
+        advice = "" if written == close[0] else f" In a formula, write it as {written}."
+        return RpylmError(f"{problem}. Did you mean {close[0]!r}?{advice}")
     advice = ""
     if sum(bool(_NUMBER.fullmatch(column)) for column in columns) * 2 > len(columns):
         advice = " If the file has no header row, read it with header=None and names=."

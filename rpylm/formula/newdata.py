@@ -1,6 +1,5 @@
 """Evaluates a fitted formula's variables on new data, with what was learnt in training."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -8,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, examples
+from rpylm.errors import RpylmError, examples, quietly
 from rpylm.formula.columns import from_python
+from rpylm.formula.data import Columns, as_frame
 from rpylm.formula.evaluation import Evaluator, Training
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.misreads import unknown_name
-from rpylm.formula.scope import NOT_FOUND, Columns
+from rpylm.formula.scope import NOT_FOUND
 from rpylm.formula.syntax import Node
 from rpylm.formula.values import (
     Factor,
@@ -33,30 +33,22 @@ class NewDataEvaluator(Evaluator):
         super().__init__(columns, [training.outside])
         # Evaluation adds entries as it goes; those must not reach the fit.
         self.training = replace(
-            training, opaque=set(), levels={}, times={}, zones=dict(training.zones)
+            training, opaque=set(), single=set(), levels={}, times={}, units=dict(training.units)
         )
         self.trained, self.new, self.columns_read = training, columns, 0
 
-    def column(self, name: str, bare: bool = False) -> Any:
+    def column(self, name: str) -> Any:
         if name not in self.trained.per_row:
             return NOT_FOUND
         self.columns_read += 1
-        wanted = self.trained.per_row[name]
-        old = self.trained.outside.get(name)
-        for candidate in (name, wanted):
-            if (value := self.new.get(candidate, bare)) is not NOT_FOUND:
-                break
-        else:
-            if not (
-                isinstance(old, pd.DataFrame) and old.columns.isin(self.new.frame.columns).all()
-            ):
-                raise unknown_name(wanted, self.new.names(), "newdata")
-            value = self.new.frame
-        return (
-            value[old.columns]
-            if isinstance(old, pd.DataFrame) and isinstance(value, pd.DataFrame)
-            else value
-        )
+        wanted, old = self.trained.per_row[name], self.trained.outside.get(name)
+        value = self.new.get(name if name in self.new.names() else wanted)
+        if isinstance(old, pd.DataFrame) and (value is None or isinstance(value, pd.DataFrame)):
+            table = as_frame(self.new.source)[0] if value is None else value
+            value = table[old.columns] if old.columns.isin(table.columns).all() else None
+        if value is None:
+            raise unknown_name(wanted, self.new.names(), "newdata")
+        return value
 
     def lookup(self, name: str, keep: bool = True) -> Any:
         owner = name.rpartition(".")[0]
@@ -68,8 +60,7 @@ class NewDataEvaluator(Evaluator):
         return value
 
     def field(self, node: Node, name: str) -> Any:
-        value = self.column(node.text)
-        return self.trained.outside[node.text] if value is NOT_FOUND else value
+        return self.lookup(node.text)
 
     def raw(self, node: Node) -> Any:
         frozen = self.trained.frozen.get(node.text, NOT_FOUND)
@@ -78,10 +69,17 @@ class NewDataEvaluator(Evaluator):
     def remember(self, node: Node, value: Any) -> Any:
         return value
 
+    def without_zone(self, times: pd.DatetimeIndex, key: str) -> np.ndarray:
+        if key not in self.trained.zones:
+            raise RpylmError(
+                f"{key} has a time zone in newdata, but had none in the fitted data. "
+                "Remove it with .dt.tz_localize(None)."
+            )
+        return super().without_zone(times, key)
+
     def convert(self, value: Any, key: str) -> Any:
-        zone = self.trained.zones.get(key, (None,))[0]
-        if zone and isinstance(value, pd.Series) and value.dtype.kind == "M":
-            value = value.dt.tz_convert(zone) if value.dt.tz else value.dt.tz_localize(zone)
+        if key in self.trained.zones and value.dtype.kind == "M":
+            value = self.without_zone(pd.DatetimeIndex(value), key)
         converted = super().convert(value, key)
         if key in self.trained.levels:
             levels, kind = self.trained.levels[key]
@@ -123,35 +121,74 @@ def _plain(value: Variable) -> Any:
     return value.values if isinstance(value, Matrix) else value
 
 
-def _stands_alone(frame: ModelFrame, node: Node) -> bool:
-    """Whether training rows give the same values in small groups as they gave all together."""
+def _agree(first: Variable, second: Variable) -> bool:
+    one, two = _plain(first), _plain(second)
+    if one.shape != two.shape or (one.dtype.kind == "f") != (two.dtype.kind == "f"):
+        return False
+    if one.dtype.kind != "f":
+        return bool((one == two).all())
+    return np.allclose(one, two, 1e-9, 1e-12 * np.nan_to_num(abs(two)).max(), equal_nan=True)
 
-    def evaluate(rows: np.ndarray) -> Any:
-        # New data may well lack some categories, so these rows do too.
-        inputs = {
-            name: value.cat.remove_unused_categories()
-            if hasattr(value, "cat") and value.ndim == 1
-            else value
-            for name, value in frame.inputs(rows).items()
-        }
-        return _plain(NewDataEvaluator(frame.training, Columns(inputs)).variable(node))
 
-    rows = np.arange(len(frame.data_index))
-    spaced = rows[:: max(1, len(rows) // 40)]
+def _gives(training: Training, node: Node, inputs: dict[str, Any], expected: Variable) -> bool:
+    """Whether the variable has these values when it is evaluated on these inputs alone."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            whole = evaluate(rows)
-            for part in (spaced[::-2], spaced[: len(spaced) // 3 + 1], rows[:1], rows[-1:]):
-                got, expected = evaluate(part), whole[part]
-                if got.shape != expected.shape or not (
-                    np.allclose(got, expected, 1e-9, 0, equal_nan=True)
-                    if got.dtype.kind == "f"
-                    else (got == expected).all()
-                ):
-                    return False
+        with quietly():
+            return _agree(NewDataEvaluator(training, Columns(inputs)).variable(node), expected)
     except RpylmError:
         return False
+
+
+def _with_gaps(inputs: dict[str, Any]) -> np.ndarray:
+    gaps = [pd.DataFrame(value).isna().to_numpy().any(axis=1) for value in inputs.values()]
+    return np.flatnonzero(np.any(gaps, axis=0))
+
+
+def _telling_groups(frame: ModelFrame, value: Variable) -> list[np.ndarray]:
+    """Small groups of fitted rows: of all sizes of the value, extreme, incomplete and alone."""
+    sizes = value.codes if isinstance(value, Factor) else np.atleast_2d(numeric(value).T)[-1]
+    step = max(1, len(sizes) // 2000)
+    distinct = np.unique(sizes[::step], return_index=True)[1] * step
+    spread = distinct[:: max(1, len(distinct) // 40)]
+    incomplete = _with_gaps(frame.inputs(frame.rows))[:20]
+    groups = [spread[::-1], np.array([sizes.argmin()]), np.array([sizes.argmax()]), incomplete]
+    return [group for group in groups if len(group)]
+
+
+def _stands_alone(frame: ModelFrame, node: Node) -> bool:
+    """Whether fitted rows, in small groups, still get the values that they got all together."""
+    if (value := frame.variables.get(node.text)) is None:  # an offset= expression
+        with quietly():
+            inputs = Columns(frame.inputs(slice(None)))
+            value = NewDataEvaluator(frame.training, inputs).variable(node)[frame.rows]
+    for group in _telling_groups(frame, value):
+        inputs = frame.inputs(frame.rows[group])
+        for name, column in inputs.items():
+            if hasattr(column, "cat"):  # new data may well lack some categories, so these do too
+                inputs[name] = column.cat.remove_unused_categories()
+        if not _gives(frame.training, node, inputs, value[group]):
+            return False
     return True
+
+
+def check_functions_unchanged(frame: ModelFrame, labels: Iterable[str]) -> None:
+    """A Python function may read variables that have changed since the fit."""
+    for label in frame.training.opaque.intersection(labels, frame.variables):
+        with quietly():
+            evaluator = Evaluator(frame.recipe.columns, [frame.training.outside])
+            again = evaluator.variable(frame.formula.variables[label])[frame.rows]
+        if not _agree(again, frame.variables[label]):
+            raise RpylmError(
+                f"{label} no longer has the values that it had in the fit. Pass what a function "
+                "depends on as its arguments, as in hinge(x, knot), or fit again."
+            )
+
+
+def _depends_on_other_rows(node: Node) -> RpylmError:
+    return RpylmError(
+        f"{node.text} depends on other rows, so its value for new data isn't defined. "
+        "Compute it as a column before fitting, or use scale(), poly() or subset=."
+    )
 
 
 class NewFrame:
@@ -160,10 +197,8 @@ class NewFrame:
     def __init__(
         self, frame: ModelFrame, newdata: Any, labels: Iterable[str] | None = None
     ) -> None:
-        columns = (
-            newdata if isinstance(newdata, Columns) else Columns(newdata, "newdata", copy=False)
-        )
-        self.index, self._frame = columns.frame.index, frame
+        columns = newdata if isinstance(newdata, Columns) else Columns(newdata, "newdata")
+        self.index, self._frame = columns.index, frame
         self._evaluator = NewDataEvaluator(frame.training, columns)
         formula = frame.formula
         self.variables = {
@@ -180,18 +215,21 @@ class NewFrame:
 
     def evaluate(self, node: Node) -> Any:
         frame, read_before = self._frame, self._evaluator.columns_read
-        if node.text in frame.training.opaque - frame.found_row_wise:
-            if not _stands_alone(frame, node):
-                raise RpylmError(
-                    f"{node.text} depends on other rows, so its value for new data isn't defined. "
-                    "Compute it as a column before fitting, or use scale(), poly() or subset=."
-                )
-            frame.found_row_wise.add(node.text)
+        if node.text in frame.training.opaque and not _stands_alone(frame, node):
+            frame.check_unchanged()
+            check_functions_unchanged(frame, [node.text])
+            raise _depends_on_other_rows(node)
         value = self._evaluator.variable(node)
         if self._evaluator.columns_read == read_before or len(value) != len(self.index):
             raise RpylmError(
                 f"{node.text} can't be taken from newdata. Fit with it as a column of data=."
             )
+        if node.text in frame.training.opaque:  # it may fill gaps, which the fit never had
+            inputs = self._evaluator.new.taken
+            if len(gaps := _with_gaps(inputs)):
+                alone = {name: column.take(gaps, axis=0) for name, column in inputs.items()}
+                if not _gives(frame.training, node, alone, value[gaps]):
+                    raise _depends_on_other_rows(node)
         return value
 
     def evaluate_afresh(self, node: Node) -> Any:

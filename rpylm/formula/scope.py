@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, calling_frame
-from rpylm.formula.columns import as_frame, snapshot
+from rpylm.errors import calling_frame
 
 NOT_FOUND: Any = object()
 _USABLE = (pd.DataFrame, pd.Series, np.ndarray, np.generic, float, int, str, FunctionType)
@@ -99,48 +98,3 @@ def find_function(name: str, namespaces: Namespaces) -> Any:
         if callable(value := namespace.get(name)):
             return value
     return NOT_FOUND
-
-
-class Columns:
-    """A private copy of the user's data, addressed by the text of its column names."""
-
-    def __init__(self, data: Any, argument: str = "data", copy: bool = True) -> None:
-        frame, self.matrices = as_frame(data, argument)
-        self.frame = snapshot(frame) if copy else frame
-        self.original = frame  # consulted only for columns added after the fit
-        names = list(map(str, frame.columns.tolist()))
-        self.positions = dict(zip(names, range(len(names))))
-        self.repeated = (
-            []
-            if len(self.positions) == len(names)
-            else [n for i, n in enumerate(names) if self.positions[n] != i]
-        )
-
-    def names(self) -> list[str]:
-        return [*self.positions, *self.matrices]
-
-    def added_since(self, name: str) -> pd.Series:
-        """A column that the user's frame has gained, provided that its rows are still these."""
-        if not all(
-            key in self.original and self.original[key].equals(self.frame[key])
-            for key in self.frame
-        ):
-            raise RpylmError(
-                f"{name} was added after the fit, and the data has changed in other ways too. "
-                "Pass it again, as in update(fit, ..., data=)."
-            )
-        return self.original[name]
-
-    def get(self, name: str, bare: bool = False) -> Any:
-        """A column as a Series, or if `bare` as its array, where that loses nothing."""
-        if name in self.repeated:
-            raise RpylmError(
-                f"The data has more than one column named {name!r}. Rename one, or keep the first "
-                "with df.loc[:, ~df.columns.duplicated()]."
-            )
-        if (position := self.positions.get(name)) is None:
-            return self.matrices.get(name, NOT_FOUND)
-        # The public ways to a column's array build a Series first: a quarter of a small fit's time.
-        if bare and (array := self.frame._get_column_array(position)).dtype.kind != "M":
-            return array
-        return self.frame[self.frame.columns[position]]

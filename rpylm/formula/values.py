@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rpylm.errors import RpylmError, examples
 from rpylm.printing.numbers import number_label
@@ -37,6 +38,8 @@ def level_label(level: Any) -> str:
         return level
     if isinstance(level, bool | np.bool_):
         return "TRUE" if level else "FALSE"
+    if isinstance(level, np.float32 | np.float16):
+        return number_label(float(str(level)))  # 0.1, and not 0.100000001490116
     if isinstance(level, float | np.floating):
         return number_label(float(level))
     if isinstance(level, int | np.integer) and abs(int(level)) < 1e15:
@@ -114,6 +117,45 @@ class Matrix:
 Variable = np.ndarray | Factor | Matrix
 
 
+class Widened(np.ndarray):
+    """Floats made from single precision or from huge integers, whose `original` they keep.
+
+    Arithmetic forgets it. Comparisons and levels use it, so that they agree with pandas.
+    """
+
+    original: pd.api.extensions.ExtensionArray | None = None
+
+    @staticmethod
+    def of(floats: np.ndarray, original: Any) -> "Widened":
+        widened = floats.view(Widened)
+        widened.original = pd.Series(original, copy=False).array
+        return widened
+
+
+def comparable(left: Any, right: Any) -> tuple[Any, Any]:
+    """Two sides as floats that compare as the user's own numbers do."""
+    for column, other, order in ((left, right, 1), (right, left, -1)):
+        if (original := getattr(column, "original", None)) is None:
+            continue
+        if original.dtype.kind == "f" and np.shape(other) != column.shape:
+            rounded = numeric(other).astype(f"f{original.dtype.itemsize}").astype(float)
+            return (numeric(column), rounded)[::order]
+        if original.dtype.kind != "f":
+            return _joint_ranks(left, right)
+    return numeric(left), numeric(right)
+
+
+def _joint_ranks(left: Any, right: Any) -> tuple[Any, Any]:
+    """Python's integers compare exactly, and their ranks fit in floats."""
+    sides = []
+    for side in (left, right):
+        exact = side if isinstance(side, int) else getattr(side, "original", None)
+        sides.append(np.array(numeric(side) if exact is None else exact, dtype=object))
+    codes, _ = pd.factorize(np.concatenate(sides, axis=None), sort=True)
+    first, second = np.split(np.where(codes < 0, np.nan, codes), [sides[0].size])
+    return first.reshape(sides[0].shape), second.reshape(sides[1].shape)
+
+
 def numbered(values: np.ndarray) -> Matrix:
     return Matrix(values, tuple(str(i + 1) for i in range(values.shape[1])))
 
@@ -159,6 +201,9 @@ def as_factor(value: Any) -> Factor:
     """Categories from any vector, with R's default order of levels."""
     if isinstance(value, Factor):
         return value.sorted()
+    if isinstance(value, Widened) and value.original is not None:
+        codes, exact = pd.Series(value.original).factorize(sort=True)
+        return from_labels(codes, list(map(level_label, exact.to_numpy())))
     values = np.atleast_1d(value if is_temporal(value) else numeric(value))
     if values.ndim != 1:
         raise TypeError("a factor is made from one column, not a matrix")

@@ -56,7 +56,7 @@ def widened(fit: Fit, upper: Formula) -> tuple[Fit, ModelFrame]:
     caller = Caller()
     terms = [*formula.terms, *absent_from(upper.terms, formula.terms)]
     both = formula.with_terms(terms, upper.variables)
-    recipe = extended_recipe(fit, both, caller, set())
+    recipe = extended_recipe(fit, both, caller)
     frame = model_frame(recipe, within=fit.frame.complete)
     caller.release()
     if frame.size == fit.frame.size:

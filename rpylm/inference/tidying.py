@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from rpylm.formula.columns import as_frame
+from rpylm.formula.data import as_frame
 from rpylm.inference.aov import AnovaFit, TukeyComparisons
 from rpylm.inference.checks import TestResult
 from rpylm.inference.influence import Influence

@@ -57,17 +57,20 @@ class Fit(Result):
     def design_columns(self) -> np.ndarray:
         """The design matrix, transposed. Not to be written to."""
         held = self.held_columns
+        self.frame.check_unchanged()
         return self.design.columns(self.frame.variables, self.frame.size) if held is None else held
 
     def design_blocks(self) -> Iterable[tuple[slice, np.ndarray]]:
         """The same, in blocks of rows."""
         if self.held_columns is not None:
             return [(slice(None), self.held_columns)]
+        self.frame.check_unchanged()
         return self.design.blocks(self.frame.variables, self.frame.size)
 
     def design_times(self, slopes: np.ndarray) -> np.ndarray:
         if self.held_columns is not None:
             return slopes.dot(self.held_columns)
+        self.frame.check_unchanged()
         return self.design.times(self.frame.variables, self.frame.size, slopes)
 
     @cached_property
@@ -176,6 +179,7 @@ class Fit(Result):
     def model(self) -> pd.DataFrame:
         """The model frame: each variable on the rows used."""
         columns: dict[str, Any] = {}
+        self.frame.check_unchanged()
         for label, value in self.frame.variables.items():
             if isinstance(value, Matrix):
                 columns |= {

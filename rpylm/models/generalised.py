@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, warn
-from rpylm.formula.columns import is_polars
+from rpylm.formula.columns import is_foreign
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.terms import Formula
 from rpylm.models.call import Call
@@ -179,7 +179,7 @@ def glm(
     [-10.6513, 0.0055]
     """
     for value in unnamed:
-        is_table = isinstance(value, pd.DataFrame | Mapping) or is_polars(value)
+        is_table = isinstance(value, pd.DataFrame | Mapping) or is_foreign(value)
         if (data if is_table else family) is not None:
             raise RpylmError("glm() takes one family and one data set. Name its other arguments.")
         family, data = (family, value) if is_table else (value, data)

@@ -87,6 +87,7 @@ def lm(
     subset: Any = None,
     weights: Any = None,
     na_action: str | None = None,
+    *,
     contrasts: Mapping[str, Any] | None = None,
     offset: Any = None,
     tol: float | None = None,

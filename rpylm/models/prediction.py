@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rpylm.errors import RpylmError, check_level, choose, choose_several, warn
+from rpylm.errors import RpylmError, check_level, choose, choose_several, only_with, warn
 from rpylm.formula.columns import from_python, in_order_of, name_index
 from rpylm.formula.design import Variables
 from rpylm.formula.frame import labelled, row_numbers
@@ -112,13 +112,21 @@ def _future_weights(fit: Fit, new: NewFrame | None, weights: Any) -> Any:
 
 
 @predict.register
+def _predict_linear(
+    fit: LinearFit, newdata: Any = None, se_fit: bool = False, **options: Any
+) -> Any:
+    return _predict(fit, newdata, se_fit=se_fit, **options)
+
+
+@predict.register
 def _predict(
     fit: Fit,
     newdata: Any = None,
-    se_fit: bool = False,
-    interval: str | None = None,
-    level: float = 0.95,
     type: str | None = None,
+    se_fit: bool = False,
+    *,
+    interval: str | None = None,
+    level: float | None = None,
     terms: Any = None,
     weights: Any = None,
     se: bool = False,
@@ -127,7 +135,10 @@ def _predict(
         raise RpylmError(f"Name the argument that {se_fit!r} is for, as in type= or interval=.")
     kind = choose("type", type or "link", ("link", "response", "terms"))
     interval = choose("interval", interval or "none", ("none", "confidence", "prediction"))
-    check_level(level)
+    only_with("level", level, interval != "none", "interval=")
+    only_with("weights", weights, interval == "prediction", 'interval="prediction"')
+    only_with("terms", terms, kind == "terms", 'type="terms"')
+    check_level(level := 0.95 if level is None else level)
     if interval != "none" and (
         kind == "terms" or (interval == "prediction" and not isinstance(fit, LinearFit))
     ):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose, warn
+from rpylm.errors import RpylmError, choose, only_with, warn
 from rpylm.formula.columns import name_index
 from rpylm.formula.design import Design
 from rpylm.formula.frame import Recipe, labelled, model_frame, recipe_fields
@@ -158,7 +158,9 @@ def model_matrix(model: Any, data: Any = None, contrasts: Any = None) -> pd.Data
     if isinstance(model, Fit):
         if data is not None:
             raise RpylmError("For other data, use model_matrix(formula(fit), data).")
+        only_with("contrasts", contrasts, False, "a formula")
         frame, design = model.frame, model.design
+        frame.check_unchanged()
     else:
         fields = recipe_fields({"data": data, "contrasts": contrasts})
         # Unused levels keep their columns, so that matrices of training and test rows agree.

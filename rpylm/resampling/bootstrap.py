@@ -9,7 +9,7 @@ import pandas as pd
 import scipy
 
 from rpylm.errors import RpylmError, check_level, choose, warn
-from rpylm.formula.columns import as_frame
+from rpylm.formula.data import as_frame
 from rpylm.formula.scope import Caller
 from rpylm.models.call import Call
 from rpylm.printing.layout import matrix_lines

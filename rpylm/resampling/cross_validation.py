@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rpylm.errors import RpylmError, warn
+from rpylm.errors import RpylmError, only_with, warn
 from rpylm.formula.frame import ModelFrame, model_frame, recipe_fields
 from rpylm.formula.scope import Caller
 from rpylm.formula.subscripts import positions, row_selection
@@ -32,7 +32,7 @@ def squared_error(observed: np.ndarray, predicted: np.ndarray) -> float:
 
 def _refitted(fit: Fit, **arguments: Any) -> Fit:
     caller = Caller()
-    recipe = extended_recipe(fit, fit.frame.formula, caller, set(), **recipe_fields(arguments))
+    recipe = extended_recipe(fit, fit.frame.formula, caller, **recipe_fields(arguments))
     frame = model_frame(recipe)
     # A search may have left out rows for the sake of variables that it then dropped.
     is_narrower = "subset" not in arguments and frame.size > fit.frame.size
@@ -52,7 +52,7 @@ def _fold_costs(
     if not (cost is None or callable(cost)):
         raise RpylmError(f"cost must be a function. For {cost} folds, write K={cost}.")
     observed = fit.observed.copy()  # `cost` is the user's code
-    if cost is None and can_use_leverages(fit, held_out):
+    if cost is None and can_use_leverages(fit, held_out) and fit.leverages.max() < 1:
         whitened, pulls = leave_one_out_parts(fit)
         residuals, order = observed - fit.means, np.concatenate(held_out)
         spread = np.einsum("ij,ij->j", whitened @ whitened.T @ whitened, whitened)
@@ -151,6 +151,8 @@ def chosen_split(
 ) -> tuple[Sequence[np.ndarray], str]:
     """The rows that each round holds out, and a description."""
     rows = frame.size
+    if sum(choice is not None for choice in (K, folds, train)) > 1:
+        raise RpylmError("K, folds and train each say how to split the rows. Give only one.")
     if train is not None:
         training = positions(
             row_selection(train, frame.data_index, "train"), len(frame.data_index), "train"
@@ -160,7 +162,7 @@ def chosen_split(
             raise RpylmError("train must choose some of the rows, and leave some for validation.")
         return [test], f"Validation on {len(test)} of {rows} rows"
     labels = (
-        boot_folds(rows, check_fold_count(K, rows))
+        boot_folds(rows, check_fold_count(10 if K is None else K, rows))
         if folds is None
         else given_folds(frame.on_rows(folds, "folds"), rows)
     )
@@ -185,6 +187,7 @@ def _on_common_rows(fits: list[Fit]) -> list[Fit]:
 
 def _as_fit(model: Any, data: Any, family: Any) -> Fit:
     if isinstance(model, Fit):
+        only_with("family", family, False, "formulas")
         return model if data is None else _refitted(model, data=data)
     return lm(model, data) if family is None else glm(model, family, data)
 
@@ -192,7 +195,7 @@ def _as_fit(model: Any, data: Any, family: Any) -> Fit:
 def cross_validate(
     *models: Any,
     data: Any = None,
-    K: int = 10,
+    K: int | None = None,
     folds: Any = None,
     train: Any = None,
     cost: Cost | None = None,

@@ -1,16 +1,16 @@
 """Predictions from a model refitted without some of its rows, by the quickest exact route."""
 
-import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, RpylmWarning, examples
+from rpylm.errors import RpylmError, examples, quietly
 from rpylm.formula import syntax
+from rpylm.formula.data import Columns
 from rpylm.formula.frame import ModelFrame, Recipe, model_frame
-from rpylm.formula.newdata import NewFrame
-from rpylm.formula.scope import Columns, Remembered
+from rpylm.formula.newdata import NewFrame, check_functions_unchanged
+from rpylm.formula.scope import Remembered
 from rpylm.formula.values import Factor, numeric
 from rpylm.linalg.factor import fill_from
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
@@ -80,16 +80,22 @@ def _by_merged_factors(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
 
 def _by_leverages(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
     whitened, pulls = leave_one_out_parts(fit)
-    return lambda fold: (
-        fit.means - whitened[:, held_out[fold][0]] * pulls[held_out[fold][0]] @ whitened
-    )
+
+    def predict(fold: int) -> np.ndarray:
+        row = held_out[fold][0]
+        if fit.leverages[row] == 1:
+            return _by_merged_factors(fit, [held_out[fold]])(0)
+        return fit.means - whitened[:, row] * pulls[row] @ whitened
+
+    return predict
 
 
 def leave_one_out_parts(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
     """U and c such that leaving out row i lowers the fitted values by c[i] U[:, i]' U."""
     whitened = fit.solution.whiten(fit.design_columns())
     weights = 1.0 if fit.case_weights is None else fit.case_weights
-    return whitened, weights * (fit.observed - fit.means) / (1 - fit.leverages)
+    slack = np.where(fit.leverages < 1, 1 - fit.leverages, np.nan)
+    return whitened, weights * (fit.observed - fit.means) / slack
 
 
 def _by_reweighting(fit: GeneralisedFit, held_out: Sequence[np.ndarray]) -> Predictor:
@@ -108,6 +114,8 @@ def _by_reweighting(fit: GeneralisedFit, held_out: Sequence[np.ndarray]) -> Pred
 
 def _by_relearning(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
     frame, offset = fit.frame, fit.frame.recipe.offset
+    frame.check_unchanged()
+    check_functions_unchanged(frame, frame.variables)
     inputs = frame.inputs(frame.rows)
     if not frame.training.opaque:  # only Python functions and methods need a Series
         inputs |= {
@@ -138,7 +146,7 @@ def _by_relearning(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
             formula, [names], weights=weights, offset=offset, contrasts=frame.recipe.contrasts
         )
         try:
-            with warnings.catch_warnings(action="ignore", category=RpylmWarning):
+            with quietly():
                 part = refit(model_frame(recipe))
                 new = NewFrame(part.frame, everything)
         except RpylmError as error:
@@ -152,12 +160,7 @@ def _by_relearning(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:
 
 
 def can_use_leverages(fit: Fit, held_out: Sequence[np.ndarray]) -> bool:
-    return (
-        len(held_out) == fit.frame.size
-        and is_least_squares(fit)
-        and has_fixed_span(fit.frame)
-        and fit.leverages.max() < 1
-    )
+    return len(held_out) == fit.frame.size and is_least_squares(fit) and has_fixed_span(fit.frame)
 
 
 def predictor_without(fit: Fit, held_out: Sequence[np.ndarray]) -> Predictor:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import as_frame, from_python, in_order_of, is_polars, name_index
+from rpylm.formula.columns import from_python, in_order_of, is_foreign, name_index
+from rpylm.formula.data import as_frame
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame, labelled
 from rpylm.formula.newdata import NewFrame
@@ -17,7 +18,7 @@ from rpylm.formula.values import Factor, is_missing, numeric
 
 def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None, pd.Index | None]:
     """The values of a complete table of numbers, with its column names and index if it has them."""
-    if is_polars(x) or isinstance(x, dict):
+    if is_foreign(x) or isinstance(x, dict):
         x = as_frame(x, argument)[0]
     names = index = None
     if isinstance(x, pd.DataFrame):
@@ -61,7 +62,7 @@ def row_values(argument: str, value: Any, rows: int, index: pd.Index | None) -> 
     if isinstance(value, pd.DataFrame) and value.shape[1] == 1:
         value = value.iloc[:, 0]
     value = in_order_of(value, index, argument)
-    value = from_python(value.to_numpy() if is_polars(value) else value)
+    value = from_python(value.to_numpy() if is_foreign(value) else value)
     if not hasattr(value, "__len__") or len(value) != rows:
         raise RpylmError(f"{argument} needs one value for each of the {rows} rows of x.")
     if is_missing(value).any() or (isinstance(value, np.ndarray) and np.isinf(value).any()):
