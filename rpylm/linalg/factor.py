@@ -47,11 +47,11 @@ def merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The factor of all the rows behind two factors."""
     if len(first) == len(second) == (width := first.shape[1]):
         return scipy.linalg.lapack.dtpqrt(width, min(8, width), first, second)[0]
-    return (
-        triangle_of(np.concatenate([first, second]))
-        if len(first) and len(second)
-        else max(first, second, key=len)
-    )
+    if not len(first):
+        return second
+    if not len(second):
+        return first
+    return triangle_of(np.concatenate([first, second]))
 
 
 def _by_cross_products(fill: Fill, rows: int, width: int) -> np.ndarray | None:
@@ -91,11 +91,24 @@ def _factor_of(fill: Fill, rows: int, width: int) -> np.ndarray:
     return _by_reflections(fill, rows, width) if factor is None else factor
 
 
-def _column_means(block: np.ndarray) -> np.ndarray:
+def _column_means(block: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """With 0 for the leading intercept."""
-    means = np.add.reduce(block, axis=1) / block.shape[1]
+    if weights is None:
+        means = np.add.reduce(block, axis=1) / block.shape[1]
+    else:
+        means = block @ weights / (weights.sum() or 1)
     means[0] = 0
     return means
+
+
+def _sampled_means(fill: Fill, rows: int, width: int, weights: np.ndarray | None) -> np.ndarray:
+    """The means of evenly spaced rows. The heaviest is among them, lest all be of no weight."""
+    step = rows // _SAMPLED_ROWS
+    first = 0 if weights is None else int(weights.argmax()) % step
+    chosen = slice(first, None, step)
+    sample = np.empty((width, len(range(rows)[chosen])))
+    fill(chosen, sample)
+    return _column_means(sample, None if weights is None else weights[chosen])
 
 
 def weighted_factor(
@@ -104,15 +117,14 @@ def weighted_factor(
     """The factor of the weighted rows. Centring first keeps large means from costing digits."""
     shift = None
     if intercept and rows > _SAMPLED_ROWS:  # any shift near the means will do
-        sampled = range(0, rows, rows // _SAMPLED_ROWS)
-        fill(slice(None, None, sampled.step), sample := np.empty((width, len(sampled))))
-        shift = _column_means(sample)
+        shift = _sampled_means(fill, rows, width, weights)
 
     def fill_prepared(chosen: slice, block: np.ndarray) -> None:
         nonlocal shift
         fill(chosen, block)
         if intercept:
-            shift = _column_means(block) if shift is None else shift
+            if shift is None:
+                shift = _column_means(block, None if weights is None else weights[chosen])
             block -= shift[:, None]
         if weights is not None:
             block *= np.sqrt(weights[chosen])

@@ -8,25 +8,61 @@ import scipy
 
 from rpylm.errors import RpylmError
 
+Positions = list[int] | np.ndarray
+
 TOLERANCE = 1e-7
 _ROUNDING_NOISE = 1e-13
+_PANEL = 32  # columns judged by one call to LAPACK
+_EXACT_BITS = 19  # products of two such numbers add up exactly, over as many as 2^15 rows
 
 
 def column_norms(matrix: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
 
 
-def aliasing_floors(
-    factor: np.ndarray, intercept: bool, tol: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Floors and norms. A column is aliased when earlier ones leave no more than its floor."""
-    centred = column_norms(factor[1:] if intercept else factor)
-    whole = np.hypot(centred, factor[0]) if intercept else centred
-    return np.maximum(tol * centred, min(tol, _ROUNDING_NOISE) * whole), whole
+class Aliasing:
+    """Judges when what earlier columns leave of a column is too little to count.
+
+    `noise` is each design column's relative rounding error: about 1e-7 for one that was stored in
+    single precision, and 0 for the rest.
+    """
+
+    def __init__(
+        self, factor: np.ndarray, intercept: bool, tol: float, noise: np.ndarray | None = None
+    ) -> None:
+        centred = column_norms(factor[1:] if intercept else factor)
+        whole = np.hypot(centred, factor[0]) if intercept else centred
+        if not math.isfinite(whole.max()):
+            raise RpylmError("Some values are too large to square (over 1e150). Rescale them.")
+        self.norms = whole[:-1]
+        self.noise = np.full(len(self.norms), min(tol, _ROUNDING_NOISE))
+        if noise is not None:
+            self.noise = np.maximum(self.noise, noise)
+        # A column is aliased when no more than its floor is left.
+        self.floors = np.maximum(tol * centred[:-1], self.noise * self.norms)
+
+    def carried(self, kept: Positions, tested: Positions, slopes: np.ndarray) -> np.ndarray:
+        """The noise in each tested column's fit, given its slopes on the kept columns.
+
+        Powers of a rough column are exact functions of it, so a pair counts as its finer member.
+        """
+        return self.norms[kept] @ (
+            np.minimum.outer(self.noise[kept], self.noise[tested]) * abs(slopes)
+        )
+
+    def first_spurious(self, kept: Positions, inverse: np.ndarray) -> int | None:
+        """The first kept column of which only the noise of large earlier ones is left."""
+        spurious = np.flatnonzero(self.carried(kept, kept, inverse) > 1)
+        return int(kept[spurious[0]]) if len(spurious) else None
 
 
 def invert(triangle: np.ndarray) -> np.ndarray:
     return scipy.linalg.lapack.dtrtri(triangle)[0] if triangle.size else triangle
+
+
+def reflected(packed: np.ndarray, scales: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Q'matrix, for the Q that LAPACK's QR left in `packed` and `scales`."""
+    return scipy.linalg.lapack.dormqr("L", "T", packed, scales, matrix, 32 * matrix.shape[1])[0]
 
 
 def without_aliased(factor: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -37,43 +73,57 @@ def without_aliased(factor: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray,
     count = len(floors)
     if count <= len(factor) and np.count_nonzero(abs(factor.diagonal()[:count]) > floors) == count:
         return np.arange(count), factor
-    factor, kept = factor.copy(), list[int]()
-    for column, floor in enumerate(floors):
-        band = factor[len(kept) : column + 1, column:]
-        length = np.sqrt(band[:, 0] @ band[:, 0])
-        if length > floor:
-            kept.append(column)
-            if len(band) > 1:
-                mirror = band[:, 0].copy()
-                mirror[0] += np.copysign(length, mirror[0])
-                band -= np.outer(mirror, mirror @ band * (2 / (mirror @ mirror)))
-                band[1:, 0] = 0
+    factor, kept = np.array(factor, order="F"), list[int]()
+    waiting = np.flatnonzero(column_norms(factor[:, :count]) > floors)
+    while len(waiting) and len(kept) < len(factor):
+        panel = waiting[:_PANEL]
+        band = factor[len(kept) : panel[-1] + 1]  # below it, the panel is still zero
+        packed, scales, _, _ = scipy.linalg.lapack.dgeqrf(band[:, panel])
+        is_new = abs(packed.diagonal()) > floors[panel[: len(scales)]]
+        run = len(scales) if is_new.all() else int(is_new.argmin())
+        if run:
+            band[:] = reflected(packed[:, :run], scales[:run], band)
+            band[:, panel[:run]] = np.triu(packed[:, :run])
+            kept += panel[:run].tolist()
+        # Pass over the column that ended the run, and any others with too little left.
+        later = panel[run + 1 :]
+        later = later[column_norms(band[run:, later]) > floors[later]]
+        waiting = np.concatenate([later, waiting[_PANEL:]])
     return np.array(kept, dtype=int), factor
+
+
+def _leading_bits(values: np.ndarray) -> np.ndarray:
+    """Values rounded to a common grid, on which the largest has `_EXACT_BITS` bits."""
+    large = np.ldexp(1.0, np.frexp(abs(values).max())[1] + 53 - _EXACT_BITS)
+    return (values + large) - large
 
 
 class LeastSquares:
     """The regression of a factor's last column on the others."""
 
-    def __init__(self, factor: np.ndarray, intercept: bool, tol: float = TOLERANCE) -> None:
+    def __init__(
+        self,
+        factor: np.ndarray,
+        intercept: bool,
+        tol: float = TOLERANCE,
+        noise: np.ndarray | None = None,
+    ) -> None:
         self.factor = factor
-        floors, norms = aliasing_floors(factor, intercept, tol)
-        floors = floors[:-1]
-        if not all(map(math.isfinite, norms.tolist())):
-            raise RpylmError("Some values are too large to square (over 1e150). Rescale them.")
+        aliasing = Aliasing(factor, intercept, tol, noise)
+        floors = aliasing.floors
         while True:
             self.kept, rotated = without_aliased(factor, floors)
             self.rank = len(self.kept)
             kept = slice(self.rank) if self.rank == len(floors) else self.kept  # a slice is quicker
             self.triangle = rotated[: self.rank, kept]
             self.inverse = invert(self.triangle)
-            # How much each step magnifies rounding in the data. What is left of a column may be
-            # nothing but the noise of large earlier ones.
-            magnification = norms[kept] @ abs(self.inverse)
-            self.condition = max(magnification.tolist(), default=1.0)
-            limit = 1 / max(min(tol, _ROUNDING_NOISE), 1e-300)
-            if not self.condition > limit:
+            # How much the solution magnifies rounding in the data.
+            self.condition = max((aliasing.norms[kept] @ abs(self.inverse)).tolist(), default=1.0)
+            if self.condition * aliasing.noise.max(initial=0) <= 1:
                 break
-            floors[self.kept[np.argmax(magnification > limit)]] = np.inf
+            if (spurious := aliasing.first_spurious(self.kept, self.inverse)) is None:
+                break
+            floors[spurious] = np.inf
         self.effects = rotated[: self.rank, -1]
         left_over = rotated[self.rank :, -1]
         self.rss = float(left_over @ left_over)
@@ -82,11 +132,27 @@ class LeastSquares:
             self.slopes[kept] = scipy.linalg.lapack.dtrtrs(self.triangle, self.effects)[0]
 
     def refine(self, columns: np.ndarray, target: np.ndarray, weights: np.ndarray | None) -> None:
-        """Win back digits lost to ill-conditioning, by one correction in extended precision."""
-        precise = columns[self.kept].astype(np.longdouble)
-        residuals = target - self.slopes[self.kept] @ precise
-        gradient = precise @ (residuals if weights is None else weights * residuals)
-        self.slopes[self.kept] += self.inverse @ (gradient @ self.inverse)
+        """Win back digits lost to ill-conditioning, by regressing the residuals on the columns.
+
+        That needs extra precision. So each number is split into leading bits, whose products add
+        up exactly, and a remainder too small for its rounding to matter (Ozaki et al., 2012).
+        """
+        columns = columns[self.kept]
+        if weights is not None and not (used := weights > 0).all():
+            columns, target, weights = columns[:, used], target[used], weights[used]
+        scales = np.ldexp(1.0, np.frexp(abs(columns).max(axis=1))[1])  # powers of 2 divide exactly
+        columns /= scales[:, None]
+        high = _leading_bits(columns)
+        low = columns - high
+
+        slopes = self.slopes[self.kept] * scales
+        leading = _leading_bits(slopes)
+        residuals = (target - leading @ high) - ((slopes - leading) @ high + slopes @ low)
+        if weights is not None:
+            residuals *= weights
+        leading = _leading_bits(residuals)
+        gradient = high @ leading + (high @ (residuals - leading) + low @ residuals)
+        self.slopes[self.kept] += self.inverse @ ((gradient * scales) @ self.inverse)
 
     @cached_property
     def covariance(self) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from rpylm.linalg.factor import triangle_of
-from rpylm.linalg.least_squares import aliasing_floors, invert, without_aliased
+from rpylm.linalg.least_squares import Aliasing, column_norms, invert, reflected, without_aliased
 
 Group = Sequence[int]
 
@@ -14,32 +14,46 @@ Group = Sequence[int]
 class MovableFactor:
     """A factor of `[X y]`, rotated so that the selected columns form a triangle at its top."""
 
-    def __init__(self, factor: np.ndarray, intercept: bool, tol: float) -> None:
+    def __init__(
+        self, factor: np.ndarray, intercept: bool, tol: float, noise: np.ndarray | None = None
+    ) -> None:
         self.rotated = np.array(factor, order="F")
-        self.floors = aliasing_floors(factor, intercept, tol)[0][:-1]
+        self._aliasing = aliasing = Aliasing(factor, intercept, tol, noise)
+        self.floors = aliasing.floors
+        # Noise far below every floor can't be taken for signal, and isn't worth following.
+        is_rough = aliasing.noise * aliasing.norms > 1e-3 * self.floors
+        self._is_noisy = bool(is_rough[int(intercept) :].any())
         self.selected: list[int] = []
         self.kept: list[int] = []  # those of the selected that aren't aliased
 
     def select(self, columns: Group) -> None:
         """Only the part after the first change of order is redone."""
-        same = next(
-            (i for i, (a, b) in enumerate(zip(self.selected, columns)) if a != b),
-            min(len(self.selected), len(columns)),
-        )
+        same = 0
+        for old, new in zip(self.selected, columns):
+            if old != new:
+                break
+            same += 1
+        floors = self.floors.copy()
+        self._rotate(columns, same, floors)
+        while self._is_noisy:
+            if (spurious := self._aliasing.first_spurious(self.kept, self.inverse())) is None:
+                break
+            floors[spurious] = np.inf
+            self._rotate(columns, columns.index(spurious), floors)
+
+    def _rotate(self, columns: Group, same: int, floors: np.ndarray) -> None:
         settled, moving = set(columns[:same]), list(columns[same:])
         self.kept = [c for c in self.kept if c in settled]
         self.selected = list(columns)
         lower = self.rotated[len(self.kept) :]
         if not moving or not len(lower):
             return
-        chosen = set(columns)
-        others = [c for c in range(lower.shape[1]) if c not in chosen]
+        placed = {*self.kept, *moving}
+        others = [c for c in range(lower.shape[1]) if c not in placed]
         packed, scales, _, _ = scipy.linalg.lapack.dgeqrf(lower[:, moving], lwork=32 * len(moving))
-        rest = scipy.linalg.lapack.dormqr(
-            "L", "T", packed[:, : len(scales)], scales, lower[:, others], 32 * len(others)
-        )[0]
+        rest = reflected(packed[:, : len(scales)], scales, lower[:, others])
         kept, block = without_aliased(
-            np.concatenate([np.triu(packed), rest], axis=1), self.floors[moving]
+            np.concatenate([np.triu(packed), rest], axis=1), floors[moving]
         )
         lower[:, moving + others] = block
         self.kept += [moving[position] for position in kept.tolist()]
@@ -56,29 +70,48 @@ class MovableFactor:
     def inverse(self) -> np.ndarray:
         return invert(self.rotated[: self.rank, self.kept])
 
+    def _floors_of(self, columns: list[int]) -> np.ndarray:
+        """For columns that aren't kept, allowing for the noise of those that are."""
+        if not self._is_noisy:
+            return self.floors[columns]
+        slopes = self.inverse() @ self.rotated[: self.rank, columns]
+        return np.maximum(self.floors[columns], self._aliasing.carried(self.kept, columns, slopes))
+
     def dropped_directions(self, groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
         """An orthonormal basis of what each group alone adds to the selection, and their sizes.
 
         The vectors are rows, in the coordinates of the top `rank` rows of the factor.
         """
-        if self.rank < len(self.selected):
-            bases = [self._unique_part(group) for group in groups]
-            return np.concatenate(bases), np.array([len(basis) for basis in bases])
+        # A row of the inverse is orthogonal to every kept column but its own.
         position = {column: i for i, column in enumerate(self.kept)}
-        vectors = self.inverse()[[position[column] for group in groups for column in group]]
-        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-        start = 0
-        for size in (sizes := list(map(len, groups))):
+        rows = [[position[column] for column in group if column in position] for group in groups]
+        vectors = self.inverse()[[row for own in rows for row in own]]
+        vectors /= column_norms(vectors.T)[:, None]
+        start, sizes = 0, list(map(len, rows))
+        for size in sizes:
             if size > 1:
                 vectors[start : start + size] = _orthonormal(vectors[start : start + size].T).T
             start += size
-        return vectors, np.array(sizes)
+        if self.rank == len(self.selected):
+            return vectors, np.array(sizes)
+        bases = self._unreplaced(groups, np.split(vectors, np.cumsum(sizes)[:-1]))
+        return np.concatenate(bases), np.array([len(basis) for basis in bases])
 
-    def _unique_part(self, group: Group) -> np.ndarray:
-        others = [column for column in self.selected if column not in group]
-        tracked = np.concatenate([self.rotated[: self.rank, others], np.eye(self.rank)], axis=1)
-        kept, rotated = without_aliased(triangle_of(tracked), self.floors[others])
-        return rotated[len(kept) :, len(others) :]
+    def _unreplaced(self, groups: Sequence[Group], bases: list[np.ndarray]) -> list[np.ndarray]:
+        """What is left of each group's basis once other groups' aliased columns stand in for it."""
+        kept = set(self.kept)
+        aliased = [column for column in self.selected if column not in kept]
+        columns, floors = self.rotated[: self.rank, aliased], self._floors_of(aliased)
+        left = []
+        for group, basis in zip(groups, bases):
+            reach = basis @ columns
+            reaching = np.flatnonzero(column_norms(reach) > floors).tolist()
+            if stand_ins := [i for i in reaching if aliased[i] not in group]:
+                tracked = triangle_of(np.concatenate([reach[:, stand_ins], basis], axis=1))
+                entered, tracked = without_aliased(tracked, floors[stand_ins])
+                basis = tracked[len(entered) :, len(stand_ins) :]
+            left.append(basis)
+        return left
 
     def added_directions(self, groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
         """An orthonormal basis of what each group would add to the selection, and their sizes.
@@ -87,17 +120,18 @@ class MovableFactor:
         """
         columns = [column for group in groups for column in group]
         vectors = self.rotated[self.rank :, columns].T
-        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        is_new = lengths > self.floors[columns]
+        lengths, floors = column_norms(vectors.T), self._floors_of(columns)
+        is_new = lengths > floors
         start, starts = 0, []
         for group in groups:
             starts.append(start)
             if len(group) > 1:
-                block = vectors[start : start + len(group)]
-                kept, _ = without_aliased(triangle_of(block.T.copy()), self.floors[group])
+                own = slice(start, start + len(group))
+                block = vectors[own]
+                kept, _ = without_aliased(triangle_of(block.T.copy()), floors[own])
                 block[: len(kept)] = _orthonormal(block[kept].T).T
-                lengths[start : start + len(group)] = 1
-                is_new[start : start + len(group)] = np.arange(len(group)) < len(kept)
+                lengths[own] = 1
+                is_new[own] = np.arange(len(group)) < len(kept)
             start += len(group)
         return vectors[is_new] / lengths[is_new, None], np.add.reduceat(is_new, starts, dtype=int)
 
@@ -124,7 +158,7 @@ class MovableFactor:
         inverse = self.inverse()
         top = self.rotated[: self.rank]
         lower = self.rotated[self.rank :]
-        directions = inverse / np.sqrt(np.einsum("ij,ij->i", inverse, inverse))[:, None]
+        directions = inverse / column_norms(inverse.T)[:, None]
         # What the response, and each newcomer, gets back when a column leaves.
         freed = (directions @ top[:, -1])[:, None]
         shared = directions @ top[:, outside]
