@@ -130,7 +130,7 @@ class GeneralisedSubmodels(Submodels):
             return likelihood.maximise(matrix, intercept)
         # The user found R's start impossible; a constant mean is always possible.
         start = np.zeros(len(matrix))
-        start[0] = np.mean(self.fit.link_values - likelihood.offset)
+        start[0] = np.mean((self.fit.link_values - likelihood.offset)[likelihood.used])
         return likelihood.maximise(matrix, intercept, start)
 
     def select(self, columns: Group) -> None:
@@ -163,13 +163,12 @@ class GeneralisedSubmodels(Submodels):
     def aic(self, k: float) -> float:
         """Of the selected model, as `extractAIC` gives it."""
         assert self._result
-        family, response = self.fit.family, self.fit.likelihood.response
-        log_likelihood = family.log_likelihood(response, self._result.means, self.deviance)
-        return 2 * (family.counts_dispersion - log_likelihood) + k * self.rank
+        log_likelihood = self.fit.likelihood.log_likelihood(self._result)
+        return 2 * (self.fit.family.counts_dispersion - log_likelihood) + k * self.rank
 
 
 def submodels(fit: Fit, frame: ModelFrame | None = None) -> Submodels:
     """`frame` has the fit's rows, and may have more variables."""
-    return (GeneralisedSubmodels if isinstance(fit, GeneralisedFit) else LinearSubmodels)(
-        fit, frame
-    )
+    if isinstance(fit, GeneralisedFit):
+        return GeneralisedSubmodels(fit, frame)
+    return LinearSubmodels(fit, frame)

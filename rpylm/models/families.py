@@ -1,13 +1,13 @@
 """The response distributions of `glm`. Each class holds only what sets its family apart."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from rpylm.errors import RpylmError, choose, examples, warn
-from rpylm.formula.values import Factor, Matrix, numeric
+from rpylm.formula.values import Factor, Matrix, Variable, numeric
 from rpylm.models.links import LINKS
 from rpylm.printing.result import Result
 
@@ -18,9 +18,11 @@ class Response(NamedTuple):
     trials: np.ndarray | None = None  # binomial totals
 
 
-def numeric_response(value: Any, label: str) -> np.ndarray:
+def numeric_response(value: Variable, label: str) -> np.ndarray:
     if isinstance(value, Factor) and value.kind != "logical":
-        from_text = ", or convert numbers held as text with pd.to_numeric" * (value.kind == "text")
+        from_text = ""
+        if value.kind == "text":
+            from_text = ", or convert numbers held as text with pd.to_numeric"
         raise RpylmError(
             f"The response {label} is not numeric; it holds {examples(_oddest_first(value))}. "
             f"For two classes use glm(..., family=binomial){from_text}."
@@ -40,14 +42,13 @@ def _log_ratio_times(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 def _is_whole(values: np.ndarray, slack: float) -> bool:
-    return bool(abs(values - np.rint(values)).max() <= slack)
+    return bool(abs(values - np.rint(values)).max(initial=0) <= slack)
 
 
 class Family(Result):
     name: str
     links: tuple[str, ...]  # the default comes first
     fixed_dispersion = False
-    counts_dispersion = False  # as a parameter of the likelihood
     bounds = (-math.inf, math.inf)  # of the mean
     allows = "any number"
 
@@ -56,6 +57,11 @@ class Family(Result):
         link = getattr(link, "__name__", link)  # np.log stands for R's bare `log`
         others = [name for name in LINKS if name not in self.links]
         self.link = LINKS[choose("link", link or self.links[0], [*self.links, *others])]
+
+    @property
+    def counts_dispersion(self) -> bool:
+        """As a parameter of the likelihood."""
+        return not self.fixed_dispersion
 
     @property
     def is_canonical(self) -> bool:
@@ -67,12 +73,12 @@ class Family(Result):
     def lines(self) -> list[str]:
         return ["", f"Family: {self.name} ", f"Link function: {self.link.name} ", ""]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Family"], tuple[str]]:
         return type(self), (self.link.name,)
 
-    def response(self, value: Any, label: str, weights: np.ndarray) -> Response:
+    def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         values = numeric_response(value, label)
-        if (outside := self.is_outside(values)).any():
+        if (outside := self.is_outside(values) & (weights > 0)).any():
             raise RpylmError(
                 f"The {self.name.removeprefix('quasi')} family needs {self.allows} as its "
                 f"response, but {label} has "
@@ -86,7 +92,7 @@ class Family(Result):
     def start(self, response: Response) -> np.ndarray:
         return response.values
 
-    def variance(self, mean: np.ndarray) -> Any:
+    def variance(self, mean: np.ndarray) -> np.ndarray | float:
         raise NotImplementedError
 
     def unit_deviance(self, values: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -109,18 +115,16 @@ class gaussian(Family):
     'log'
     """
 
-    name, links, counts_dispersion = "gaussian", ("identity", "log", "inverse"), True
+    name, links = "gaussian", ("identity", "log", "inverse")
 
-    def variance(self, mean: np.ndarray) -> Any:
+    def variance(self, mean: np.ndarray) -> np.ndarray | float:
         return 1.0
 
     def unit_deviance(self, values: np.ndarray, mean: np.ndarray) -> np.ndarray:
         return (values - mean) ** 2
 
     def log_likelihood(self, response: Response, mean: np.ndarray, deviance: float) -> float:
-        return normal_log_likelihood(
-            deviance, response.weights, int(np.count_nonzero(response.weights))
-        )
+        return normal_log_likelihood(deviance, response.weights, len(mean))
 
 
 class quasibinomial(Family):
@@ -133,9 +137,9 @@ class quasibinomial(Family):
     name, links = "quasibinomial", ("logit", "probit", "cloglog", "cauchit", "log")
     bounds, allows = (0, 1), "0 and 1, proportions, two classes or cbind(successes, failures)"
 
-    def response(self, value: Any, label: str, weights: np.ndarray) -> Response:
+    def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         if isinstance(value, Matrix) and len(value.suffixes) == 2:
-            if value.values.min() < 0:
+            if value.values.min() < 0 and value.values[weights > 0].min() < 0:
                 raise RpylmError(f"The counts in {label} must not be negative.")
             trials = value.values.sum(axis=1)
             return Response(value.values[:, 0] / (trials + (trials == 0)), weights * trials, trials)
@@ -160,7 +164,7 @@ class quasibinomial(Family):
         totals = response.weights if response.trials is None else response.trials
         return (totals * response.values + 0.5) / (totals + 1)
 
-    def variance(self, mean: np.ndarray) -> Any:
+    def variance(self, mean: np.ndarray) -> np.ndarray | float:
         return mean * (1 - mean)
 
     def unit_deviance(self, values: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -179,10 +183,10 @@ class binomial(quasibinomial):
 
     name, fixed_dispersion = "binomial", True
 
-    def response(self, value: Any, label: str, weights: np.ndarray) -> Response:
+    def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         response = super().response(value, label, weights)
         totals = weights if response.trials is None else response.trials
-        if not _is_whole(totals * response.values, 1e-3):
+        if not _is_whole((totals * response.values)[weights > 0], 1e-3):
             warn(
                 f"{label} times the weights is not a whole number of successes. Give the totals "
                 "as weights=, or use family=quasibinomial."
@@ -194,7 +198,7 @@ class binomial(quasibinomial):
         if (weights == 1).all() and not values @ (1 - values):
             return -deviance / 2
         totals = trials if trials is not None and trials.max() > 1 else weights
-        repeats = weights / (totals + (totals == 0))
+        repeats = weights / totals
         wins, totals = np.rint(totals * values), np.rint(totals)
         ways = -np.log1p(totals) - scipy.special.betaln(wins + 1, totals - wins + 1)
         return float(repeats @ (ways + wins * np.log(mean) + (totals - wins) * np.log1p(-mean)))
@@ -216,7 +220,7 @@ class quasipoisson(Family):
     def start(self, response: Response) -> np.ndarray:
         return response.values + 0.1
 
-    def variance(self, mean: np.ndarray) -> Any:
+    def variance(self, mean: np.ndarray) -> np.ndarray | float:
         return mean
 
     def unit_deviance(self, values: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -232,9 +236,9 @@ class poisson(quasipoisson):
 
     name, fixed_dispersion = "poisson", True
 
-    def response(self, value: Any, label: str, weights: np.ndarray) -> Response:
+    def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         response = super().response(value, label, weights)
-        if not _is_whole(response.values, 1e-7):
+        if not _is_whole(response.values[weights > 0], 1e-7):
             warn(
                 f"{label} is not all whole counts, so the AIC is infinite. Use family=quasipoisson."
             )
@@ -255,10 +259,10 @@ class Gamma(Family):
     'inverse'
     """
 
-    name, links, counts_dispersion = "Gamma", ("inverse", "identity", "log"), True
+    name, links = "Gamma", ("inverse", "identity", "log")
     bounds, allows = (0, math.inf), "positive numbers"
 
-    def variance(self, mean: np.ndarray) -> Any:
+    def variance(self, mean: np.ndarray) -> np.ndarray | float:
         return mean * mean
 
     def unit_deviance(self, values: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -283,9 +287,9 @@ class inverse_gaussian(Family):
     """
 
     name, links = "inverse.gaussian", ("1/mu^2", "inverse", "identity", "log")
-    bounds, allows, counts_dispersion = (0, math.inf), "positive numbers", True
+    bounds, allows = (0, math.inf), "positive numbers"
 
-    def variance(self, mean: np.ndarray) -> Any:
+    def variance(self, mean: np.ndarray) -> np.ndarray | float:
         return mean**3
 
     def unit_deviance(self, values: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -293,9 +297,8 @@ class inverse_gaussian(Family):
 
     def log_likelihood(self, response: Response, mean: np.ndarray, deviance: float) -> float:
         values, weights, _ = response
-        return normal_log_likelihood(deviance, None, weights.sum()) - 1.5 * float(
-            weights @ np.log(values)
-        )
+        normal_part = normal_log_likelihood(deviance, None, weights.sum())
+        return normal_part - 1.5 * float(weights @ np.log(values))
 
 
 FAMILIES = {
@@ -312,7 +315,10 @@ FAMILIES = {
 }
 
 
-def as_family(family: Any) -> Family:
+FamilyLike = Family | type[Family] | str
+
+
+def as_family(family: object) -> Family:
     """A family given bare, called or by name."""
     if isinstance(family, str):
         name = {"gamma": "Gamma"}.get(family, family.replace("_", "."))

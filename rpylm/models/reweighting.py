@@ -1,7 +1,13 @@
-"""Iteratively reweighted least squares, with R's starting values and stopping rule."""
+"""Iteratively reweighted least squares, with R's starting values and stopping rule.
+
+R takes every full step, even one that raises the deviance, and usually recovers. We follow it, so
+as to give its digits and iteration counts. Where that ends badly we start again, and halve each
+step until the deviance falls (Marschner, 2011).
+"""
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +17,28 @@ from rpylm.linalg.factor import weighted_factor
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.families import Family, Response
 
+_MOST_HALVINGS = 60
+_DRIFT = 0.01  # in the linear predictor; a fit that has converged moves far less in a step
+
 
 class Iterated(NamedTuple):
     solution: LeastSquares
     link_values: np.ndarray
     means: np.ndarray
     weights: np.ndarray
-    deviance: float
-    iterations: int
+    deviances: list[float]  # after each iteration
     converged: bool
     at_boundary: bool
+    went_astray: bool
+    last_move: float  # the most that the last step changed the linear predictor
+
+    @property
+    def deviance(self) -> float:
+        return self.deviances[-1]
+
+    @property
+    def iterations(self) -> int:
+        return len(self.deviances)
 
 
 @dataclass(frozen=True)
@@ -33,7 +51,13 @@ class Likelihood:
     epsilon: float = 1e-8
     maxit: int = 25
 
-    def on_rows(self, rows: np.ndarray) -> "Likelihood":
+    @cached_property
+    def used(self) -> slice | np.ndarray:
+        """The rows that have weight. The others may hold anything, so they enter no sum."""
+        weights = self.response.weights
+        return slice(None) if weights.all() else np.flatnonzero(weights)
+
+    def on_rows(self, rows: slice | np.ndarray) -> "Likelihood":
         values, weights, trials = self.response
         response = Response(values[rows], weights[rows], None if trials is None else trials[rows])
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
@@ -55,9 +79,14 @@ class Likelihood:
         """Pearson's estimate, with the last iteration's weights, unless the family fixes it."""
         if self.family.fixed_dispersion:
             return 1.0
-        slope = self.family.link.slope(result.link_values, result.means)
-        working = (self.response.values - result.means) / slope
-        return float(result.weights @ working**2) / df if df else math.nan
+        used = self.used
+        slope = self.family.link.slope(result.link_values[used], result.means[used])
+        working = (self.response.values[used] - result.means[used]) / slope
+        return float(result.weights[used] @ working**2) / df if df else math.nan
+
+    def log_likelihood(self, result: Iterated) -> float:
+        response = self.on_rows(self.used).response
+        return self.family.log_likelihood(response, result.means[self.used], result.deviance)
 
     def step(
         self, columns: np.ndarray, intercept: bool, link_values: np.ndarray, means: np.ndarray
@@ -81,33 +110,126 @@ class Likelihood:
     ) -> Iterated:
         """Fit the columns, from the coefficients `start`, the link values `near`, or the data."""
         with np.errstate(all="ignore"):
-            if start is not None:
-                near = start @ columns + self.offset
-            link_values = (
-                self.family.link.apply(self.family.start(self.response)) if near is None else near
+            if isinstance(self.used, slice):
+                return self._maximise(columns, intercept, start, near)
+            near = None if near is None else near[self.used]
+            result = self.on_rows(self.used)._maximise(
+                columns[:, self.used], intercept, start, near
             )
-            means, deviance = self.evaluate(link_values)
-            if not (math.isfinite(deviance) and np.isfinite(link_values).all()):
-                raise _no_start(self.family)
-            slopes, at_boundary, converged, iterations = start, False, False, 0
-            while not converged and iterations < self.maxit:
-                iterations += 1
+            link_values = result.solution.slopes @ columns + self.offset
+            means = self.family.link.inverse(link_values)
+        weights = np.zeros(len(means))
+        weights[self.used] = result.weights
+        return result._replace(link_values=link_values, means=means, weights=weights)
+
+    def _maximise(
+        self,
+        columns: np.ndarray,
+        intercept: bool,
+        start: np.ndarray | None,
+        near: np.ndarray | None,
+    ) -> Iterated:
+        result = self._iterate(columns, intercept, start, near, downhill=False)
+        if not result.went_astray:
+            return result
+        level = np.zeros(len(columns))
+        if intercept:
+            mean = np.average(self.response.values, weights=self.response.weights, keepdims=True)
+            level[0] = self.family.link.apply(mean)[0] - np.mean(self.offset)
+        if math.isfinite(self.evaluate(level @ columns + self.offset)[1]):
+            start = level  # a constant mean is never far out, as the first start may have been
+        again = self._iterate(columns, intercept, start, near, downhill=True)
+        return result if self._exceeds(again.deviance, result.deviance) else again
+
+    def _exceeds(self, deviance: float, other: float) -> bool:
+        return deviance - other >= self.epsilon * (abs(deviance) + 0.1)
+
+    def _iterate(
+        self,
+        columns: np.ndarray,
+        intercept: bool,
+        slopes: np.ndarray | None,
+        link_values: np.ndarray | None,
+        downhill: bool,
+    ) -> Iterated:
+        """Steps are halved until the means are possible and, if `downhill`, the deviance falls."""
+        if slopes is not None:
+            link_values = slopes @ columns + self.offset
+        elif link_values is None:
+            link_values = self.family.link.apply(self.family.start(self.response))
+        means, deviance = self.evaluate(link_values)
+        if not (math.isfinite(deviance) and np.isfinite(link_values).all()):
+            raise _no_start(self.family)
+        lowest = math.inf if slopes is None else deviance  # that any coefficients have reached
+        deviances: list[float] = []
+        converged = at_boundary = has_risen = False
+        while not converged and len(deviances) < self.maxit:
+            try:
                 solution, weights = self.step(columns, intercept, link_values, means)
-                previous = deviance
-                for _ in range(self.maxit + 1):
-                    link_values = solution.slopes @ columns + self.offset
-                    means, deviance = self.evaluate(link_values)
-                    if math.isfinite(deviance) or slopes is None:
-                        break
-                    solution.slopes = (solution.slopes + slopes) / 2
-                    at_boundary = True
-                if not math.isfinite(deviance):
-                    raise _no_start(self.family)
-                slopes = solution.slopes
-                converged = abs(deviance - previous) < self.epsilon * (abs(deviance) + 0.1)
+            except RpylmError:
+                if not deviances:
+                    raise
+                has_risen = True  # so far that the weights overflow
+                break
+            before, previous = link_values, deviance
+            for _ in range(_MOST_HALVINGS):
+                link_values = solution.slopes @ columns + self.offset
+                means, deviance = self.evaluate(link_values)
+                is_possible = math.isfinite(deviance)
+                if slopes is None or (is_possible and not (downhill and deviance > previous)):
+                    break
+                solution.slopes = (solution.slopes + slopes) / 2
+                at_boundary = at_boundary or not is_possible
+            if not is_possible:
+                raise _no_start(self.family)
+            slopes = solution.slopes
+            deviances.append(deviance)
+            has_risen = has_risen or self._exceeds(deviance, lowest)
+            lowest = min(lowest, deviance)
+            converged = abs(deviance - previous) < self.epsilon * (abs(deviance) + 0.1)
+        move = abs(link_values - before)
+        # Far out, where the means are held at an edge, even a huge step leaves the deviance alone.
+        is_stuck = converged and weights @ move**2 > max(1, 100 * self.epsilon) * (deviance + 0.1)
+        went_astray = is_stuck or self._exceeds(deviance, lowest) or (has_risen and not converged)
         return Iterated(
-            solution, link_values, means, weights, deviance, iterations, converged, at_boundary
+            solution,
+            link_values,
+            means,
+            weights,
+            deviances,
+            converged and not is_stuck,
+            at_boundary,
+            went_astray,
+            float(move.max()),
         )
+
+    def is_separated(self, columns: np.ndarray, intercept: bool, result: Iterated) -> bool:
+        """Whether the likelihood rises without end in some direction (Albert and Anderson, 1984).
+
+        Along it, rows whose response is at an edge move towards that edge, and no others move.
+        The deviance soon settles, but further steps keep going that way.
+        """
+        if result.last_move < _DRIFT or self.family.link.name in ("identity", "sqrt"):
+            return False  # those links reach the edge with finite coefficients
+        own, columns = self.on_rows(self.used), columns[:, self.used]
+        link_values, (low, high) = result.link_values[self.used], self.family.bounds
+        at_low, at_high = own.response.values == low, own.response.values == high
+        for _ in range(5):  # the other coefficients may need a few steps to settle
+            try:
+                with np.errstate(all="ignore"):
+                    means = self.family.link.inverse(link_values)
+                    solution, _weights = own.step(columns, intercept, link_values, means)
+            except RpylmError:
+                break
+            move = solution.slopes @ columns + own.offset - link_values
+            largest = abs(move).max()
+            if largest < _DRIFT:
+                break
+            is_outward = np.where(move < 0, at_low, at_high)
+            if abs(move[~is_outward]).max(initial=0) < 1e-3 * largest:
+                return True
+            link_values = link_values + move
+        return False
 
 
 def _no_start(family: Family) -> RpylmError:
