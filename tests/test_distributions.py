@@ -1,0 +1,69 @@
+"""Expected values are R 4.5.3's."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy import inf, nan
+from numpy.testing import assert_allclose
+
+from rpylm import *
+from rpylm import df
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "expected"),
+    [
+        (pf, (3, 2, inf), 0.95021293),
+        (qf, (0.95, 2, inf), 2.9957323),
+        (pf, ([0.5, 1, 3], inf, inf), [0, 0.5, 1]),
+        (df, ([0.5, 1], inf, inf), [0, inf]),
+        (df, (1, [2, inf], [inf, 2]), 0.36787944),
+        (pf, ([-1, 0, inf, nan], 2, 7), [0, 0, 1, nan]),
+        (pf, (1, [0, -1], 7), nan),
+        (qf, ([-0.1, 0, 1, 1.1], 2, 7), [nan, 0, inf, nan]),
+        (pnorm, ([-1, 0, 1], 0, 0), [0, 1, 1]),
+        (dnorm, ([0, 1], 0, 0), [inf, 0]),
+        (qnorm, ([0, 0.5, 1], 1, 0), [-inf, 1, inf]),
+        (pnorm, (1, 0, -1), nan),
+        (qnorm, (0.05, 0, -1), nan),
+        (dt, ([0, inf], inf), [0.39894228, 0]),
+        (pt, (1, [0, inf]), [nan, 0.84134475]),
+        (qt, ([0, 1, 2], 7), [-inf, inf, nan]),
+        (dchisq, ([-1, 0, inf], 2), [0, 0.5, 0]),
+        (pchisq, ([0, 1], 0), [0, 1]),
+        (qchisq, (0.5, [-1, 0, inf]), [nan, 0, inf]),
+    ],
+)
+def test_the_edges(function, arguments, expected):
+    assert_allclose(function(*arguments), expected, 1e-7)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "float16", "float32", "Int8", "Float32"])
+def test_small_types_are_computed_as_doubles(dtype):
+    values = pd.Series([1, 100]).astype(dtype)
+    for function, others in [(pnorm, [3]), (dt, [5]), (pt, [5]), (dchisq, [3]), (df, [3, 4])]:
+        assert_allclose(function(values, *others), function([1.0, 100.0], *others), 1e-14)
+
+
+@pytest.mark.parametrize("lower", [True, False])
+def test_quantiles_undo_probabilities(lower):
+    random = np.random.default_rng(0)
+    p, (a, b) = random.uniform(size=200), random.choice([1, 2.5, 30, inf], (2, 200))
+    finite = np.minimum(a, 50)
+    for forward, back, others in [
+        (pt, qt, [a]),
+        (pchisq, qchisq, [finite]),
+        (pf, qf, [finite, b]),
+        (pf, qf, [b, finite]),
+    ]:
+        assert_allclose(forward(back(p, *others, lower_tail=lower), *others, lower_tail=lower), p)
+
+
+def test_series_are_matched_by_label():
+    q, degrees = pd.Series({"a": 1.0, "b": 2.0}, name="t"), pd.Series({"b": 30, "a": 3})
+    expected = pd.Series({"a": pt(1, 3), "b": pt(2, 30)}, name="t")
+    pd.testing.assert_series_equal(pt(q, degrees), expected)
+    assert qt(0.9, degrees).index.tolist() == ["b", "a"]
+    assert pnorm(q.to_frame()).columns.tolist() == ["t"]
+    with pytest.raises(RpylmError, match="labels differ"):
+        pt(q, pd.Series([3, 30]))
