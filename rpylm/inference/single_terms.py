@@ -1,13 +1,14 @@
 """`drop1` and `add1`: what happens when one term leaves or enters."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from numbers import Real
 
 import numpy as np
 
 from rpylm.errors import RpylmError, choose, examples, warn
-from rpylm.formula.terms import Term, term_label
+from rpylm.formula.terms import Formula, Term, term_label
 from rpylm.inference.scopes import (
     absent_from,
     addable,
@@ -20,8 +21,10 @@ from rpylm.inference.submodels import GeneralisedSubmodels, Submodels, normal_sc
 from rpylm.models.distributions import pchisq, pf
 from rpylm.models.fit import Fit, require_fit
 from rpylm.models.generalised import GeneralisedFit
-from rpylm.printing.numbers import format_number
+from rpylm.printing.numbers import Number, format_number
 from rpylm.printing.table import Table, listed
+
+Scope = str | Formula | Fit | Sequence[str]
 
 
 @dataclass
@@ -64,7 +67,7 @@ class Moves:
 
     def columns(
         self, criterion: dict[str, np.ndarray], test: str, scale: float
-    ) -> dict[str, list[Any]]:
+    ) -> dict[str, list[Number]]:
         """R's table, with the given criterion column."""
         space, table = self.space, {"Df": self.df.astype(float)}
         if isinstance(space, GeneralisedSubmodels):
@@ -110,6 +113,13 @@ def score_moves(
     return Moves(space, drops + adds, dropped, added, deviances, ranks)
 
 
+def check_range(most: float = math.inf, **arguments: object) -> None:
+    """Refuse any argument that isn't a number from 0 to `most`."""
+    for name, value in arguments.items():
+        if not isinstance(value, Real) or not 0 <= float(value) <= most:
+            raise RpylmError(f"{name} must be a number from 0 to {most}, not {value!r}.")
+
+
 def chosen_test(fit: Fit, test: str | None) -> str:
     test = choose("test", test or "none", ("none", "F", "Chisq", "LRT"))
     if test == "F" and fit.family.fixed_dispersion:
@@ -122,17 +132,18 @@ def aic_name(fit: Fit, scale: float) -> str:
 
 
 def _table(title: str, moves: Moves, scale: float, test: str | None, k: float) -> Table:
+    check_range(scale=scale, k=k)
     fit = moves.space.fit
-    columns = moves.columns(
-        {aic_name(fit, scale): moves.aic(k, scale)}, chosen_test(fit, test), scale
-    )
+    criterion = {aic_name(fit, scale): moves.aic(k, scale)}
+    columns = moves.columns(criterion, chosen_test(fit, test), scale)
     heading = [f"Single term {title}", "", "Model:", repr(fit.frame.formula)]
-    heading += ["", f"scale:  {format_number(scale)} ", ""] if scale > 0 else []
+    if scale > 0:
+        heading += ["", f"scale:  {format_number(scale)} ", ""]
     return Table(["<none>", *map(term_label, moves.terms)], columns, heading)
 
 
 def drop1(
-    fit: Fit, scope: Any = None, scale: float = 0, test: str | None = None, k: float = 2
+    fit: Fit, scope: Scope | None = None, scale: float = 0, test: str | None = None, k: float = 2
 ) -> Table:
     """Drop each term in turn: those in `scope`, or else all that no other term contains.
 
@@ -152,7 +163,7 @@ def drop1(
     return _table("deletions", score_moves(submodels(fit), terms, drops, []), scale, test, k)
 
 
-def add1(fit: Fit, scope: Any, scale: float = 0, test: str | None = None, k: float = 2) -> Table:
+def add1(fit: Fit, scope: Scope, scale: float = 0, test: str | None = None, k: float = 2) -> Table:
     """Add in turn each term of `scope` whose lower-order terms the model already has.
 
     >>> add1(lm("mpg ~ wt", data("mtcars")), "~ . + hp + am")["AIC"].round(1).to_dict()
@@ -175,10 +186,11 @@ def extractAIC(fit: Fit, scale: float = 0, k: float = 2) -> np.ndarray:
     >>> extractAIC(lm("mpg ~ wt + hp", data("mtcars"))).round(2).tolist()
     [3.0, 63.84]
     """
-    if isinstance(require_fit(fit, "extractAIC"), GeneralisedFit):
-        return np.array(
-            [fit.rank, 2 * (fit.family.counts_dispersion - fit.log_likelihood()) + k * fit.rank]
-        )
-    return np.array(
-        [fit.rank, normal_scale(np.array(fit.deviance), fit.nobs, scale) + k * fit.rank]
-    )
+    check_range(scale=scale, k=k)
+    if not isinstance(require_fit(fit, "extractAIC"), GeneralisedFit):
+        misfit = float(normal_scale(np.array(fit.deviance), fit.nobs, scale))
+    elif scale:
+        raise RpylmError("A glm's AIC comes from its family, so it takes no scale. Leave it out.")
+    else:
+        misfit = 2 * (fit.family.counts_dispersion - fit.log_likelihood())
+    return np.array([fit.rank, misfit + k * fit.rank])

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
+from numpy.typing import ArrayLike
 
 from rpylm.errors import RpylmError, check_level, examples, warn
 from rpylm.formula.columns import name_index
@@ -18,12 +18,20 @@ from rpylm.printing.numbers import format_numbers
 _PROFILE_STEPS = 9
 
 
-def _chosen_columns(fit: Fit, parm: Any) -> list[int]:
+def _chosen_columns(fit: Fit, parm: ArrayLike | None) -> list[int]:
     names = fit.design.names
-    wanted = range(len(names)) if parm is None else np.atleast_1d(parm).tolist()
+    if parm is None:
+        return list(range(len(names)))
+    if np.asarray(parm).dtype == bool:
+        if isinstance(parm, pd.Series) and parm.index.inferred_type == "string":
+            return _chosen_columns(fit, parm.index[parm])
+        if np.shape(parm) != (len(names),):
+            raise RpylmError(f"A mask in parm needs a value for each of {examples(names, 12)}.")
+        return np.flatnonzero(parm).tolist()
+    wanted = np.array(parm, dtype=object).ravel().tolist()
     if unknown := [p for p in wanted if p not in names and p not in range(len(names))]:
         raise RpylmError(f"No coefficient is {examples(unknown)}. They are {examples(names, 12)}.")
-    return [names.index(p) if isinstance(p, str) else p for p in wanted]
+    return [names.index(p) if isinstance(p, str) else int(p) for p in wanted]
 
 
 def _interval_table(fit: Fit, columns: list[int], level: float, limits: np.ndarray) -> pd.DataFrame:
@@ -34,7 +42,7 @@ def _interval_table(fit: Fit, columns: list[int], level: float, limits: np.ndarr
     return pd.DataFrame(limits, names, name_index([f"{p.strip()} %" for p in percents]), copy=False)
 
 
-def _wald(fit: Fit, parm: Any, level: float, df: float) -> pd.DataFrame:
+def _wald(fit: Fit, parm: ArrayLike | None, level: float, df: float) -> pd.DataFrame:
     check_level(level)
     columns = _chosen_columns(fit, parm)
     margin = critical_value(level, df) * fit.standard_errors
@@ -93,10 +101,10 @@ def _profile_limits(
     return np.interp([-cutoff, cutoff], curve[order], grid[order], np.nan, np.nan)
 
 
-def confint(fit: Fit, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
+def confint(fit: Fit, parm: ArrayLike | None = None, level: float = 0.95) -> pd.DataFrame:
     """Confidence intervals: from the t distribution for lm, and by profile likelihood for glm.
 
-    `parm` picks coefficients by name, or by position from 0.
+    `parm` picks coefficients by name, by position from 0, or by a mask.
 
     >>> confint(lm("dist ~ speed", data("cars")), "speed").round(3)
            2.5 %  97.5 %
@@ -119,7 +127,7 @@ def confint(fit: Fit, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
     return _interval_table(fit, columns, level, limits)
 
 
-def confint_default(fit: Fit, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
+def confint_default(fit: Fit, parm: ArrayLike | None = None, level: float = 0.95) -> pd.DataFrame:
     """Wald intervals: the estimate plus or minus a normal quantile times its standard error.
 
     >>> confint_default(glm("am ~ wt", binomial, data("mtcars")), "wt").round(2)

@@ -94,8 +94,10 @@ class FitSummary(Result, Report):
         rank, _, width = self.df
         if not width:
             return ["No Coefficients"]
-        aliased = f" ({width - rank} not defined because of singularities)" * (rank < width)
-        return ["Coefficients:" + aliased, *starred_lines(self._fit.design.names, self._cells())]
+        title = "Coefficients:"
+        if rank < width:
+            title += f" ({width - rank} not defined because of singularities)"
+        return [title, *starred_lines(self._fit.design.names, self._cells())]
 
 
 def warn_if_perfect(fit: LinearFit) -> None:
@@ -118,14 +120,12 @@ class LinearSummary(FitSummary):
         self._f_value = math.nan
         if self._model_df:
             self.r_squared = explained / ((explained + fit.deviance) or math.nan)
-            self.adj_r_squared = 1 - (1 - self.r_squared) * (fit.nobs - intercept) / (
-                fit.df_residual or math.nan
-            )
-            self._f_value = (
-                explained / self._model_df / fit.dispersion
-                if fit.dispersion
-                else math.inf * explained
-            )
+            df_ratio = (fit.nobs - intercept) / (fit.df_residual or math.nan)
+            self.adj_r_squared = 1 - (1 - self.r_squared) * df_ratio
+            if fit.dispersion:
+                self._f_value = explained / self._model_df / fit.dispersion
+            elif explained:
+                self._f_value = math.inf
 
     @property
     def fstatistic(self) -> pd.Series | None:
@@ -145,7 +145,8 @@ class LinearSummary(FitSummary):
 
     def _residual_lines(self) -> list[str]:
         fit, weights = self._fit, self._fit.case_weights
-        title = "Weighted " * (weights is not None and bool(np.ptp(weights))) + "Residuals:"
+        is_weighted = weights is not None and np.ptp(weights) > 0
+        title = "Weighted Residuals:" if is_weighted else "Residuals:"
         if not fit.df_residual:
             return [title, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
         residuals = fit.residual_values("pearson")
@@ -213,13 +214,5 @@ class GeneralisedSummary(FitSummary):
         ]
 
     def lines(self) -> list[str]:
-        return [
-            "",
-            "Call:",
-            repr(self.call),
-            "",
-            *self._coefficient_lines(),
-            "",
-            *self._notes(),
-            "",
-        ]
+        head = ["", "Call:", repr(self.call), ""]
+        return [*head, *self._coefficient_lines(), "", *self._notes(), ""]

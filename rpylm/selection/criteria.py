@@ -12,7 +12,15 @@ from rpylm.inference.submodels import LinearSubmodels, Submodels
 from rpylm.linalg.least_squares import invert
 from rpylm.linalg.updating import group_sums
 
-CRITERIA = ("AIC", "BIC", "Cp", "adjr2", "CV", "p")
+# Each criterion, and the arguments of `step` that it uses.
+CRITERIA = {
+    "AIC": ("k", "scale"),
+    "BIC": ("scale",),
+    "Cp": ("k", "scale"),
+    "adjr2": (),
+    "CV": (),
+    "p": ("alpha_enter", "alpha_drop"),
+}
 
 
 @dataclass(frozen=True)
@@ -49,9 +57,9 @@ def leave_one_out(moves: Moves) -> np.ndarray:
     sizes = [np.array([rank])]
     if moves.dropped:
         vectors, counts = factor.dropped_directions(moves.dropped)
-        recipes = [*recipes, vectors @ basis]
-        effects = [*effects, vectors @ effects[0]]
-        sizes = [*sizes, counts]
+        recipes.append(vectors @ basis)
+        effects.append(vectors @ effects[0])
+        sizes.append(counts)
     if moves.added:
         vectors, counts = factor.added_directions(moves.added)
         for group, own in zip(moves.added, np.split(vectors, counts.cumsum()[:-1])):
@@ -59,8 +67,8 @@ def leave_one_out(moves: Moves) -> np.ndarray:
             recipe = np.zeros((len(own), space.design.width))
             recipe[:, group] = invert(reach) if reach.shape == (1, 1) else np.linalg.pinv(reach)
             recipes.append(recipe - recipe[:, group] @ rotated[:rank, group].T @ basis)
-        effects = [*effects, vectors @ rotated[rank:, -1]]
-        sizes = [*sizes, counts]
+        effects.append(vectors @ rotated[rank:, -1])
+        sizes.append(counts)
     recipe, effect, size = map(np.concatenate, (recipes, effects, sizes))
     sign = np.repeat([-1.0, 1.0], [len(moves.dropped), len(moves.added)])[:, None]
     target = frame.less_offset(space.fit.observed)
@@ -71,7 +79,8 @@ def leave_one_out(moves: Moves) -> np.ndarray:
         directions = recipe @ (block if len(involved) == len(block) else block[involved])
         response = target[rows]
         if frame.weights is not None:
-            directions *= (root := np.sqrt(frame.weights[rows]))
+            root = np.sqrt(frame.weights[rows])
+            directions *= root
             response = response * root
         own, changes = directions[:rank], directions[rank:]
         residuals = response - effect[:rank] @ own
@@ -107,13 +116,11 @@ def criterion_for(name: str, space: Submodels, upper: Formula, k: float, scale: 
     if name == "adjr2":
         space.select(space.base)
         total, intercept = space.deviance, fit.design.intercept
-        return Criterion(
-            name,
-            name,
-            lambda m: adjusted_r_squared(m.deviances, m.ranks, total, fit.nobs, intercept),
-            4,
-            -1,
-        )
+
+        def adjusted(moves: Moves) -> np.ndarray:
+            return adjusted_r_squared(moves.deviances, moves.ranks, total, fit.nobs, intercept)
+
+        return Criterion(name, name, adjusted, decimals=4, sign=-1)
     if not scale:
         space.select(space.joined(space.groups(upper.terms)))
         if space.rank >= fit.nobs:
@@ -122,9 +129,18 @@ def criterion_for(name: str, space: Submodels, upper: Formula, k: float, scale: 
                 "Give it as scale=."
             )
         scale = space.deviance / (fit.nobs - space.rank)
-    return Criterion(name, name, lambda moves: moves.aic(2, scale))
+    return Criterion(name, name, lambda moves: moves.aic(k, scale))
 
 
-def criterion_name(name: str) -> str:
+def criterion_name(name: str, **arguments: float | None) -> str:
+    """The criterion's own spelling. Arguments that it would not use must be None."""
     spellings = {known.lower(): known for known in CRITERIA}
-    return choose("criterion", spellings.get(str(name).lower(), name), CRITERIA)
+    name = choose("criterion", spellings.get(str(name).lower(), name), CRITERIA)
+    for argument, value in arguments.items():
+        if value is not None and argument not in CRITERIA[name]:
+            users = " or ".join(repr(other) for other in CRITERIA if argument in CRITERIA[other])
+            raise RpylmError(
+                f"criterion={name!r} doesn't use {argument}. "
+                f"Leave it out, or use criterion={users}."
+            )
+    return name

@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from rpylm.errors import RpylmError, choose, warn
+from rpylm.formula.frame import model_frame
+from rpylm.formula.scope import Caller
 from rpylm.formula.terms import Formula, Term, term_label
 from rpylm.inference.scopes import (
     absent_from,
@@ -18,15 +20,19 @@ from rpylm.inference.scopes import (
     scope_formula,
     widened,
 )
-from rpylm.inference.single_terms import Moves, chosen_test, score_moves
+from rpylm.inference.single_terms import Moves, Scope, check_range, chosen_test, score_moves
 from rpylm.inference.submodels import Submodels, submodels
 from rpylm.models.fit import Fit, require_fit
 from rpylm.models.linear import LinearFit
-from rpylm.printing.numbers import format_number, round_all
+from rpylm.models.updating import extended_recipe
+from rpylm.printing.numbers import Number, format_number, round_all
 from rpylm.printing.result import verb
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
 from rpylm.selection.criteria import Criterion, criterion_for, criterion_name
+
+SomeFit = TypeVar("SomeFit", bound=Fit)
+Limits = Scope | Mapping[str, Scope | None] | None
 
 
 class StepPath(Table):
@@ -99,18 +105,17 @@ class _Search:
         title = "\nStep" if len(self.record) > 1 else "Start"
         print(f"{title}:  {self.criterion.heading.format(text)}\n{self.formula()!r}\n")
 
-    def show(self, moves: Moves, columns: dict[str, list[Any]], order: Sequence[int]) -> None:
+    def show(self, moves: Moves, columns: dict[str, list[Number]], order: Sequence[int]) -> None:
         ordered = {name: [values[i] for i in order] for name, values in columns.items()}
         print(Table([_move_label(moves, i) for i in order], ordered))
 
     def make(self, moves: Moves, position: int) -> None:
         term = moves.terms[position - 1]
         self._last_move = _move_label(moves, position)
-        terms = (
-            [t for t in self.terms if t != term]
-            if position <= len(moves.dropped)
-            else [*self.terms, term]
-        )
+        if position <= len(moves.dropped):
+            terms = [other for other in self.terms if other != term]
+        else:
+            terms = [*self.terms, term]
         # R rewrites the formula and reads it again; each pass may reorder an interaction's label.
         self._written = _rewritten(terms, [*self._mentioned, term])
         self._mentioned = list(self._written)
@@ -136,14 +141,18 @@ class _Search:
 def _move_label(moves: Moves, position: int) -> str:
     if not position:
         return "<none>"
-    return ("- " if position <= len(moves.dropped) else "+ ") + term_label(
-        moves.terms[position - 1]
-    )
+    sign = "-" if position <= len(moves.dropped) else "+"
+    return f"{sign} {term_label(moves.terms[position - 1])}"
 
 
 def _aliased_drop(moves: Moves) -> int:
     """The position of the last term whose leaving changes nothing, or 0."""
     return int(np.flatnonzero(moves.ranks[: len(moves.dropped) + 1] == moves.ranks[0])[-1])
+
+
+def _can_saturate(fit: Fit, scale: float) -> bool:
+    """Whether a saturated model has a score. If the dispersion is estimated its AIC is -inf."""
+    return fit.family.fixed_dispersion or (scale > 0 and isinstance(fit, LinearFit))
 
 
 def _by_criterion(
@@ -158,7 +167,9 @@ def _by_criterion(
             return
         previous = scores[0]
         if not (best := _aliased_drop(moves)):
-            useful = (moves.df > 0) & (moves.ranks < search.space.fit.nobs)
+            useful = moves.df > 0
+            if not _can_saturate(search.space.fit, scale):
+                useful &= moves.ranks < search.space.fit.nobs
             useful[0] = True
             order = np.flatnonzero(useful)[np.argsort(scores[useful], kind="stable")].tolist()
             if search.trace:
@@ -169,17 +180,18 @@ def _by_criterion(
 
 
 def _by_p_value(
-    search: _Search, backward: bool, forward: bool, steps: int, enter: float, drop: float
+    search: _Search, backward: bool, forward: bool, steps: int, test: str, enter: float, drop: float
 ) -> None:
     """Alternate forward and backward stages. Never returning to a model rules out cycles."""
-    test = "Chisq" if search.space.fit.family.fixed_dispersion else "F"
+    if test == "none":
+        test = "Chisq" if search.space.fit.family.fixed_dispersion else "F"
     stages = [adding for adding, wanted in ((True, forward), (False, backward)) if wanted]
     stage = idle = 0
     while idle < len(stages) and len(search.visited) <= steps:
         adding = stages[stage % len(stages)]
         moves, _ = search.candidates(not adding, adding)
         if moves.terms and not (best := _aliased_drop(moves)):
-            statistics, p_values = moves.chi_squared_test(0) if test == "Chisq" else moves.f_test()
+            statistics, p_values = moves.f_test() if test == "F" else moves.chi_squared_test(0)
             testable = [i for i in range(1, len(p_values)) if not np.isnan(p_values[i])]
             # The statistic separates p-values that are too small to represent.
             order = sorted(
@@ -197,88 +209,115 @@ def _by_p_value(
     search.candidates(False, False)
 
 
-def _limits(fit: Fit, scope: Any) -> tuple[Sequence[Term], Formula]:
+def _limits(fit: Fit, scope: Limits) -> tuple[Sequence[Term], Formula]:
     formula = fit.frame.formula
     bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
     if stray := set(bounds) - {"lower", "upper"}:
         raise RpylmError(f"A scope has the keys 'lower' and 'upper', not {stray.pop()!r}.")
     lower = () if bounds.get("lower") is None else scope_formula(fit, bounds["lower"]).terms
-    upper = (
-        formula
-        if bounds.get("upper") is None
-        else scope_formula(fit, bounds["upper"], with_model=True)
-    )
+    upper = formula
+    if bounds.get("upper") is not None:
+        upper = scope_formula(fit, bounds["upper"], with_model=True)
     require_within(lower, formula.terms, "The lower scope", "the model")
     require_within(formula.terms, upper.terms, "The model", "the upper scope")
     return lower, upper
 
 
+def _check_start(fit: Fit, criterion: str, scale: float) -> None:
+    is_linear = isinstance(fit, LinearFit)
+    is_perfect = isinstance(fit, LinearFit) and fit.is_essentially_perfect()
+    if (is_perfect or not fit.df_residual) and not _can_saturate(fit, scale):
+        raise RpylmError(
+            "The starting model is saturated or fits perfectly, "
+            "so models can't be compared with it. "
+            "Start from a small one, with a scope and direction='forward'."
+        )
+    if criterion != "p" and not is_linear and not math.isfinite(fit.log_likelihood()):
+        raise RpylmError(f"This {fit.family.name} fit has no AIC. Search with criterion='p'.")
+
+
+def _warn_of_lost_rows(start: Fit, best: Fit) -> None:
+    """Rows that were missing only in variables that the search dropped are still left out."""
+    formula = best.frame.formula
+    if not start.frame.omitted or set(start.frame.formula.predictors) <= set(formula.predictors):
+        return
+    caller = Caller()
+    try:
+        available = model_frame(extended_recipe(best, formula, caller, set())).size
+    except RpylmError:  # the other rows are of no use to this model either
+        return
+    finally:
+        caller.release()
+    if available > best.frame.size:
+        warn(
+            f"The search and its result use only {best.frame.size} rows, because variables that it "
+            f"dropped have missing values. update(result) refits it on all {available} that it can."
+        )
+
+
 def step(
-    fit: Fit,
-    scope: Any = None,
+    fit: SomeFit,
+    scope: Limits = None,
     scale: float = 0,
     direction: str | None = None,
-    trace: Any = 1,
+    trace: int = 1,
     steps: int = 1000,
-    k: float = 2,
+    k: float | None = None,
     test: str | None = None,
     criterion: str = "AIC",
-    alpha_enter: float = 0.05,
-    alpha_drop: float = 0.10,
-) -> Any:
+    alpha_enter: float | None = None,
+    alpha_drop: float | None = None,
+) -> SomeFit:
     """Search stepwise from `fit`, and return the chosen fit, whose `path` lists the moves.
 
     `scope` is the largest model, as a formula or a fit, or `dict(lower=, upper=)`. `direction` is
-    "backward" (the default without a scope), "forward" or "both". `criterion` is "AIC" (with
-    penalty `k`), "BIC", "Cp", "adjr2", "CV", or "p" with `alpha_enter` and `alpha_drop`.
+    "backward" (the default without a scope), "forward" or "both". `criterion` is "AIC" or "Cp"
+    (with penalty `k`, 2), "BIC", "adjr2", "CV", or "p" (with `alpha_enter`, 0.05, and `alpha_drop`,
+    0.10). `scale` is the error variance, if known. `test` is "F" or "Chisq".
 
     >>> formula(step(lm("mpg ~ .", data("mtcars")), trace=0))
     mpg ~ wt + qsec + am
     """
-    name = criterion_name(criterion)
-    direction = choose(
-        "direction",
-        direction or ("backward" if scope is None else "both"),
-        ("both", "backward", "forward"),
+    name = criterion_name(
+        criterion, k=k, scale=scale or None, alpha_enter=alpha_enter, alpha_drop=alpha_drop
     )
+    k = 2 if k is None else k
+    alpha_enter = 0.05 if alpha_enter is None else alpha_enter
+    alpha_drop = 0.10 if alpha_drop is None else alpha_drop
+    check_range(k=k, scale=scale, steps=steps)
+    check_range(1, alpha_enter=alpha_enter, alpha_drop=alpha_drop)
+    steps = int(min(steps, 1e9))  # R users write 1e4 and Inf
+    direction = direction or ("backward" if scope is None else "both")
+    direction = choose("direction", direction, ("both", "backward", "forward"))
     backward, forward = direction != "forward", direction != "backward"
     lower, upper = _limits(require_fit(fit, "step"), scope)
     if not backward and not absent_from(upper.terms, fit.design.terms):
         warn(
             'A forward search has nothing to add. Give a scope, as in step(small, scope="~ a + b").'
         )
-    fit, frame = widened(fit, upper) if forward or name == "Cp" else (fit, fit.frame)
-    if not (fit.df_residual or fit.family.fixed_dispersion) or (
-        isinstance(fit, LinearFit) and fit.is_essentially_perfect()
-    ):
-        raise RpylmError(
-            "The starting model is saturated or fits perfectly, "
-            "so models can't be compared with it. "
-            "Start from a small one, with a scope and direction='forward'."
-        )
-    if name != "p" and not math.isfinite(fit.log_likelihood()):
-        raise RpylmError(f"This {fit.family.name} fit has no AIC. Search with criterion='p'.")
-    space = submodels(fit, frame)
+    test = chosen_test(fit, test)
+    start, frame = widened(fit, upper) if forward or name == "Cp" else (fit, fit.frame)
+    _check_start(start, name, scale)
+    space = submodels(start, frame)
     if forward:
         space.groups(upper.terms)  # one pass over the data for the whole scope
     rule = criterion_for(name, space, upper, k, scale)
-    heading = (
-        f"p (enter < {alpha_enter:g}, drop >= {alpha_drop:g})"
-        if name == "p"
-        else rule.heading + "={}"
-    )
+    heading = rule.heading + "={}"
+    if name == "p":
+        heading = f"p (enter < {alpha_enter:g}, drop >= {alpha_drop:g})"
     has_upper = not isinstance(scope, Mapping) or scope.get("upper") is not None
     search = _Search(
         space, lower, upper.terms if has_upper else (), replace(rule, heading=heading), bool(trace)
     )
     if name == "p":
-        _by_p_value(search, backward, forward, steps, alpha_enter, alpha_drop)
+        _by_p_value(search, backward, forward, steps, test, alpha_enter, alpha_drop)
     else:
-        _by_criterion(search, backward, forward, steps, chosen_test(fit, test), scale)
+        _by_criterion(search, backward, forward, steps, test, scale)
     formula = search.formula()
     call = replace(fit.call, arguments={**fit.call.arguments, "formula": formula.text})
     best = fit.refit(frame.with_formula(formula), call)
     best.path = search.path()
+    _warn_of_lost_rows(fit, best)
     return best
 
 
