@@ -96,7 +96,7 @@ def _column_means(block: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     if weights is None:
         means = np.add.reduce(block, axis=1) / block.shape[1]
     else:
-        means = block @ weights / (weights.sum() or 1)
+        means = block.dot(weights) / (np.add.reduce(weights) or 1)
     means[0] = 0
     return means
 

@@ -7,12 +7,13 @@ import numpy as np
 import scipy
 
 from rpylm.errors import RpylmError
+from rpylm.linalg.factor import triangle_of
 
 Positions = list[int] | np.ndarray
 
 TOLERANCE = 1e-7
 _ROUNDING_NOISE = 1e-13
-_PANEL = 32  # columns judged by one call to LAPACK
+_PANEL = 32  # columns whose reflections are applied together
 _EXACT_BITS = 19  # products of two such numbers add up exactly, over as many as 2^15 rows
 
 
@@ -32,12 +33,12 @@ class Aliasing:
     ) -> None:
         centred = column_norms(factor[1:] if intercept else factor)
         whole = np.hypot(centred, factor[0]) if intercept else centred
-        if not math.isfinite(whole.max()):
+        if not math.isfinite(sum(whole.tolist())):
             raise RpylmError("Some values are too large to square (over 1e150). Rescale them.")
         self.norms = whole[:-1]
-        self.noise = np.full(len(self.norms), min(tol, _ROUNDING_NOISE))
-        if noise is not None:
-            self.noise = np.maximum(self.noise, noise)
+        finest = min(tol, _ROUNDING_NOISE)
+        self.noise = finest if noise is None else np.maximum(noise, finest)
+        self.roughest = finest if noise is None else noise.max(initial=finest)
         # A column is aliased when no more than its floor is left.
         self.floors = np.maximum(tol * centred[:-1], self.noise * self.norms)
 
@@ -46,9 +47,10 @@ class Aliasing:
 
         Powers of a rough column are exact functions of it, so a pair counts as its finer member.
         """
-        return self.norms[kept] @ (
-            np.minimum.outer(self.noise[kept], self.noise[tested]) * abs(slopes)
-        )
+        noise = self.noise
+        if isinstance(noise, np.ndarray):
+            noise = np.minimum.outer(noise[kept], noise[tested])
+        return self.norms[kept] @ (noise * abs(slopes))
 
     def first_spurious(self, kept: Positions, inverse: np.ndarray) -> int | None:
         """The first kept column of which only the noise of large earlier ones is left."""
@@ -65,6 +67,18 @@ def reflected(packed: np.ndarray, scales: np.ndarray, matrix: np.ndarray) -> np.
     return scipy.linalg.lapack.dormqr("L", "T", packed, scales, matrix, 32 * matrix.shape[1])[0]
 
 
+def _independent(matrix: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """Of a few columns, those of which the earlier ones leave more than their floor."""
+    triangle = triangle_of(np.array(matrix, order="F"))
+    kept = np.flatnonzero(column_norms(triangle) > floors)
+    while True:
+        left = abs(triangle_of(triangle[:, kept]).diagonal())
+        short = np.flatnonzero(left <= floors[kept[: len(left)]])
+        if not len(short):
+            return kept[: len(left)]
+        kept = np.delete(kept, short[0])
+
+
 def without_aliased(factor: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pass over the first `len(floors)` columns in order, keeping each that is above its floor.
 
@@ -74,21 +88,15 @@ def without_aliased(factor: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray,
     if count <= len(factor) and np.count_nonzero(abs(factor.diagonal()[:count]) > floors) == count:
         return np.arange(count), factor
     factor, kept = np.array(factor, order="F"), list[int]()
-    waiting = np.flatnonzero(column_norms(factor[:, :count]) > floors)
-    while len(waiting) and len(kept) < len(factor):
-        panel = waiting[:_PANEL]
-        band = factor[len(kept) : panel[-1] + 1]  # below it, the panel is still zero
-        packed, scales, _, _ = scipy.linalg.lapack.dgeqrf(band[:, panel])
-        is_new = abs(packed.diagonal()) > floors[panel[: len(scales)]]
-        run = len(scales) if is_new.all() else int(is_new.argmin())
-        if run:
-            band[:] = reflected(packed[:, :run], scales[:run], band)
-            band[:, panel[:run]] = np.triu(packed[:, :run])
-            kept += panel[:run].tolist()
-        # Pass over the column that ended the run, and any others with too little left.
-        later = panel[run + 1 :]
-        later = later[column_norms(band[run:, later]) > floors[later]]
-        waiting = np.concatenate([later, waiting[_PANEL:]])
+    for start in range(0, count, _PANEL):
+        panel = slice(start, min(start + _PANEL, count))
+        band = factor[len(kept) : panel.stop]  # below it, the panel is still zero
+        new = start + _independent(band[:, panel], floors[panel])
+        if len(new):
+            packed, scales, _, _ = scipy.linalg.lapack.dgeqrf(band[:, new])
+            band[:] = reflected(packed, scales, band)
+            band[:, new] = np.triu(packed)
+            kept += new.tolist()
     return np.array(kept, dtype=int), factor
 
 
@@ -119,7 +127,7 @@ class LeastSquares:
             self.inverse = invert(self.triangle)
             # How much the solution magnifies rounding in the data.
             self.condition = max((aliasing.norms[kept] @ abs(self.inverse)).tolist(), default=1.0)
-            if self.condition * aliasing.noise.max(initial=0) <= 1:
+            if self.condition * aliasing.roughest <= 1:
                 break
             if (spurious := aliasing.first_spurious(self.kept, self.inverse)) is None:
                 break

@@ -86,9 +86,9 @@ class GeneralisedFit(Fit):
         what = "probabilities of 0 or 1" if high == 1 else "rates of 0"
         if self.likelihood.is_separated(columns, self.design.intercept, result):
             warn(
-                f"Separation: the predictors drive some rows to fitted {what}, so some coefficients "
-                "are really infinite and their tests mean nothing. Drop or merge the predictor or "
-                "level responsible, or use glmnet()."
+                f"Separation: the predictors separate off rows with fitted {what}, so some "
+                "coefficients are really infinite and their tests mean nothing. Drop or merge the "
+                "predictor or level responsible, or use glmnet()."
             )
         elif min(means.min() - low, high - means.max()) < 10 * EPSILON:
             warn(
@@ -102,15 +102,14 @@ class GeneralisedFit(Fit):
 
     @cached_property
     def null_deviance(self) -> float:
-        used = self.likelihood.used
-        likelihood, rows = self.likelihood.on_rows(used), self.nobs
+        likelihood, rows = self.likelihood.weighted, self.nobs
         if self.design.intercept and self.frame.offset is None:
             values, weights, _ = likelihood.response
             mean = np.full(rows, weights @ values / weights.sum())
             with np.errstate(all="ignore"):
                 return float(np.nan_to_num(weights @ self.family.unit_deviance(values, mean)))
         if self.design.intercept:
-            near = self.link_values[used]
+            near = self.link_values[self.likelihood.used]
             return likelihood.maximise(np.ones((1, rows)), True, near=near).deviance
         with np.errstate(all="ignore"):
             return likelihood.evaluate(np.zeros(rows) + likelihood.offset)[1]

@@ -57,7 +57,12 @@ class Likelihood:
         weights = self.response.weights
         return slice(None) if weights.all() else np.flatnonzero(weights)
 
-    def on_rows(self, rows: slice | np.ndarray) -> "Likelihood":
+    @property
+    def weighted(self) -> "Likelihood":
+        """Of those rows alone."""
+        return self if isinstance(self.used, slice) else self.on_rows(self.used)
+
+    def on_rows(self, rows: np.ndarray) -> "Likelihood":
         values, weights, trials = self.response
         response = Response(values[rows], weights[rows], None if trials is None else trials[rows])
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
@@ -85,14 +90,17 @@ class Likelihood:
         return float(result.weights[used] @ working**2) / df if df else math.nan
 
     def log_likelihood(self, result: Iterated) -> float:
-        response = self.on_rows(self.used).response
+        response = self.weighted.response
         return self.family.log_likelihood(response, result.means[self.used], result.deviance)
 
     def step(
         self, columns: np.ndarray, intercept: bool, link_values: np.ndarray, means: np.ndarray
     ) -> tuple[LeastSquares, np.ndarray]:
         slope = self.family.link.slope(link_values, means)
-        weights = self.response.weights * slope * slope / self.family.variance(means)
+        weights = self.response.weights * slope
+        # With the usual link for proportions or counts, the slope is the variance.
+        if not (self.family.is_canonical and self.family.link.name in ("logit", "log")):
+            weights *= slope / self.family.variance(means)
         target = (self.response.values - means) / slope + link_values - self.offset
 
         def fill(rows: slice, block: np.ndarray) -> None:
@@ -113,9 +121,7 @@ class Likelihood:
             if isinstance(self.used, slice):
                 return self._maximise(columns, intercept, start, near)
             near = None if near is None else near[self.used]
-            result = self.on_rows(self.used)._maximise(
-                columns[:, self.used], intercept, start, near
-            )
+            result = self.weighted._maximise(columns[:, self.used], intercept, start, near)
             link_values = result.solution.slopes @ columns + self.offset
             means = self.family.link.inverse(link_values)
         weights = np.zeros(len(means))
@@ -130,13 +136,16 @@ class Likelihood:
         near: np.ndarray | None,
     ) -> Iterated:
         result = self._iterate(columns, intercept, start, near, downhill=False)
-        if not result.went_astray:
+        if not result.went_astray and result.last_move < 0.5:
             return result
         level = np.zeros(len(columns))
         if intercept:
             mean = np.average(self.response.values, weights=self.response.weights, keepdims=True)
             level[0] = self.family.link.apply(mean)[0] - np.mean(self.offset)
-        if math.isfinite(self.evaluate(level @ columns + self.offset)[1]):
+        level_deviance = self.evaluate(level @ columns + self.offset)[1]
+        if not result.went_astray and not self._exceeds(result.deviance, level_deviance):
+            return result  # still moving, but not lost: it does better than a constant mean
+        if math.isfinite(level_deviance):
             start = level  # a constant mean is never far out, as the first start may have been
         again = self._iterate(columns, intercept, start, near, downhill=True)
         return result if self._exceeds(again.deviance, result.deviance) else again
@@ -187,9 +196,11 @@ class Likelihood:
             has_risen = has_risen or self._exceeds(deviance, lowest)
             lowest = min(lowest, deviance)
             converged = abs(deviance - previous) < self.epsilon * (abs(deviance) + 0.1)
-        move = abs(link_values - before)
+        squares = np.square(link_values - before)
         # Far out, where the means are held at an edge, even a huge step leaves the deviance alone.
-        is_stuck = converged and weights @ move**2 > max(1, 100 * self.epsilon) * (deviance + 0.1)
+        is_stuck = converged and weights.dot(squares) > max(1, 100 * self.epsilon) * (
+            deviance + 0.1
+        )
         went_astray = is_stuck or self._exceeds(deviance, lowest) or (has_risen and not converged)
         return Iterated(
             solution,
@@ -200,7 +211,7 @@ class Likelihood:
             converged and not is_stuck,
             at_boundary,
             went_astray,
-            float(move.max()),
+            math.sqrt(squares[squares.argmax()]),
         )
 
     def is_separated(self, columns: np.ndarray, intercept: bool, result: Iterated) -> bool:
@@ -211,7 +222,7 @@ class Likelihood:
         """
         if result.last_move < _DRIFT or self.family.link.name in ("identity", "sqrt"):
             return False  # those links reach the edge with finite coefficients
-        own, columns = self.on_rows(self.used), columns[:, self.used]
+        own, columns = self.weighted, columns[:, self.used]
         link_values, (low, high) = result.link_values[self.used], self.family.bounds
         at_low, at_high = own.response.values == low, own.response.values == high
         for _ in range(5):  # the other coefficients may need a few steps to settle
