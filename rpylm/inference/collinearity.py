@@ -1,7 +1,5 @@
 """Variance inflation factors."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -10,7 +8,7 @@ from rpylm.formula.columns import name_index
 from rpylm.models.fit import Fit, require_fit
 
 
-def vif(fit: Fit) -> Any:
+def vif(fit: Fit) -> pd.Series | pd.DataFrame:
     """Variance inflation factors; a table of generalised ones if a term has several columns.
 
     >>> vif(lm("mpg ~ wt + hp", data("mtcars"))).round(3).to_dict()
@@ -19,7 +17,7 @@ def vif(fit: Fit) -> Any:
     design = require_fit(fit, "vif").design
     labels = fit.frame.formula.term_labels
     if fit.rank < design.width:
-        aliased = [name for name in design.names if name not in fit.kept_names]
+        aliased = [design.names[column] for column in np.flatnonzero(np.isnan(fit.estimates))]
         raise RpylmError(
             f"{examples(aliased)} is aliased, so its inflation is infinite. Drop it first."
         )

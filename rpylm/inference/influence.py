@@ -1,8 +1,9 @@
 """Leverage and leave-one-out diagnostics, in blocks of rows: nothing here is n by n."""
 
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,17 @@ from rpylm.models.distributions import qf, two_sided_p
 from rpylm.models.fit import Fit, require_fit, require_residuals
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.generics import summary
-from rpylm.printing.layout import matrix_lines
+from rpylm.printing.layout import matrix_lines, rows_to_print, unique_names
 from rpylm.printing.numbers import format_numbers
 from rpylm.printing.result import Result
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
+
+
+def _defined(values: np.ndarray) -> np.ndarray:
+    """As in R, a measure that divides by an error of zero is NaN."""
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 class Influence:
@@ -33,41 +40,44 @@ class Influence:
         self.residuals = fit.residual_values("deviance")
         self.pearson = fit.residual_values("pearson") if self.is_glm else self.residuals
 
-    @property
+    @cached_property
     def sigma(self) -> np.ndarray:
         """The residual standard error without each row."""
+        if self.fit.df_residual < 2:
+            return np.full(len(self.hat), np.nan)
         left = self.fit.deviance - np.fmax(self.residuals * self.residuals / self.slack, 0.0)
-        return np.sqrt(np.maximum(left, 0.0) / (self.fit.df_residual - 1.0))
+        # A glm's is approximate, and can fall below zero. An lm's does so only by rounding.
+        left[left < 0] = np.nan if self.is_glm else 0.0
+        return np.sqrt(left / (self.fit.df_residual - 1))
 
     def standardised(self, pearson: bool = False) -> np.ndarray:
-        return (self.pearson if pearson else self.residuals) / np.sqrt(
-            self.fit.dispersion * self.slack
-        )
+        residuals = self.pearson if pearson else self.residuals
+        return residuals / np.sqrt(self.fit.dispersion * self.slack)
 
     def studentised(self) -> np.ndarray:
+        """Infinite for a row without which the fit would be perfect."""
         if not self.is_glm:
             return self.residuals / (self.sigma * np.sqrt(self.slack))
         size = np.sqrt(self.residuals**2 + self.hat * self.pearson**2 / self.slack)
-        return np.copysign(size, self.residuals) / (
-            1 if self.fit.family.fixed_dispersion else self.sigma
-        )
+        signed = np.copysign(size, self.residuals)
+        return signed if self.fit.family.fixed_dispersion else signed / self.sigma
 
     def cooks(self) -> np.ndarray:
         return (self.pearson / self.slack) ** 2 * self.hat / (self.fit.dispersion * self.fit.rank)
 
     def dffits(self) -> np.ndarray:
-        return self.residuals * np.sqrt(self.hat) / (self.sigma * self.slack)
+        return _defined(self.residuals * np.sqrt(self.hat) / (self.sigma * self.slack))
 
     def covratio(self) -> np.ndarray:
         df = self.fit.df_residual
-        studentised = self.residuals / (self.sigma * np.sqrt(self.slack))
+        studentised = _defined(self.residuals / (self.sigma * np.sqrt(self.slack)))
         return 1 / (self.slack * ((df - 1 + studentised**2) / df) ** self.fit.rank)
 
     def dfbeta(self, scaled: bool = False) -> np.ndarray:
         fit, inverse = self.fit, self.fit.solution.inverse
         pull = np.where(self.hat < 1, self.residuals / self.slack, 0)
         if scaled:
-            pull = pull / self.sigma
+            pull = _defined(pull / self.sigma)
             inverse = inverse / np.linalg.norm(inverse, axis=1)[:, None]
         changes = np.empty((fit.rank, fit.frame.size))
         for rows, orthonormal in fit.orthonormal_blocks():
@@ -75,8 +85,8 @@ class Influence:
         return changes.T
 
 
-def _labelled(fit: Fit, values: np.ndarray, columns: Any = None) -> Any:
-    """As in R, rows of zero weight are left out."""
+def _labelled(fit: Fit, values: np.ndarray, columns: Sequence[str] | None = None) -> Any:
+    """A Series, or a DataFrame if there are columns. As in R, rows of zero weight are left out."""
     weights = fit.case_weights
     used = None if weights is None or weights.all() else weights > 0
     return fit.frame.by_row(values, None if columns is None else name_index(columns), used)
@@ -117,7 +127,7 @@ def rstudent(fit: Fit) -> pd.Series:
     >>> rstudent(lm("dist ~ speed", data("cars")))[:2].round(3).tolist()
     [0.263, 0.816]
     """
-    return _measure(fit, "rstudent", Influence.studentised)
+    return _measure(fit, "rstudent", lambda each: _defined(each.studentised()))
 
 
 def cooks_distance(fit: Fit) -> pd.Series:
@@ -188,13 +198,11 @@ def _abbreviated(name: str, length: int) -> str:
 
 def _short_names(names: list[str]) -> list[str]:
     names = ["1_" if name == "(Intercept)" else name for name in names]
-    short = [_abbreviated(name, 4) for name in names]
+    short = {name: _abbreviated(name, 4) for name in names}
     for length in range(5, max(map(len, names), default=0) + 1):
-        if len(set(short)) < len(short):
-            short = [
-                _abbreviated(n, length) if short.count(s) > 1 else s for n, s in zip(names, short)
-            ]
-    return short
+        uses = Counter(short.values())
+        short |= {name: _abbreviated(name, length) for name in short if uses[short[name]] > 1}
+    return [short[name] for name in names]
 
 
 class InfluenceMeasures(Result):
@@ -223,21 +231,23 @@ class InfluenceMeasures(Result):
         return abs(self.infmat - (self.infmat.columns == "cov.r")) > limits
 
     def lines(self) -> list[str]:
-        cells = {name: format_numbers(column.tolist(), 3) for name, column in self.infmat.items()}
-        cells["inf"] = ["*" if flagged else " " for flagged in self.is_inf.any(axis=1)]
-        return [
-            "Influence measures of",
-            f"\t {self.call} :",
-            "",
-            *matrix_lines(list(map(str, self.infmat.index)), cells),
-        ]
+        shown, closing = rows_to_print(len(self.infmat), self.infmat.shape[1] + 1)
+        head = self.infmat.iloc[:shown]
+        # R prints a data frame, whose names are distinct and have dots for punctuation.
+        names = unique_names(re.sub(r"\W", ".", name) for name in head.columns)
+        columns = head.to_numpy().T.tolist()
+        cells = {name: format_numbers(column, 3) for name, column in zip(names, columns)}
+        cells["inf"] = ["*" if flag else " " for flag in self.is_inf.iloc[:shown].any(axis=1)]
+        table = matrix_lines(list(map(str, head.index)), cells)
+        return ["Influence measures of", f"\t {self.call} :", "", *table, *closing]
 
 
 @summary.register
 def _summary(measures: InfluenceMeasures) -> Table:
-    flagged = measures.infmat[measures.is_inf.any(axis=1)].round(2)
+    flagged = measures.infmat[measures.is_inf.any(axis=1).to_numpy()].round(2)
+    columns = dict(zip(unique_names(flagged.columns), flagged.to_numpy().T.tolist()))
     heading = ["Potentially influential observations of", f"\t {measures.call} :", ""]
-    return Table(flagged.index.tolist(), flagged.to_dict("list"), heading, style=plain_cells)
+    return Table(flagged.index.tolist(), columns, heading, style=plain_cells)
 
 
 def influence_measures(fit: Fit) -> InfluenceMeasures:
@@ -251,29 +261,34 @@ def influence_measures(fit: Fit) -> InfluenceMeasures:
     return InfluenceMeasures(fit)
 
 
-def outlierTest(fit: Fit, cutoff: float = 0.05, n_max: int = 10) -> Table:
+def outlierTest(fit: Fit, cutoff: float = 0.05, n_max: float = 10) -> Table:
     """Bonferroni tests of the largest studentised residuals.
+
+    Lists at most `n_max` rows whose adjusted p-value is within `cutoff`, or else the most extreme.
 
     >>> outlierTest(lm("mpg ~ wt + hp", data("mtcars"))).index.tolist()
     ['Toyota Corolla']
     """
-    labelled = rstudent(fit)
+    if not (cutoff >= 0 and n_max >= 1):
+        raise RpylmError("outlierTest() needs a cutoff of 0 or more, and an n_max of 1 or more.")
+    labelled = _measure(fit, "outlierTest", Influence.studentised)
     values = labelled.to_numpy()
     count = int(np.count_nonzero(~np.isnan(values)))
     if not count:
         raise RpylmError("The model has too few residual degrees of freedom to test for outliers.")
+    most = int(min(n_max, count))
     sizes = np.nan_to_num(abs(values), nan=-1)
-    order = np.flatnonzero(sizes >= np.sort(sizes)[-min(n_max, count)])
-    order = order[np.argsort(-sizes[order], kind="stable")][:n_max]
-    p_values = two_sided_p(
-        values[order], np.inf if isinstance(fit, GeneralisedFit) else fit.df_residual - 1
-    )
+    order = np.flatnonzero(sizes >= np.sort(sizes)[-most])
+    order = order[np.argsort(-sizes[order], kind="stable")][:most]
+    df = np.inf if isinstance(fit, GeneralisedFit) else fit.df_residual - 1
+    p_values = two_sided_p(values[order], df)
     shown = int((p_values * count <= cutoff).sum())
-    heading = (
-        []
-        if shown
-        else [f"No Studentized residuals with Bonferroni p < {cutoff:g}", "Largest |rstudent|:"]
-    )
+    heading = []
+    if not shown:
+        heading = [
+            f"No Studentized residuals with Bonferroni p < {cutoff:g}",
+            "Largest |rstudent|:",
+        ]
     order, p_values = order[: shown or 1], p_values[: shown or 1]
     columns = {
         "rstudent": values[order].tolist(),

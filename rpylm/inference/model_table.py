@@ -9,7 +9,7 @@ from rpylm.models.fit import Fit, require_fit
 from rpylm.models.linear import LinearFit
 from rpylm.models.summaries import LinearSummary, coefficient_tests
 from rpylm.models.verbs import AIC, BIC
-from rpylm.printing.layout import matrix_lines
+from rpylm.printing.layout import matrix_lines, unique_names
 from rpylm.printing.numbers import format_number
 from rpylm.printing.reports import Report
 from rpylm.printing.result import Result
@@ -62,6 +62,30 @@ def _number(value: float, digits: int) -> str:
     )
 
 
+def _row_keys(fit: Fit) -> list[str]:
+    """Names alone won't do: `gb` may be both a variable and level b of `g`."""
+    terms = ["", *fit.frame.formula.term_labels]
+    owners = fit.design.assign.tolist()
+    return unique_names(f"{terms[owner]}/{name}" for owner, name in zip(owners, fit.design.names))
+
+
+def _coefficient_cells(fit: Fit, digits: int) -> dict[str, list[str]]:
+    """Two cells for each coefficient. Padding lines the decimal points up in plain text."""
+    estimates, errors, _, p_values = coefficient_tests(
+        fit.estimates, fit.standard_errors, fit.test_df
+    ).values()
+    cells = {}
+    for key, estimate, error, p in zip(_row_keys(fit), estimates, errors, p_values):
+        if math.isnan(estimate):
+            cells[key] = ["NA   ", ""]
+        else:
+            cells[key] = [
+                f"{_number(estimate, digits)}{stars(p):<3}",
+                f"({_number(error, digits)})  ",
+            ]
+    return cells
+
+
 def model_table(*fits: Fit, names: Sequence[str] | None = None, digits: int = 3) -> ModelTable:
     """Coefficients with errors and stars, and fit statistics, for each fit in a column.
 
@@ -78,25 +102,19 @@ def model_table(*fits: Fit, names: Sequence[str] | None = None, digits: int = 3)
     if names is None:
         names = [caller.name_of(fit) or f"({i})" for i, fit in enumerate(fits, 1)]
         names = names if len(set(names)) == len(names) else [f"({i + 1})" for i in range(len(fits))]
-    if not fits or len(set(names)) != len(fits):
+    names = [names] if isinstance(names, str) else list(map(str, names))
+    if not fits or not len(fits) == len(names) == len(set(names)):
         raise RpylmError("model_table() needs at least one fit, and a different name for each.")
-    terms = list(
-        dict.fromkeys(n for fit in fits for n in require_fit(fit, "model_table").design.names)
-    )
+    if digits not in range(20):
+        raise RpylmError(f"digits must be a number of decimals, such as 3; got {digits!r}.")
+    labels: dict[str, str] = {}
+    for fit in fits:
+        labels.update(zip(_row_keys(require_fit(fit, "model_table")), fit.design.names))
     statistics = list(map(_statistics, fits))
     shown = [name for name in _STATISTICS if any(name in own for own in statistics)]
     columns = {}
-    for name, fit, own in zip(map(str, names), fits, statistics):
-        tests = coefficient_tests(fit.estimates, fit.standard_errors, fit.test_df)
-        # Padding after each number lines the decimal points up in plain text.
-        cells = {
-            term: [f"{_number(estimate, digits)}{stars(p):<3}", f"({_number(error, digits)})  "]
-            if estimate == estimate
-            else ["NA   ", ""]
-            for term, estimate, error, _, p in zip(
-                fit.design.names, *(v.tolist() for v in tests.values())
-            )
-        }
-        columns[name] = [cell for term in terms for cell in cells.get(term, ["", ""])]
+    for name, fit, own in zip(names, fits, statistics):
+        cells = _coefficient_cells(fit, int(digits))
+        columns[name] = [cell for key in labels for cell in cells.get(key, ["", ""])]
         columns[name] += [own.get(statistic, "") + "   " for statistic in shown]
-    return ModelTable([label for term in terms for label in (term, "")] + shown, columns)
+    return ModelTable([row for label in labels.values() for row in (label, "")] + shown, columns)

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 WIDTH = 80
+_MAX_PRINT = 99_999  # cells
 _CODE_CUTOFF = 60
 _CODE_PIECES = re.compile(
     r"""("(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|[()]|, | [-+*~&|] | [<>=!]= | [<>] )"""
@@ -57,6 +59,29 @@ def matrix_lines(
         panels[-1].append(column)
         used += width
     return ["".join(line) for panel in panels for line in zip(*panel)]
+
+
+def rows_to_print(rows: int, columns: int) -> tuple[int, list[str]]:
+    """How many rows of a table R would print, and its closing line if that isn't all of them."""
+    shown = min(rows, _MAX_PRINT // max(columns, 1))
+    if shown == rows:
+        return shown, []
+    omitted = "1 row" if rows - shown == 1 else f"{rows - shown} rows"
+    return shown, [f" [ reached 'max' / getOption(\"max.print\") -- omitted {omitted} ]"]
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """R's `make.unique`: repeats of a name gain .1, .2 and so on."""
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        candidate = name
+        while seen[candidate]:
+            candidate = f"{name}.{seen[name]}"
+            seen[name] += 1
+        seen[candidate] += 1
+        unique.append(candidate)
+    return unique
 
 
 def wrap_code(code: str) -> str:

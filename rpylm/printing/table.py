@@ -1,18 +1,40 @@
 """The one table type: it prints as R does and indexes as a DataFrame does."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, DTypeLike
 
-from rpylm.printing.numbers import nan_as_na
+from rpylm.printing.layout import rows_to_print
+from rpylm.printing.numbers import Number, nan_as_na
 from rpylm.printing.reports import Report
-from rpylm.printing.statistics import anova_cells, starred_lines
+from rpylm.printing.statistics import Columns, anova_cells, starred_lines
+
+_HEADINGS_BY_TIDY_NAME = {
+    "estimate": ("Estimate", "diff"),
+    "std.error": ("Std. Error",),
+    "statistic": ("t value", "z value", "F value", "F", "Chisq", "LR Chisq"),
+    "p.value": ("Pr(>|t|)", "Pr(>|z|)", "Pr(>F)", "Pr(>Chi)", "Pr(>Chisq)"),
+    "df": ("Df",),
+    "sumsq": ("Sum Sq", "Sum of Sq"),
+    "meansq": ("Mean Sq",),
+    "rss": ("RSS",),
+    "deviance": ("Deviance",),
+    "df.residual": ("Res.Df", "Resid. Df"),
+    "residual.deviance": ("Resid. Dev",),
+    "scaled.dev.": ("scaled dev.",),
+    "conf.low": ("lwr",),
+    "conf.high": ("upr",),
+    "adj.p.value": ("p adj",),
+}
+TIDY_NAMES = {old: new for new, olds in _HEADINGS_BY_TIDY_NAME.items() for old in olds}
 
 
-def listed(columns: Mapping[str, Any]) -> dict[str, list[Any]]:
+def listed(columns: Mapping[str, ArrayLike]) -> dict[str, list[Number]]:
     """Columns of numbers as a table holds them, with NaN left blank."""
     return {name: nan_as_na(np.asarray(values, float).tolist()) for name, values in columns.items()}
 
@@ -26,11 +48,11 @@ class Table(Report):
     48.0 (2, 5)
     """
 
-    rows: Sequence[Any]
+    rows: Sequence[Any]  # the labels of a user's rows may be of any type
     numbers: Mapping[str, Sequence[Any]]
     heading: Sequence[str] = ()
     footing: Sequence[str] = ()
-    style: Callable[[Any], dict[str, list[str]]] = anova_cells
+    style: Callable[[Columns], dict[str, list[str]]] = anova_cells
     label_width: int = 0
 
     def to_frame(self) -> pd.DataFrame:
@@ -38,13 +60,21 @@ class Table(Report):
         frame = pd.DataFrame(columns, index=list(self.rows))
         return frame.astype(dict.fromkeys(frame.select_dtypes("integer"), float))
 
+    def tidy(self) -> pd.DataFrame:
+        """The table under broom's column names, with its row labels as `term`."""
+        return self.to_frame().rename(columns=TIDY_NAMES).reset_index(names="term")
+
     def report_cells(self) -> tuple[Sequence[str], Mapping[str, Sequence[str]], Sequence[str]]:
         return list(map(str, self.rows)), self.style(self.numbers), ()
 
     def __repr__(self) -> str:
-        rows, cells, _ = self.report_cells()
+        shown, closing = rows_to_print(len(self.rows), len(self.numbers))
+        head = copy(self)
+        head.rows = self.rows[:shown]
+        head.numbers = {name: values[:shown] for name, values in self.numbers.items()}
+        rows, cells, _ = head.report_cells()
         body = starred_lines([row.ljust(self.label_width) for row in rows], cells)
-        return "\n".join([*self.heading, *body, *self.footing])
+        return "\n".join([*self.heading, *body, *closing, *self.footing])
 
     def __getitem__(self, key: Any) -> Any:
         return self.to_frame()[key]
@@ -60,5 +90,5 @@ class Table(Report):
     def __iter__(self) -> Iterator[str]:
         return iter(self.numbers)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return self.to_frame().to_numpy(dtype)
