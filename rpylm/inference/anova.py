@@ -1,24 +1,31 @@
 """Analysis of variance and of deviance: sequential, between fits, and of types II and III."""
 
 import itertools
-import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from rpylm.errors import RpylmError, choose, warn
+from rpylm.formula.contrasts import default_contrast
 from rpylm.formula.design import INTERCEPT
+from rpylm.formula.values import Factor, Matrix, Variable
+from rpylm.inference.arguments import one_of
 from rpylm.inference.submodels import LinearSubmodels, Submodels, submodels
 from rpylm.models.distributions import pchisq, pf
 from rpylm.models.fit import Fit, require_fit, require_residuals
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.linear import LinearFit
 from rpylm.models.summaries import warn_if_perfect
+from rpylm.printing.statistics import Columns
 from rpylm.printing.table import Table, listed
 
+Test = str | bool | None
 
-def sequential_squares(fit: LinearFit) -> tuple[list[str], dict[str, list[Any]]]:
+
+def sequential_squares(fit: LinearFit) -> tuple[list[str], Columns]:
     """Each term's sum of squares after those before it. Wholly aliased terms have no row."""
     warn_if_perfect(fit)
     owners, labels = fit.design.assign[fit.solution.kept], fit.frame.formula.term_labels
@@ -38,20 +45,19 @@ def sequential_squares(fit: LinearFit) -> tuple[list[str], dict[str, list[Any]]]
 
 
 def _changes(
-    largest: Fit, residual_df: np.ndarray, deviances: np.ndarray, test: Any, scale: float
+    largest: Fit, residual_df: np.ndarray, deviances: np.ndarray, test: Test, scale: float
 ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
     """The fall in df and in deviance from each model to the next, and its test."""
-    df, fall = (
-        np.concatenate([[np.nan], values[:-1] - values[1:]]) for values in (residual_df, deviances)
-    )
+    df = np.append(np.nan, residual_df[:-1] - residual_df[1:])
+    fall = np.append(np.nan, deviances[:-1] - deviances[1:])
     if test is False:
         return df, fall, {}
-    default = (
-        "Chisq"
-        if largest.family.fixed_dispersion or (scale and isinstance(largest, GeneralisedFit))
-        else "F"
-    )
-    test = choose("test", default if test in (None, True) else test, ("F", "Chisq", "LRT", "Cp"))
+    if test is None or test is True:
+        is_known = largest.family.fixed_dispersion or (
+            scale and isinstance(largest, GeneralisedFit)
+        )
+        test = "Chisq" if is_known else "F"
+    test = choose("test", test, ("F", "Chisq", "LRT", "Cp"))
     variance = scale or largest.dispersion
     if test == "Cp":
         return df, fall, {"Cp": deviances + 2 * variance * (largest.nobs - residual_df)}
@@ -69,7 +75,7 @@ def _changes(
     return df, fall, {"F": statistics, "Pr(>F)": p_values}
 
 
-def _sequential_deviance(fit: GeneralisedFit, test: Any, scale: float) -> Table:
+def _sequential_deviance(fit: GeneralisedFit, test: Test, scale: float) -> Table:
     space, formula = submodels(fit), fit.frame.formula
     deviances, residual_df = [fit.null_deviance], [fit.df_null]
     for span in fit.design.spans:
@@ -79,7 +85,8 @@ def _sequential_deviance(fit: GeneralisedFit, test: Any, scale: float) -> Table:
     df, fall, tests = _changes(
         fit, np.array(residual_df), np.minimum.accumulate(deviances), test, scale
     )
-    columns = {"Df": df, "Deviance": fall, "Resid. Df": residual_df, "Resid. Dev": deviances}
+    columns: dict[str, ArrayLike] = {"Df": df, "Deviance": fall}
+    columns |= {"Resid. Df": residual_df, "Resid. Dev": deviances}
     heading = [
         "Analysis of Deviance Table",
         "",
@@ -96,8 +103,10 @@ def _sequential_deviance(fit: GeneralisedFit, test: Any, scale: float) -> Table:
     return Table(["NULL", *formula.term_labels], listed(columns | tests), heading)
 
 
-def _same(first: Any, second: Any) -> bool:
-    return first is second or bool(np.array_equal(first, second))
+def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first is second or np.array_equal(first, second)
 
 
 def _check_comparable(first: Fit, second: Fit) -> None:
@@ -121,26 +130,69 @@ def _weights(fit: Fit) -> np.ndarray:
     return np.ones(fit.frame.size) if fit.case_weights is None else fit.case_weights
 
 
+def _gives_same_columns(small: Variable, large: Variable) -> bool:
+    if isinstance(small, Factor) and isinstance(large, Factor):
+        spans_all_levels = isinstance(default_contrast(large), str)  # a matrix might not
+        return spans_all_levels and _same(small.codes, large.codes)
+    if isinstance(small, Matrix) and isinstance(large, Matrix):
+        return _same(small.values, large.values)
+    return isinstance(small, np.ndarray) and isinstance(large, np.ndarray) and _same(small, large)
+
+
+def _only_adds_terms(small: Fit, large: Fit) -> bool:
+    """The usual case, seen without building a design. A name may hold other values in each fit."""
+    one, two = small.frame, large.frame
+    return (
+        set(small.design.coded) <= set(large.design.coded)
+        and small.design.intercept <= large.design.intercept
+        and not two.recipe.contrasts
+        and _same(one.offset, two.offset)
+        and all(
+            _gives_same_columns(one.variables[v], two.variables[v]) for v in one.formula.predictors
+        )
+    )
+
+
+def _can_reproduce(small: Fit, large: Fit) -> bool:
+    """Whether regression on the larger design leaves nothing of the gap between the two fits."""
+    weights = _weights(large) if large.solver_weights is None else large.solver_weights
+    gap = large.link_values - small.link_values
+    weighted_gap, solution = weights * gap, large.solution
+    products = np.zeros(large.design.width)
+    for rows, block in large.design_blocks():
+        products += block @ weighted_gap[rows]
+    slopes = np.zeros(large.design.width)
+    slopes[solution.kept] = solution.inverse @ (products[solution.kept] @ solution.inverse)
+    left_over = gap - large.design_times(slopes)
+    left, whole, fitted = np.sqrt(np.square([left_over, gap, large.link_values]) @ weights)
+    rounding = 1e-14 * max(solution.condition, small.solution.condition, 100)
+    return bool(left <= 1e-6 * whole + rounding * fitted)
+
+
 def _is_nested(small: Fit, large: Fit) -> bool:
     if small.family.link is not large.family.link:
         return False
     if small.case_weights is not large.case_weights and not _same(_weights(small), _weights(large)):
         return False
-    # A name such as ns(x, k)1 can mean another column in each fit, if k is the caller's.
-    names_suffice = not (small.frame.training.outside or large.frame.training.outside)
-    has_all_columns = names_suffice and set(small.design.names) <= set(large.design.names)
-    if has_all_columns and _same(small.frame.offset, large.frame.offset):
-        return True
-    # A model's residuals are orthogonal to everything in its span, such as a nested model's fit.
-    root = 1.0 if large.solver_weights is None else np.sqrt(large.solver_weights)
-    residuals = root * large.residual_values("working")
-    gap = root * (large.link_values - small.link_values)
-    slack = 1e-3 if isinstance(large, GeneralisedFit) else 1e-7
-    size = math.sqrt(gap @ gap) + 1e-4 * float(np.linalg.norm(root * large.link_values))
-    return abs(residuals @ gap) <= slack * size * math.sqrt(residuals @ residuals)
+    return _only_adds_terms(small, large) or _can_reproduce(small, large)
 
 
-def _compare(fits: Sequence[Fit], test: Any, scale: float) -> Table:
+@dataclass(repr=False, eq=False)
+class ComparisonTable(Table):
+    """One row for each of several fits."""
+
+    formulas: Sequence[str] = ()
+
+    def tidy(self) -> pd.DataFrame:
+        return super().tidy().assign(term=self.formulas)
+
+    def glance(self) -> pd.DataFrame:
+        """The deviance and residual degrees of freedom of the last fit."""
+        df, deviance = self.to_frame().iloc[-1, :2]
+        return pd.DataFrame({"deviance": [deviance], "df.residual": [df]})
+
+
+def _compare(fits: Sequence[Fit], test: Test, scale: float) -> Table:
     for number, pair in enumerate(itertools.pairwise(fits), 1):
         _check_comparable(*pair)
         if not _is_nested(*sorted(pair, key=lambda fit: fit.rank)):
@@ -157,28 +209,37 @@ def _compare(fits: Sequence[Fit], test: Any, scale: float) -> Table:
     width = len(str(len(fits)))
     models = [f"Model {i:>{width}}: {fit.frame.formula!r}" for i, fit in enumerate(fits, 1)]
     columns = dict(zip(names, (residual_df, deviances, df, fall))) | tests
-    return Table(
-        range(1, len(fits) + 1), listed(columns), [f"Analysis of {title} Table", "", *models]
-    )
+    heading = [f"Analysis of {title} Table", "", *models]
+    formulas = [fit.frame.formula.text for fit in fits]
+    return ComparisonTable(range(1, len(fits) + 1), listed(columns), heading, formulas=formulas)
 
 
 def anova(
-    fit: Fit, *others: Fit, test: Any = None, scale: float = 0, dispersion: float = 0
+    fit: Fit, *others: Fit, test: Test = None, scale: float = 0, dispersion: float = 0
 ) -> Table:
     """Test one fit's terms in order, or test each of several nested fits against the one before.
 
     `test` is "F", "Chisq" (or "LRT"), "Cp" or False. The default is "F", or "Chisq" where the
-    family fixes the dispersion.
+    family fixes the dispersion. `scale`, or `dispersion`, is the error variance if that is known.
+    The terms of a single lm always get F tests against its own residuals.
 
     >>> anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 847.7, 'hp': 83.3, 'Residuals': 195.0}
     """
     fits = [require_fit(each, "anova") for each in (fit, *others)]
+    scale = one_of(scale=scale or None, dispersion=dispersion or None) or 0
+    if isinstance(scale, str) or not scale >= 0 or (scale and test is False):
+        raise RpylmError("scale or dispersion must be positive, and needs a test to use it.")
     if others:
-        return _compare(fits, test, scale or dispersion)
+        return _compare(fits, test, scale)
     if isinstance(fit, GeneralisedFit):
-        return _sequential_deviance(fit, test, scale or dispersion)
+        return _sequential_deviance(fit, test, scale)
     assert isinstance(fit, LinearFit)
+    if scale or test not in (None, True, "F"):
+        raise RpylmError(
+            "anova() of one lm gives F tests against its own residuals. For another test or "
+            "scale, compare two fits, or fit the model with glm()."
+        )
     heading = ["Analysis of Variance Table", "", f"Response: {fit.frame.formula.response}"]
     return Table(*sequential_squares(fit), heading)
 
@@ -206,11 +267,12 @@ def _partial_changes(
 
 
 def Anova(
-    fit: Fit, type: Any = 2, test_statistic: str | None = None, test: str | None = None
+    fit: Fit, type: int | str = 2, test_statistic: str | None = None, *, test: str | None = None
 ) -> Table:
     """Test each term given the others: all that don't contain it (type 2), or all (type 3).
 
-    For a glm, `test_statistic` is "LR" (the default), "Wald" or "F".
+    For a glm, `test_statistic` (or `test`) is "LR" (the default), "Wald" or "F".
+    An lm has only "F".
 
     >>> Anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 252.6, 'hp': 83.3, 'Residuals': 195.0}
@@ -219,19 +281,16 @@ def Anova(
     is_glm = isinstance(fit, GeneralisedFit)
     kind = choose("type", {"2": "II", "3": "III"}.get(str(type), str(type)), ("II", "III"))
     kind = kind if formula.terms else "III"
-    test = (
-        choose("test_statistic", test_statistic or test or "LR", ("LR", "Wald", "F"))
-        if is_glm
-        else "F"
-    )
+    tests = ("LR", "Wald", "F") if is_glm else ("F",)
+    test = one_of(test_statistic=test_statistic, test=test)
+    test = tests[0] if test is None else choose("test_statistic", test, tests)
     by_factor = not is_glm or test == "Wald"
     if kind == "III" and by_factor and fit.rank < fit.design.width:
         raise RpylmError("Type III tests aren't defined with aliased coefficients. Use type=2.")
     intercept = kind == "III" and by_factor and formula.intercept
-    gains, df = _partial_changes(
-        LinearSubmodels(fit) if by_factor else submodels(fit), kind == "II", intercept
-    )
-    rows = [INTERCEPT] * intercept + formula.term_labels
+    space = LinearSubmodels(fit) if by_factor else submodels(fit)
+    gains, df = _partial_changes(space, kind == "II", intercept)
+    rows = [INTERCEPT, *formula.term_labels] if intercept else formula.term_labels
     title = "Analysis of Deviance Table" if is_glm else "Anova Table"
     heading = [f"{title} (Type {kind} tests)", "", f"Response: {formula.response}"]
     if test != "F":
@@ -239,18 +298,17 @@ def Anova(
         columns = (
             {"LR Chisq": statistics, "Df": df} if test == "LR" else {"Df": df, "Chisq": statistics}
         )
-        return Table(
-            rows,
-            listed(columns | {"Pr(>Chisq)": pchisq(statistics, df, lower_tail=False)}),
-            heading,
-        )
-    error = float((fit.residual_values("pearson") ** 2).sum()) if is_glm else fit.deviance
-    heading += ["Error estimate based on Pearson residuals ", ""] * is_glm
+        columns["Pr(>Chisq)"] = pchisq(statistics, df, lower_tail=False)
+        return Table(rows, listed(columns), heading)
+    error = fit.deviance
+    if is_glm:
+        error = float((fit.residual_values("pearson") ** 2).sum())
+        heading += ["Error estimate based on Pearson residuals ", ""]
     statistics = gains / np.maximum(df, 1) / (error / fit.df_residual)
     columns = {
-        "Sum Sq": [*gains, error],
-        "Df": [*df, fit.df_residual],
-        "F value": [*statistics, np.nan],
-        "Pr(>F)": [*pf(statistics, df, fit.df_residual, lower_tail=False), np.nan],
+        "Sum Sq": np.append(gains, error),
+        "Df": np.append(df, fit.df_residual),
+        "F value": np.append(statistics, np.nan),
+        "Pr(>F)": np.append(pf(statistics, df, fit.df_residual, lower_tail=False), np.nan),
     }
     return Table([*rows, "Residuals"], listed(columns), heading)

@@ -4,24 +4,30 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from rpylm.errors import RpylmError, check_level, choose, choose_several
+from rpylm.errors import RpylmError, check_level, choose_several, warn
+from rpylm.formula.design import factor_labels
 from rpylm.formula.factors import interaction
 from rpylm.formula.terms import Formula, Term, term_label
-from rpylm.formula.values import Factor
+from rpylm.formula.values import Factor, Variable
 from rpylm.inference.anova import sequential_squares
+from rpylm.inference.arguments import refuses_unknown_names
 from rpylm.inference.studentised_range import StudentisedRange
 from rpylm.models.call import Call
 from rpylm.models.generics import summary
 from rpylm.models.linear import LinearFit, frame_and_call
-from rpylm.printing.layout import matrix_lines
+from rpylm.models.summaries import LinearSummary
+from rpylm.models.updating import update
+from rpylm.models.verbs import AIC, BIC
+from rpylm.printing.layout import matrix_lines, unique_names
 from rpylm.printing.numbers import format_number, format_numbers, zap_small
 from rpylm.printing.result import Result, verb
 from rpylm.printing.statistics import Columns, plain_cells, statistic_cells
 from rpylm.printing.table import Table, listed
 
 
-def _squares_table(fit: LinearFit) -> tuple[list[str], dict[str, list[Any]]]:
+def _squares_table(fit: LinearFit) -> tuple[list[str], Columns]:
     rows, columns = sequential_squares(fit)
     if fit.df_residual:
         return rows, columns
@@ -31,10 +37,18 @@ def _squares_table(fit: LinearFit) -> tuple[list[str], dict[str, list[Any]]]:
 class AnovaFit(LinearFit):
     """A linear fit that prints and summarises by term."""
 
+    def tidy(self) -> pd.DataFrame:
+        return Table(*_squares_table(self)).tidy()
+
+    def glance(self) -> pd.DataFrame:
+        row = {"logLik": self.log_likelihood(), "AIC": AIC(self), "BIC": BIC(self)}
+        row |= {"deviance": self.deviance, "nobs": self.nobs}
+        return pd.DataFrame([row | {"r.squared": LinearSummary(self).r_squared}])
+
     def lines(self) -> list[str]:
         rows, columns = _squares_table(self)
         squares = format_numbers(zap_small(columns["Sum Sq"], 7))
-        cells = {row: [text, str(df)] for row, text, df in zip(rows, squares, columns["Df"])}
+        cells = dict(zip(unique_names(rows), zip(squares, map(str, columns["Df"]))))
         lines = ["Call:", f"   {self.call}", "", "Terms:"]
         lines += [*matrix_lines(["Sum of Squares", "Deg. of Freedom"], cells), ""]
         if self.df_residual:
@@ -47,7 +61,9 @@ class AnovaFit(LinearFit):
         if self.design.terms:
             balanced = sizes.sum() <= np.trace(sizes) * (1 + 1.5e-8)
             lines.append(f"Estimated effects {'are balanced' if balanced else 'may be unbalanced'}")
-        return lines + [self.omitted_note()] * bool(self.frame.omitted)
+        if self.frame.omitted:
+            lines.append(self.omitted_note())
+        return lines
 
 
 def _summary_cells(columns: Columns) -> dict[str, list[str]]:
@@ -56,23 +72,35 @@ def _summary_cells(columns: Columns) -> dict[str, list[str]]:
 
 @summary.register
 def _summary(fit: AnovaFit) -> Table:
-    footing = [fit.omitted_note()] * bool(fit.frame.omitted)
+    footing = [fit.omitted_note()] if fit.frame.omitted else []
     return Table(*_squares_table(fit), footing=footing, style=_summary_cells, label_width=11)
 
 
-def aov(formula: str | Formula | LinearFit, data: Any = None, **arguments: Any) -> AnovaFit:
-    """`lm`, shown as an analysis of variance. Takes `lm`'s arguments, or a fit from it.
+@refuses_unknown_names
+def aov(
+    formula: str | Formula | LinearFit,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    weights: Any = None,
+    na_action: str | None = None,
+    contrasts: Mapping[str, Any] | None = None,
+    offset: Any = None,
+) -> AnovaFit:
+    """`lm`, shown as an analysis of variance. The arguments are `lm`'s.
+
+    A fit from `lm` may stand for the formula; any other arguments then replace its own.
 
     >>> summary(aov("weight ~ group", data("PlantGrowth")))["Df"].to_dict()
     {'group': 2.0, 'Residuals': 27.0}
     """
-    if isinstance(formula, LinearFit):
-        return AnovaFit(formula.frame, Call("aov", formula.call.arguments), formula.options)
-    for name in arguments:
-        choose(
-            "An argument of aov", name, ("subset", "weights", "na_action", "contrasts", "offset")
-        )
-    return AnovaFit(*frame_and_call("aov", formula, {"data": data, **arguments}), {})
+    arguments = {"data": data, "subset": subset, "weights": weights, "na_action": na_action}
+    arguments |= {"contrasts": contrasts, "offset": offset}
+    if not isinstance(formula, LinearFit):
+        return AnovaFit(*frame_and_call("aov", formula, arguments), {})
+    changes = {name: value for name, value in arguments.items() if value is not None}
+    fit = update(formula, **changes) if changes else formula
+    return AnovaFit(fit.frame, Call("aov", fit.call.arguments), fit.options)
 
 
 def _tukey_cells(columns: Columns) -> dict[str, list[str]]:
@@ -95,70 +123,140 @@ class TukeyComparisons(Result):
 
     plot = verb("plot")
 
+    def tidy(self, conf_int: bool = True) -> pd.DataFrame:
+        if not conf_int:
+            return self.tidy().drop(columns=["conf.low", "conf.high"])
+        tables = {term: table.tidy() for term, table in self.tables.items()}
+        stacked = pd.concat(tables, names=["term"]).rename(columns={"term": "contrast"})
+        stacked.insert(1, "null.value", 0.0)
+        return stacked.reset_index("term").reset_index(drop=True)
+
     def lines(self) -> list[str]:
         lines = [
             "  Tukey multiple comparisons of means",
             f"    {format_number(100 * self.conf_level, 2)}% family-wise confidence level",
         ]
-        lines += ["    factor levels have been ordered"] * self._ordered + [
-            "",
-            f"Fit: {self._call}",
-            "",
-        ]
+        if self._ordered:
+            lines.append("    factor levels have been ordered")
+        lines += ["", f"Fit: {self._call}", ""]
         for term, table in self.tables.items():
-            lines += [
-                f"${term}" if term.replace(".", "_").isidentifier() else f"$`{term}`",
-                repr(table),
-                "",
-            ]
+            is_plain = term.replace(".", "_").isidentifier()
+            lines += [f"${term}" if is_plain else f"$`{term}`", repr(table), ""]
         return lines
 
 
-def _cell_means(fit: LinearFit, term: Term) -> tuple[Sequence[str], np.ndarray, np.ndarray]:
-    """As in R, means of the parts of the fit due to the term and its margins, taken in order."""
-    inside = np.array([True] + [set(other) <= set(term) for other in fit.design.terms])
-    solution, frame = fit.solution, fit.frame
-    slopes = np.zeros(fit.design.width)
-    slopes[solution.kept] = solution.inverse @ (
-        solution.effects * inside[fit.design.assign[solution.kept]]
-    )
-    values = fit.design_times(slopes)
-    cells = interaction(*(frame.variables[label] for label in term), sep=":")
-    weights = frame.weights_or_ones()
-    counts = np.bincount(cells.codes, weights, len(cells.levels))
-    counts[counts == 0] = np.nan
-    return cells.levels, np.bincount(cells.codes, weights * values, len(counts)) / counts, counts
+def _rows_to_average(fit: LinearFit, term: Term) -> tuple[dict[str, Variable], np.ndarray]:
+    """A few weighted rows that stand for all the data when a cell's design is averaged.
+
+    Only the variables that earlier terms cross with this one matter: the rest add the same to
+    every cell. So one row for each combination of such factors will do, with a covariate's mean.
+    """
+    frame, earlier = fit.frame, fit.design.terms[: fit.design.terms.index(term)]
+    crossed = {label for other in earlier if set(other) & set(term) for label in other} - set(term)
+    factors = crossed & factor_labels(frame)
+    weights, covariates = frame.weights_or_ones(), crossed - factors
+    if not crossed:
+        return {
+            label: value[np.zeros(1, int)] for label, value in frame.variables.items()
+        }, np.ones(1)
+    if len(covariates) > 1:  # the mean of a product is not the product of the means
+        return dict(frame.variables), weights
+    used = np.flatnonzero(weights)
+    codes = interaction(*(frame.variables[label] for label in factors)).codes
+    codes = np.broadcast_to(codes, frame.size)[used]
+    _, firsts, groups = np.unique(codes, return_index=True, return_inverse=True)
+    variables = {label: value[used[firsts]] for label, value in frame.variables.items()}
+    totals = np.bincount(groups, weights[used])
+    for label in covariates:
+        if not isinstance(values := frame.variables[label], np.ndarray):
+            return dict(frame.variables), weights
+        variables[label] = np.bincount(groups, (weights * values)[used]) / totals
+    return variables, totals
+
+
+def _cell_designs(fit: LinearFit, term: Term, cells: Factor) -> np.ndarray:
+    """For each cell, the mean row of the design if all the data lay in that cell."""
+    variables, weights = _rows_to_average(fit, term)
+    designs = np.full((len(cells.levels), fit.design.width), np.nan)
+    example_rows = np.full(len(cells.levels), -1)
+    example_rows[cells.codes] = np.arange(fit.frame.size)
+    for cell in np.flatnonzero(example_rows >= 0):
+        in_cell = np.full(len(weights), example_rows[cell])
+        variables |= {label: fit.frame.variables[label][in_cell] for label in term}
+        designs[cell] = fit.design.columns(variables, len(weights)) @ weights / weights.sum()
+    return designs - designs[cells.codes[0]]  # only differences matter, and these round less
+
+
+def _distances(points: np.ndarray) -> np.ndarray:
+    """Between each pair of rows."""
+    products = points @ points.T
+    squares = products.diagonal()
+    return np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, 0))
+
+
+def _adjusted_means(fit: LinearFit, term: Term, cells: Factor) -> tuple[np.ndarray, np.ndarray]:
+    """Least-squares means, up to a constant, in the model that ends with this term.
+
+    Also the standard errors of their differences in units of sigma, NaN where there is no estimate.
+    The leading block of the fit's triangle is that model's, so nothing is fitted again.
+    """
+    solution, designs = fit.solution, _cell_designs(fit, term, cells)
+    width = fit.design.spans[fit.design.terms.index(term)].stop
+    kept = solution.kept[solution.kept < width]
+    inverse = solution.inverse[: len(kept), : len(kept)]
+    whitened = designs[:, kept] @ inverse
+    errors = _distances(whitened)
+    if len(aliased := np.setdiff1d(np.arange(width), kept)):
+        # A difference can be estimated only if it obeys the dependencies among the columns.
+        basis = solution.factor[:, kept] @ inverse
+        implied = whitened @ basis.T @ solution.factor[:, aliased]
+        slack = 1e-6 * np.nanmax(abs(designs[:, :width]))
+        errors[_distances(designs[:, aliased] - implied) > slack] = np.nan
+    return whitened @ solution.effects[: len(kept)], errors
 
 
 def _compare_means(fit: LinearFit, term: Term, level: float, ordered: bool) -> Table:
-    labels, means, counts = _cell_means(fit, term)
+    cells = interaction(*(fit.frame.variables[label] for label in term), sep=":")
+    means, all_errors = _adjusted_means(fit, term, cells)
     order = np.argsort(means, kind="stable") if ordered else np.arange(len(means))
     first, second = (order[side] for side in np.triu_indices(len(means), 1))
-    differences = means[second] - means[first]
-    errors = np.sqrt(fit.dispersion / 2 * (1 / counts[first] + 1 / counts[second]))
+    errors = all_errors[first, second]
+    differences = np.where(np.isnan(errors), np.nan, means[second] - means[first])
+
+    # Adjusting a difference always widens its error, so the errors show whether any was adjusted.
+    counts = np.bincount(cells.codes, minlength=len(means)) * fit.frame.weights_or_ones().mean()
+    counts[counts == 0] = np.nan
+    plain_errors = np.sqrt(1 / counts[first] + 1 / counts[second])
+    if not np.allclose(errors, plain_errors, rtol=1e-9, atol=0, equal_nan=True):
+        warn(
+            f"The design is unbalanced or weighted, so the differences for {term_label(term)} are "
+            "least-squares estimates, adjusted for the terms before it. R's TukeyHSD gives others."
+        )
+
+    errors *= np.sqrt(fit.dispersion / 2)  # the range is measured in errors of one mean
     distribution = StudentisedRange(len(means), fit.df_residual)
     margins = distribution.quantile(level) * errors
-    p_values = [
-        max(1 - distribution.below(q), 0) if q == q else q
-        for q in abs(differences / errors).tolist()
-    ]
+    below = [distribution.below(size) for size in abs(differences / errors).tolist()]
     columns = {
         "diff": differences,
         "lwr": differences - margins,
         "upr": differences + margins,
-        "p adj": p_values,
+        "p adj": np.maximum(1 - np.array(below), 0),
     }
-    return Table(
-        [f"{labels[b]}-{labels[a]}" for a, b in zip(first, second)],
-        listed(columns),
-        style=_tukey_cells,
-    )
+    labels = [f"{cells.levels[b]}-{cells.levels[a]}" for a, b in zip(first, second)]
+    return Table(labels, listed(columns), style=_tukey_cells)
 
 
 def TukeyHSD(
-    fit: LinearFit, which: Any = None, ordered: bool = False, conf_level: float = 0.95
+    fit: LinearFit,
+    which: str | Sequence[str] | None = None,
+    ordered: bool = False,
+    conf_level: float = 0.95,
 ) -> TukeyComparisons:
     """Simultaneous intervals for all differences between the means of each factor term.
+
+    Each term is adjusted for those before it, so put covariates and blocks first. `which` picks
+    terms, and `ordered` sorts the means so that every difference is positive.
 
     >>> TukeyHSD(aov("weight ~ group", data("PlantGrowth")))["group"]["p adj"].round(3).tolist()
     [0.391, 0.198, 0.012]
@@ -168,11 +266,11 @@ def TukeyHSD(
         raise RpylmError(
             "TukeyHSD() needs a fit from aov() or lm() with residual degrees of freedom."
         )
-    variables = fit.frame.variables
+    factors, estimated = factor_labels(fit.frame), fit.design.assign[fit.solution.kept]
     terms = {
-        term_label(t): t
-        for t in fit.design.terms
-        if all(isinstance(variables[v], Factor) for v in t)
+        term_label(term): term
+        for number, term in enumerate(fit.design.terms, 1)
+        if set(term) <= factors and number in estimated
     }
     if not terms:
         raise RpylmError("The model has no factor whose means could be compared. Use factor(x).")

@@ -1,28 +1,32 @@
 """Tests of a model's assumptions, and the Box-Cox profile."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import scipy
 
-from rpylm.errors import RpylmError, choose, warn
-from rpylm.formula.columns import from_python, name_index
+from rpylm.errors import RpylmError, choose
+from rpylm.formula.columns import from_python, is_polars, name_index
 from rpylm.formula.design import Design
-from rpylm.formula.frame import row_numbers
+from rpylm.formula.frame import ModelFrame, row_numbers
 from rpylm.formula.scope import Caller
 from rpylm.formula.terms import Formula, as_formula
+from rpylm.inference.arguments import one_of
 from rpylm.inference.scopes import widened
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.distributions import pchisq, pnorm
 from rpylm.models.fit import Fit, require_residuals
 from rpylm.models.linear import LinearFit, design_factor, lm
+from rpylm.models.updating import update
 from rpylm.printing.numbers import format_number, format_p_values
 from rpylm.printing.result import Result
 
 _EXACT_DURBIN_WATSON_BELOW = 100
+Model = LinearFit | str | Formula
 
 
 @dataclass(repr=False)
@@ -45,6 +49,17 @@ class TestResult(Result):
     def parameter(self) -> pd.Series:
         return pd.Series(self._parameter, dtype=float)
 
+    def tidy(self) -> pd.DataFrame:
+        row: dict[str, float | str] = {"statistic": self.statistic.iloc[0], "p.value": self.p_value}
+        if self._parameter:
+            row["parameter"] = self.parameter.iloc[0]
+        row["method"] = self.method
+        if self.alternative:
+            row["alternative"] = self.alternative
+        return pd.DataFrame([row])
+
+    glance = tidy
+
     def lines(self) -> list[str]:
         parts = [
             f"{k} = {format_number(v, 5)}" for k, v in (self._statistic | self._parameter).items()
@@ -63,51 +78,69 @@ class TestResult(Result):
         ]
 
 
-def linear_fit(model: Any, data: Any, function: str) -> tuple[LinearFit, str]:
+def linear_fit(model: Model, data: Any, function: str) -> tuple[LinearFit, str]:
     """These checks take a linear fit, or a formula and data. Also returns what to call it."""
-    is_formula = isinstance(model, str | Formula)
-    fit = lm(model, data) if is_formula else model
-    if not isinstance(fit, LinearFit):
+    if data is not None and not _is_table(data):
+        raise RpylmError(f"{function}() takes a DataFrame as its data. Name its other arguments.")
+    if isinstance(model, str | Formula):
+        fit, name = lm(model, data), as_formula(model).text
+    elif isinstance(model, LinearFit):
+        name = Caller().name_of(model) or repr(model.call).replace("formula = ", "", 1)
+        fit = model if data is None else update(model, data=data)  # data may add variables
+        if fit is not model and not _same_fit(fit, model):
+            raise RpylmError(
+                f"{function}() was given other data than the model was fitted to. Leave data= "
+                "out to check this fit, or pass update(fit, data=...) to check a new one."
+            )
+    else:
         raise RpylmError(f"{function}() needs a fit from lm(), or a formula and data.")
     require_residuals(fit, function)
-    if is_formula:
-        return fit, as_formula(model).text
-    return fit, Caller().name_of(fit) or repr(fit.call).replace("formula = ", "", 1)
+    return fit, name
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, pd.DataFrame | Mapping) or is_polars(value)
+
+
+def _same_fit(one: LinearFit, two: LinearFit) -> bool:
+    return np.array_equal(one.observed, two.observed) and math.isclose(one.deviance, two.deviance)
 
 
 def bptest(
-    fit: Any, varformula: Any = None, studentize: bool = True, data: Any = None
+    fit: Model, varformula: str | Formula | None = None, studentize: bool = True, data: Any = None
 ) -> TestResult:
     """Breusch and Pagan's test that the error variance doesn't depend on the predictors.
 
-    `varformula`, such as "~ x + I(x^2)", names other variables for it to depend on.
+    `varformula`, such as "~ x + I(x^2)", names other variables for it to depend on. A weighted fit
+    is tested on its weighted residuals, which shows whether the weights evened the variance out.
 
     >>> round(bptest(lm("dist ~ speed", data("cars"))).p_value, 4)
     0.073
     """
+    if _is_table(varformula):
+        varformula, data = None, one_of(varformula=varformula, data=data)
+    if not isinstance(studentize, int | np.bool_):
+        raise RpylmError("studentize must be True or False. Pass the data as data=.")
     fit, name = linear_fit(fit, data, "bptest")
     frame, design = fit.frame, fit.design
     if varformula is not None:
         other = frame.formula.updated(Formula(None, as_formula(varformula).right))
-        fit, frame = widened(fit, other)
+        fit, frame = cast(tuple[LinearFit, ModelFrame], widened(fit, other))
         design = Design(frame.with_formula(other))
-    if frame.weights is not None and (frame.weights != 1).any():
-        warn(
-            "As in R, this tests the unweighted residuals, "
-            "and grows with the scale of the weights. "
-            "To see whether the weights cured the variance, look at plot(fit, which=3)."
-        )
     variance = fit.deviance / fit.nobs
-    excess = fit.residual_values("response") ** 2 - variance
-    auxiliary = LeastSquares(
-        design_factor(design, replace(frame, offset=None), excess), design.intercept
-    )
+    excess = fit.residual_values("pearson") ** 2 - variance
+    counted = None  # every row counts alike, apart from those of zero weight
+    if frame.weights is not None:
+        counted = np.sign(frame.weights)
+        excess[counted == 0] = 0
+    factor = design_factor(design, replace(frame, weights=counted, offset=None), excess)
+    auxiliary = LeastSquares(factor, design.intercept)
     if auxiliary.rank < 2:
         raise RpylmError("bptest() needs an intercept and at least one predictor for the variance.")
     spread = float(excess @ excess) / fit.nobs if studentize else 2 * variance**2
     statistic = float(auxiliary.effects @ auxiliary.effects) / (spread or math.nan)
     df = auxiliary.rank - 1
-    method = "studentized " * studentize + "Breusch-Pagan test"
+    method = "studentized Breusch-Pagan test" if studentize else "Breusch-Pagan test"
     return TestResult(
         method, name, {"BP": statistic}, pchisq(statistic, df, lower_tail=False), {"df": df}
     )
@@ -121,23 +154,31 @@ def _chance_negative(weights: np.ndarray) -> float:
     if weights.min() >= 0 or weights.max() <= 0:
         return float(weights.min() < 0)
     tilts = np.linspace(0.02, 0.98, 25) / (2 * weights.min())
-    tilt = tilts[
-        np.argmin(-np.log1p(-2 * np.outer(tilts, weights)).sum(axis=1) / 2 - np.log(-tilts))
-    ]
+    log_heights = -np.log1p(-2 * np.outer(tilts, weights)).sum(axis=1) / 2 - np.log(-tilts)
+    tilt = tilts[log_heights.argmin()]
     width = (2 * ((weights / (1 - 2 * tilt * weights)) ** 2).sum() + tilt**-2) ** -0.5
     steps = np.arange(0, 3 + 60 / len(weights), 0.125)
     points = tilt + 1j * width * np.sinh(steps)
     real = 1 - 2 * tilt * weights
     imaginary = -2 * np.outer(points.imag, weights)
-    log_mgf = -np.log(real**2 + imaginary**2).sum(axis=1) / 4 - 0.5j * np.arctan(
-        imaginary / real
-    ).sum(axis=1)
-    heights = (np.exp(log_mgf) / -points).real * width * np.cosh(steps)
+    log_size = -np.log(real**2 + imaginary**2).sum(axis=1) / 4
+    angle = -np.arctan(imaginary / real).sum(axis=1) / 2
+    heights = (np.exp(log_size + 1j * angle) / -points).real * width * np.cosh(steps)
     return float(np.clip((heights.sum() - heights[0] / 2) * 0.125 / np.pi, 0, 1))
 
 
+def _durbin_watson_moments(basis: np.ndarray, df: int) -> tuple[float, float]:
+    """The statistic's mean and standard deviation (Durbin and Watson, Biometrika 58, 1971)."""
+    rows, steps = basis.shape[1], np.diff(basis)
+    inner, bends = steps @ steps.T, np.diff(steps)
+    total = 2 * (rows - 1) - np.trace(inner)
+    bent = np.vdot(bends, bends) + (steps[:, [0, -1]] ** 2).sum()
+    square = 2 * (3 * rows - 4) - 2 * bent + np.vdot(inner, inner)
+    return total / df, math.sqrt(2 * (square - total**2 / df) / (df * (df + 2)))
+
+
 def dwtest(
-    fit: Any, alternative: str = "greater", exact: bool | None = None, data: Any = None
+    fit: Model, data: Any = None, alternative: str = "greater", *, exact: bool | None = None
 ) -> TestResult:
     """Durbin and Watson's test for autocorrelated errors: exact below 100 rows, else approximate.
 
@@ -146,7 +187,7 @@ def dwtest(
     """
     fit, name = linear_fit(fit, data, "dwtest")
     alternative = choose(
-        "alternative", alternative.replace("_", "."), ("greater", "two.sided", "less")
+        "alternative", str(alternative).replace("_", "."), ("greater", "two.sided", "less")
     )
     if fit.case_weights is not None and np.ptp(fit.case_weights):
         raise RpylmError("dwtest() doesn't apply to a weighted fit.")
@@ -158,18 +199,14 @@ def dwtest(
     residuals = fit.residual_values("response")
     statistic = float((np.diff(residuals) ** 2).sum() / (residuals @ residuals))
     basis = np.concatenate([block for _, block in fit.orthonormal_blocks()], axis=1)
-    if rows < _EXACT_DURBIN_WATSON_BELOW if exact is None else exact:
+    if exact is None:
+        exact = rows < _EXACT_DURBIN_WATSON_BELOW
+    if exact:
         steps = np.diff(np.eye(rows) - basis.T @ basis)
         below = _chance_negative(np.linalg.eigvalsh(steps @ steps.T)[-df:] - statistic)
         above = 1 - below
     else:
-        steps = np.diff(basis)
-        inner, bends = steps @ steps.T, np.diff(steps)
-        total = 2 * (rows - 1) - np.trace(inner)
-        bent = np.vdot(bends, bends) + (steps[:, [0, -1]] ** 2).sum()
-        square = 2 * (3 * rows - 4) - 2 * bent + np.vdot(inner, inner)
-        mean = total / df
-        spread = math.sqrt(2 * (square - total**2 / df) / (df * (df + 2)))
+        mean, spread = _durbin_watson_moments(basis, df)
         below, above = (pnorm(statistic, mean, spread, lower_tail=tail) for tail in (True, False))
     p_value, words = {
         "greater": (below, "greater than"),
@@ -222,13 +259,22 @@ class BoxCoxProfile(Result):
 
 
 def box_cox_profile(fit: Fit, powers: np.ndarray) -> BoxCoxProfile:
-    if fit.observed.min() <= 0:
+    used = fit.frame.weights_or_ones() > 0
+    if (lowest := fit.observed[used].min()) <= 0:
         raise RpylmError(
-            "Box-Cox needs a positive response, "
-            f"but {fit.frame.formula.response} falls to {fit.observed.min():g}."
+            f"Box-Cox needs a positive response, "
+            f"but {fit.frame.formula.response} falls to {lowest:g}."
         )
-    logs = np.log(fit.observed)
-    logs -= logs.mean()  # dividing by the geometric mean absorbs the Jacobian
+    if fit.frame.offset is not None and fit.frame.offset.any():
+        raise RpylmError(
+            "An offset is in the response's units, which Box-Cox changes. "
+            "Make it a predictor, or subtract it from the response."
+        )
+    if not (len(powers) and np.isfinite(powers).all()):
+        raise RpylmError("lambda_ must hold finite powers, such as np.linspace(-2, 2, 41).")
+    logs = np.zeros(len(used))
+    logs[used] = np.log(fit.observed[used])
+    logs[used] -= logs[used].mean()  # dividing by the geometric mean absorbs the Jacobian
     totals = np.zeros(len(powers))
     effects = np.zeros((fit.rank, len(powers)))
     nudged = np.where(powers == 0, 1e-100, powers)[:, None]  # the limit at 0 is the log
