@@ -1,25 +1,31 @@
 """Tests of coefficients, with the usual covariance or one robust to unequal variances."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from rpylm.errors import RpylmError, choose, examples, warn
+from rpylm.errors import RpylmError, check_level, choose, examples, warn
 from rpylm.formula.columns import name_index
-from rpylm.formula.constraints import linear_constraints
-from rpylm.models.distributions import pchisq, pf
+from rpylm.formula.constraints import is_labelled, label_positions, linear_constraints
+from rpylm.inference.arguments import one_of
+from rpylm.models.distributions import critical_value, pchisq, pf
 from rpylm.models.fit import Fit, require_fit, require_residuals
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.summaries import coefficient_tests
-from rpylm.printing.numbers import number_label
+from rpylm.models.verbs import AIC, BIC
+from rpylm.printing.numbers import Number, number_label
 from rpylm.printing.statistics import coefficient_cells
 from rpylm.printing.table import Table, listed
 
+Covariance = ArrayLike | Callable[..., ArrayLike] | None
 
-def _inflation(kind: str, fit: Fit) -> Any:
+
+def _inflation(kind: str, fit: Fit) -> float | np.ndarray:
     """What each squared residual is multiplied by."""
     if kind in ("HC", "HC0", "HC1"):
         return fit.nobs / (fit.df_residual or np.nan) if kind == "HC1" else 1.0
@@ -30,7 +36,7 @@ def _inflation(kind: str, fit: Fit) -> Any:
             f"so {kind} is undefined. Use HC1."
         )
     if kind in ("HC2", "HC3"):
-        power: Any = 1 if kind == "HC2" else 2
+        power: int | np.ndarray = 1 if kind == "HC2" else 2
     else:
         relative = hat * fit.nobs / fit.rank
         power = {
@@ -64,62 +70,141 @@ def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
     )
 
 
-def _kept_covariance(fit: Fit, vcov: Any) -> np.ndarray:
+def _kept_covariance(fit: Fit, vcov: Covariance) -> np.ndarray:
+    """A user's covariance, over the coefficients that aren't aliased and in their order."""
     if vcov is None:
         return fit.solution.covariance * fit.dispersion
-    vcov = vcov(fit) if callable(vcov) else vcov
-    names = fit.kept_names
-    if (
-        isinstance(vcov, pd.DataFrame)
-        and vcov.columns.tolist() != names
-        and set(names) <= set(vcov.columns)
-    ):
-        vcov = vcov.loc[names, names]
-    matrix = np.asarray(vcov, dtype=float)
-    if matrix.shape != (fit.rank, fit.rank):
-        raise RpylmError(f"vcov needs a row and a column for each of {examples(names, 12)}.")
-    return matrix
+    given = vcov(fit) if callable(vcov) else vcov
+    matrix, kept, names = np.asarray(given), fit.solution.kept, fit.design.names
+    if matrix.dtype.kind not in "iuf" or matrix.shape not in [(fit.rank,) * 2, (len(names),) * 2]:
+        raise RpylmError(
+            "vcov must be a function such as vcovHC, or a matrix with a row and a column for "
+            f"each of {examples(fit.kept_names, 12)}."
+        )
+    if len(matrix) == fit.rank:
+        kept, names = np.arange(fit.rank), fit.kept_names
+    if isinstance(given, pd.DataFrame) and (labelled := list(filter(is_labelled, given.axes))):
+        # If only one side has labels, the other is in the same order.
+        rows = np.argsort(label_positions(labelled[0], names, "vcov"))
+        columns = np.argsort(label_positions(labelled[-1], names, "vcov"))
+        matrix = matrix[np.ix_(rows, columns)]
+    return matrix[np.ix_(kept, kept)]
 
 
-def coeftest(fit: Fit, vcov: Any = None, df: float | None = None, *, vcov_: Any = None) -> Table:
+@dataclass(repr=False, eq=False, kw_only=True)
+class CoefficientTable(Table):
+    """Wald tests of a fit's coefficients, on `df` degrees of freedom."""
+
+    fit: Fit
+    df: float
+
+    def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+        table = super().tidy()
+        if conf_int:
+            check_level(conf_level)
+            margins = critical_value(conf_level, self.df) * table["std.error"]
+            table["conf.low"] = table["estimate"] - margins
+            table["conf.high"] = table["estimate"] + margins
+        return table
+
+    def glance(self) -> pd.DataFrame:
+        fit = self.fit
+        row = {"logLik": fit.log_likelihood(), "AIC": AIC(fit), "BIC": BIC(fit), "nobs": fit.nobs}
+        return pd.DataFrame([row])
+
+
+def coeftest(
+    fit: Fit,
+    vcov: Covariance = None,
+    df: float | None = None,
+    *,
+    vcov_: Covariance = None,
+    type: str | None = None,
+) -> Table:
     """The table of coefficients under another covariance: a matrix, or a function of the fit.
+
+    `type` is passed to that function. `df` is for the t tests; 0 or infinity gives z tests.
 
     >>> coeftest(lm("dist ~ speed", data("cars")), vcov=vcovHC)["Std. Error"].round(3).tolist()
     [5.932, 0.428]
     """
-    vcov = vcov_ if vcov is None else vcov
+    vcov = one_of(vcov=vcov, vcov_=vcov_)
+    if type is not None:
+        if not callable(vcov):
+            raise RpylmError("type= is for a function that gives the covariance. Add vcov=vcovHC.")
+        vcov = partial(vcov, type=type)
     errors = np.sqrt(_kept_covariance(require_fit(fit, "coeftest"), vcov).diagonal())
     if df is None:
         df = math.inf if isinstance(fit, GeneralisedFit) else fit.df_residual
-    tests = coefficient_tests(fit.estimates, fit.solution.spread(errors), df or math.inf)
+    if isinstance(df, str) or not df >= 0:
+        raise RpylmError(f"df must be a number of degrees of freedom; got {df!r}.")
+    df = df or math.inf
+    tests = coefficient_tests(fit.estimates, fit.solution.spread(errors), df)
     shown = slice(None) if vcov is None else fit.solution.kept
-    heading = ["", f"{list(tests)[2][0]} test of coefficients:", ""]
+    heading = ["", f"{'z' if df == math.inf else 't'} test of coefficients:", ""]
     columns = listed({name: values[shown] for name, values in tests.items()})
     rows = fit.design.names if vcov is None else fit.kept_names
-    return Table(rows, columns, heading, [""], partial(coefficient_cells, digits=5))
+    style = partial(coefficient_cells, digits=5)
+    return CoefficientTable(rows, columns, heading, [""], style, fit=fit, df=df)
 
 
-def _equation(weights: np.ndarray, names: list[str], constant: float) -> str:
+@dataclass(repr=False, eq=False, kw_only=True)
+class HypothesisTable(Table):
+    """The restricted model and the fit, and how far the fit is from each equation."""
+
+    equations: dict[str, ArrayLike]
+
+    def tidy(self) -> pd.DataFrame:
+        test = super().tidy().iloc[1].drop("term")
+        first = ["statistic", "p.value"]
+        return pd.DataFrame(self.equations | dict(test[first]) | dict(test.drop(first)))
+
+
+def _left_side(weights: np.ndarray, names: list[str]) -> str:
     """Spaced as R spaces it, with two blanks before a plus."""
     text = ""
     for weight, name in zip(weights.tolist(), names):
+        if weight < 0:
+            text += " - "
+        elif weight > 0 and text:
+            text += "  + "
         if weight:
-            text += " - " if weight < 0 else "  + " if text else ""
             text += name if abs(weight) == 1 else f"{number_label(abs(weight))} {name}"
-    return f"{text.strip()} = {'- ' if constant < 0 else ''}{number_label(abs(constant))}"
+    return text.strip()
+
+
+def _wald_columns(
+    fit: Fit, wald: float, count: int, test: str, by_squares: bool
+) -> dict[str, list[Number]]:
+    df = fit.df_residual
+    columns: dict[str, list[Number]] = {"Res.Df": [df + count, df]}
+    if by_squares:
+        squares = wald * fit.dispersion
+        columns["RSS"] = [fit.deviance + squares, fit.deviance]
+        columns |= {"Df": [None, count], "Sum of Sq": [None, squares]}
+    else:
+        columns["Df"] = [None, count]
+    if test == "F":
+        statistic, p_value = wald / count, pf(wald / count, count, df, lower_tail=False)
+    else:
+        statistic, p_value = wald, pchisq(wald, count, lower_tail=False)
+    return columns | {test: [None, statistic], f"Pr(>{test})": [None, p_value]}
 
 
 def linearHypothesis(
     fit: Fit,
-    hypothesis: Any,
-    rhs: Any = None,
+    hypothesis: ArrayLike,
+    rhs: ArrayLike | None = None,
     test: str | None = None,
-    vcov: Any = None,
-    white_adjust: Any = False,
+    vcov: Covariance = None,
+    white_adjust: bool | str = False,
     *,
-    vcov_: Any = None,
+    vcov_: Covariance = None,
 ) -> Table:
     """Wald test of linear equations in the coefficients, as text or as a matrix and `rhs`.
+
+    A DataFrame or Series of weights is read by its labels. `test` is "F" or "Chisq". Another
+    covariance comes from `vcov`, as in `coeftest`, or from `white_adjust`: True, or "hc0" to "hc4".
 
     >>> fit = lm("mpg ~ wt + hp + disp", data("mtcars"))
     >>> print(round(linearHypothesis(fit, ["hp = 0", "disp = 0"])["F"][2], 3))
@@ -127,10 +212,12 @@ def linearHypothesis(
     """
     names = require_residuals(fit, "linearHypothesis").design.names
     is_glm = isinstance(fit, GeneralisedFit)
-    matrix, constants = linear_constraints(hypothesis, names)
-    constants = (
-        constants if rhs is None else np.broadcast_to(np.asarray(rhs, float), constants.shape)
-    )
+    test = choose("test", test or ("Chisq" if is_glm else "F"), ("F", "Chisq"))
+    robust = None
+    if white_adjust:
+        robust = partial(vcovHC, type="HC3" if white_adjust is True else str(white_adjust).upper())
+    vcov = one_of(vcov=vcov, vcov_=vcov_, white_adjust=robust)
+    matrix, constants = linear_constraints(hypothesis, names, rhs)
     if matrix[:, np.isnan(fit.estimates)].any():
         raise RpylmError("The hypothesis involves an aliased coefficient, which has no estimate.")
     count, kept = len(matrix), matrix[:, fit.solution.kept]
@@ -138,35 +225,27 @@ def linearHypothesis(
         raise RpylmError(
             "Some of the equations follow from, or contradict, the others. Remove them."
         )
-    vcov = vcov_ if vcov is None else vcov
-    if white_adjust:
-        vcov = vcovHC(fit, "HC3" if white_adjust is True else white_adjust.upper())
     gaps = matrix @ fit.solution.slopes - constants
-    wald = float(gaps @ np.linalg.solve(kept @ _kept_covariance(fit, vcov) @ kept.T, gaps))
-    df = fit.df_residual
-    columns: dict[str, list[Any]] = {"Res.Df": [df + count, df], "Df": [None, count]}
-    if vcov is None and not is_glm:
-        squares = wald * fit.dispersion
-        columns = {
-            "Res.Df": columns["Res.Df"],
-            "RSS": [fit.deviance + squares, fit.deviance],
-        } | columns
-        columns["Sum of Sq"] = [None, squares]
-    if choose("test", test or ("Chisq" if is_glm else "F"), ("F", "Chisq")) == "F":
-        columns |= {
-            "F": [None, wald / count],
-            "Pr(>F)": [None, pf(wald / count, count, df, lower_tail=False)],
-        }
-    else:
-        columns |= {
-            "Chisq": [None, wald],
-            "Pr(>Chisq)": [None, pchisq(wald, count, lower_tail=False)],
-        }
-    heading = [
-        "",
-        "Linear hypothesis test:",
-        *(_equation(row, names, c) for row, c in zip(matrix, constants)),
-    ]
+    covariance = kept @ _kept_covariance(fit, vcov) @ kept.T
+    try:
+        wald = float(gaps @ np.linalg.solve(covariance, gaps))
+    except np.linalg.LinAlgError:
+        raise RpylmError("vcov is singular for these equations. Test fewer of them.") from None
+    columns = _wald_columns(fit, wald, count, test, by_squares=vcov is None and not is_glm)
+
+    terms = [_left_side(row, names) for row in matrix]
+    heading = ["", "Linear hypothesis test:"]
+    for term, constant in zip(terms, constants):
+        heading.append(f"{term} = {'- ' if constant < 0 else ''}{number_label(abs(constant))}")
     heading += ["", "Model 1: restricted model", f"Model 2: {fit.frame.formula!r}", ""]
-    heading += ["Note: Coefficient covariance matrix supplied.", ""] * (vcov is not None)
-    return Table([1, 2], columns, heading)
+    if vcov is not None:
+        heading += ["Note: Coefficient covariance matrix supplied.", ""]
+    errors = np.sqrt(covariance.diagonal())
+    terms = [term.replace("  + ", " + ") for term in terms]
+    equations = {
+        "term": terms,
+        "null.value": constants + 0.0,
+        "estimate": gaps,
+        "std.error": errors,
+    }
+    return HypothesisTable([1, 2], columns, heading, equations=equations)
