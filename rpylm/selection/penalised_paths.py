@@ -103,6 +103,10 @@ class _Problem:
         """The fit at an infinite penalty, and its gradient."""
         raise NotImplementedError
 
+    def grid_gradient(self, gradient: np.ndarray) -> np.ndarray:
+        """The gradient that sets the largest penalty."""
+        return gradient
+
     def descend(self, penalties: np.ndarray, start: _Stretch) -> Iterator[_Stretch]:
         raise NotImplementedError
 
@@ -113,9 +117,8 @@ class _Problem:
         penalty, (first, gradient) = self.penalty, self.start()
         given = penalty.given if given is None else given
         if given is None:
-            top = (abs(gradient) / np.where(self.reach, self.reach, np.inf)).max() / max(
-                penalty.alpha, 1e-3
-            )
+            pulls = abs(self.grid_gradient(gradient)) / np.where(self.reach, self.reach, np.inf)
+            top = pulls.max() / max(penalty.alpha, 1e-3)
             if not penalty.alpha:  # a huge ridge penalty leaves every coefficient non-zero
                 first[1][0] += gradient / np.where(self.l2, self.l2 * _INFINITE_PENALTY, np.inf)
             ratio = penalty.lowest_ratio or (0.01 if self.rows < self.width else 1e-4)
@@ -283,6 +286,13 @@ class GeneralisedProblem(_Problem):
 
     def start(self) -> tuple[_Stretch, np.ndarray]:
         return self._solve(self.reach == 0, 0, self.level, np.zeros(len(self.columns)))
+
+    def grid_gradient(self, gradient: np.ndarray) -> np.ndarray:
+        """For ridge, glmnet takes it before the unpenalised columns are fitted."""
+        if self.penalty.alpha:
+            return gradient
+        mean = self.family.link.inverse(np.array([self.level]))
+        return self.columns @ (self.shares * (self.response - mean))
 
     def descend(self, penalties: np.ndarray, start: _Stretch) -> Iterator[_Stretch]:
         if self.l1.any() or not self.l2.all() or len(self.columns) <= len(self.response):
