@@ -29,7 +29,7 @@ def test_solutions_meet_the_optimality_conditions(family, alpha, seed, rows, col
         random.uniform(1, 2, rows),
         random.uniform(0.5, 2, columns) * (np.arange(columns) > seed % 2 - 1),
     )
-    fit = glmnet(x, y, family, w, alpha, nlambda=25, penalty_factor=factors)
+    fit = glmnet(x, y, family, w, alpha=alpha, nlambda=25, penalty_factor=factors)
     w, factors = w / w.sum(), factors[:, None] / factors.mean()
     spreads = np.sqrt(w @ (x - w @ x) ** 2)[:, None] + 1e-9
     response_scale = np.sqrt(w @ (y - w @ y) ** 2) if family == "gaussian" else 1

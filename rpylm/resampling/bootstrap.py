@@ -1,7 +1,8 @@
 """The ordinary bootstrap, with R's resamples, and its confidence intervals."""
 
+import copy
+import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,16 @@ from rpylm.errors import RpylmError, check_level, choose, warn
 from rpylm.formula.columns import as_frame
 from rpylm.formula.scope import Caller
 from rpylm.models.call import Call
+from rpylm.printing.fields import Copied
 from rpylm.printing.layout import matrix_lines
 from rpylm.printing.numbers import format_number, format_numbers, nan_as_na
 from rpylm.printing.progress import progress
 from rpylm.printing.result import Result, verb
+from rpylm.resampling.arguments import whole_number
 from rpylm.resampling.sampling import with_replacement
 
-_R_OPTIONS: dict[str, Any] = {"sim": "ordinary", "stype": "i", "strata": None}
 _MOST_DRAWS = 1_000_000_000
+_FIELDS = {"norm": "normal", "basic": "basic", "perc": "percent"}
 _TITLES = {
     "norm": "      Normal        ",
     "basic": "      Basic         ",
@@ -27,14 +30,13 @@ _TITLES = {
 }
 
 
-@dataclass(repr=False)
 class Bootstrap(Result):
     """`t0` is the statistic on the data, and `t` has a row for each of the `R` resamples."""
 
-    t0: Any
-    t: np.ndarray
-    R: int
-    call: Call
+    t0, t = Copied(), Copied()
+
+    def __init__(self, t0: Any, t: np.ndarray, R: int, call: Call) -> None:
+        self.t0, self.t, self.R, self.call = t0, t, R, call
 
     plot = verb("plot")
 
@@ -57,10 +59,10 @@ class Bootstrap(Result):
         """One statistic, by name or by position from 0, and its finite replicates."""
         names = list(self.t0.index) if isinstance(self.t0, pd.Series) else []
         position = names.index(index) if isinstance(index, str) and index in names else index
-        if position not in range(self.t.shape[1]):
+        count = np.size(self.t0)
+        if np.ndim(position) or position not in range(count):
             raise RpylmError(
-                "index must be a statistic's name, "
-                f"or its position from 0 to {self.t.shape[1] - 1}."
+                f"index must be a statistic's name, or its position from 0 to {count - 1}."
             )
         column = self.t[:, int(position)]
         if len(column := column[np.isfinite(column)]) < 2 or not np.ptp(column):
@@ -68,19 +70,51 @@ class Bootstrap(Result):
         return float(np.ravel(self.t0)[int(position)]), column
 
 
-def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> Bootstrap:
+def _check_statistic(statistic: Callable[..., Any], arguments: dict[str, Any]) -> None:
+    try:
+        inspect.signature(statistic).bind("data", "positions", **arguments)
+    except ValueError:  # a compiled function may not say what it takes
+        pass
+    except TypeError as error:
+        raise RpylmError(
+            f"boot() calls statistic(data, positions) with any other keywords, but: {error}. "
+            "R's options for weighted, parametric and parallel runs are not offered."
+        ) from None
+
+
+def _in_order_of(original: Any, value: Any) -> Any:
+    """Labelled values may come in another order from a resample, as those of `value_counts` do."""
+    if not (isinstance(original, pd.Series) and isinstance(value, pd.Series)):
+        return value
+    labels = original.index
+    if value.index.equals(labels) or not value.index.is_unique or set(value.index) != set(labels):
+        return value
+    return value.loc[labels]
+
+
+def boot(
+    data: Any,
+    statistic: Callable[..., Any],
+    R: int,
+    sim: str = "ordinary",
+    stype: str = "i",
+    strata: None = None,
+    **arguments: Any,
+) -> Bootstrap:
     """Call `statistic(data, positions, **arguments)` on `R` resamples of the rows.
+
+    Of R's `sim`, `stype` and `strata`, only the defaults are offered.
 
     >>> set_seed(1)
     >>> result = boot(data("cars"), lambda d, rows: d["dist"].iloc[rows].mean(), R=100)
     >>> print(result.t0, result.t.shape)
     42.98 (100, 1)
     """
-    for name, usual in _R_OPTIONS.items():
-        if not np.array_equal(arguments.pop(name, usual), usual):
-            raise RpylmError(f"Only the ordinary bootstrap of rows is offered, so {name}= is not.")
+    if sim != "ordinary" or stype != "i" or strata is not None:
+        raise RpylmError("Only the ordinary bootstrap is offered. Leave out sim, stype and strata.")
+    _check_statistic(statistic, arguments)
     rows = len(as_frame(data)[0] if isinstance(data, Mapping) else data)
-    R = int(R)
+    R = whole_number("R", R)
     if not 0 < rows * R <= _MOST_DRAWS:
         raise RpylmError(
             f"The rows times R must be from 1 to {_MOST_DRAWS:,}; got {rows:,} times {R:,}."
@@ -90,10 +124,10 @@ def boot(data: Any, statistic: Callable[..., Any], R: int, **arguments: Any) -> 
     )
     # R draws the first row of every resample, then the second of every resample, and so on.
     resamples = with_replacement(rows, rows * R).reshape(rows, R).T
-    original = statistic(data, np.arange(rows), **arguments)
+    original = copy.deepcopy(statistic(data, np.arange(rows), **arguments))  # it may view the data
     replicates = np.empty((R, np.size(original)))
     for number, chosen in enumerate(progress("Bootstrapping", resamples)):
-        value = statistic(data, chosen.astype(int), **arguments)
+        value = _in_order_of(original, statistic(data, chosen.astype(int), **arguments))
         if (values := np.asarray(value, dtype=float).ravel("F")).size != replicates.shape[1]:
             raise RpylmError(
                 f"The statistic gave {replicates.shape[1]} values on the data, "
@@ -117,6 +151,8 @@ def _order_statistics(ordered: np.ndarray, chances: np.ndarray) -> np.ndarray:
 class BootstrapIntervals(Result):
     """`normal`, `basic` and `percent` are R's matrices: the level first, the two limits last."""
 
+    normal, basic, percent = Copied(), Copied(), Copied()
+
     def __init__(
         self,
         original: float,
@@ -137,15 +173,17 @@ class BootstrapIntervals(Result):
                 - replicates.mean()
                 + replicates.std(ddof=1) * scipy.special.ndtri(tails)
             )
-            self.normal = self._tables["norm"] = np.column_stack([levels, limits])
+            self._tables["norm"] = np.column_stack([levels, limits])
         if kinds != ["norm"]:
             limits = _order_statistics(np.sort(replicates), tails)
         if "basic" in kinds:
-            self.basic = self._tables["basic"] = np.column_stack(
+            self._tables["basic"] = np.column_stack(
                 [levels, ranks[:, ::-1], 2 * original - limits[:, ::-1]]
             )
         if "perc" in kinds:
-            self.percent = self._tables["perc"] = np.column_stack([levels, ranks, limits])
+            self._tables["perc"] = np.column_stack([levels, ranks, limits])
+        for kind, table in self._tables.items():
+            setattr(self, _FIELDS[kind], table)
         self._levels, self._lowest_rank = levels, ranks.min()
 
     def lines(self) -> list[str]:
@@ -193,6 +231,8 @@ def boot_ci(
     >>> boot_ci(result, type="perc").percent[0, :3].tolist()
     [0.95, 25.0, 975.0]
     """
+    if not isinstance(boot_out, Bootstrap):
+        raise RpylmError("boot_ci() needs the result of boot(). For a fit, use confint().")
     levels = np.atleast_1d(conf).astype(float)
     for level in levels:
         check_level(level)

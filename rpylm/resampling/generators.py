@@ -15,7 +15,7 @@ _CHUNK = 16384  # stays in the processor's cache
 _LARGEST_INTEGER = 2**31 - 1
 
 
-def set_seed(seed: int, sample_kind: str = "Rejection") -> None:
+def set_seed(seed: int, *, sample_kind: str = "Rejection") -> None:
     """Start R's stream. Books from before R 3.6 need `sample_kind="Rounding"`.
 
     NumPy's own random state is not touched.
@@ -44,6 +44,8 @@ def _parameters(n: Any, **named: Any) -> tuple[int, list[Any]]:
     for name, value in named.items():
         if not isinstance(value, int | float):
             value = np.ravel(value).astype(float)
+            if count and not len(value):
+                raise RpylmError(f"{name} has no values.")
             value = value.item() if len(value) == 1 else np.resize(value, count)
         if not (
             math.isfinite(value) if isinstance(value, int | float) else np.isfinite(value).all()

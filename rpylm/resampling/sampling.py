@@ -1,11 +1,14 @@
 """`sample`, with R's picks."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError
+from rpylm.formula.columns import in_order_of
+from rpylm.resampling.arguments import switch
 from rpylm.resampling.stream import Uniform, the_stream
 
 _CHUNK = 65536
@@ -164,8 +167,25 @@ def _weighted(prob: Any, population: int, size: int, replace: bool) -> np.ndarra
     return order[picks]
 
 
+def _chances_of(x: Any, prob: Any) -> Any:
+    """Labelled chances go with the values of `x` that they name, or else with its labels."""
+    if not isinstance(prob, Mapping | pd.Series):
+        return prob
+    by_value = dict(prob.items())
+    if isinstance(prob, pd.Series):
+        same_rows = isinstance(x, pd.Series) and x.index.equals(prob.index)
+        names_values = len(by_value) == len(prob) == len(x) and set(by_value) == set(x)
+        if same_rows or isinstance(prob.index, pd.RangeIndex) or not names_values:
+            return in_order_of(prob, getattr(x, "index", None), "prob")
+    elif set(by_value) != set(x):
+        raise RpylmError("A dict prob needs a key for each value of x, and no other.")
+    return [by_value[value] for value in x]
+
+
 def sample(x: Any, size: Any = None, replace: bool = False, prob: Any = None) -> Any:
     """Draw from the values `x`, or from `range(x)` if it is one number: R's rows, counted from 0.
+
+    As in R, a fractional `size`, such as `0.7 * n`, is rounded down.
 
     >>> set_seed(1)
     >>> sample(10, 4).tolist()
@@ -173,6 +193,7 @@ def sample(x: Any, size: Any = None, replace: bool = False, prob: Any = None) ->
     """
     if isinstance(x, pd.DataFrame):
         raise RpylmError("To sample a DataFrame's rows, use df.iloc[sample(len(df), size)].")
+    replace = switch("replace", replace)
     is_count = isinstance(x, int | float | np.number)
     population = int(x) if is_count else len(x)
     size = population if size is None else int(size)
@@ -181,6 +202,8 @@ def sample(x: Any, size: Any = None, replace: bool = False, prob: Any = None) ->
     if size > population and not replace:
         raise RpylmError(f"Can't draw {size} of {population} values without replace=True.")
     if prob is not None:
+        if not is_count or isinstance(prob, Mapping):
+            prob = _chances_of(range(population) if is_count else x, prob)
         picks = _weighted(prob, population, size, replace)
     else:
         picks = (with_replacement if replace else without_replacement)(population, size).astype(int)

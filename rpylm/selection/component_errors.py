@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rpylm.errors import RpylmError, choose_several
 from rpylm.formula.newdata import NewFrame
@@ -15,6 +16,7 @@ from rpylm.printing.numbers import format_numbers
 from rpylm.printing.result import Result, verb
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
+from rpylm.resampling.arguments import refuse_unused
 from rpylm.selection.components import ComponentFit, require_components, size_labels
 
 
@@ -44,6 +46,8 @@ def _table(measure: str, rows: dict[str, np.ndarray], first: int = 0) -> ErrorTa
 
 
 def _errors(measure: str, fit: ComponentFit, estimate: Any, newdata: Any) -> ErrorTable:
+    if isinstance(estimate, pd.DataFrame) and newdata is None:
+        estimate, newdata = None, estimate
     errors = dict(require_components(fit, measure).errors)
     variances = dict.fromkeys(errors, errors["train"][0])
     if newdata is not None:
@@ -58,7 +62,13 @@ def _errors(measure: str, fit: ComponentFit, estimate: Any, newdata: Any) -> Err
         errors.pop("adjCV", None)
     if estimate is None:
         estimate = "test" if newdata is not None else list(errors)[1:] or "train"
-    names = list(errors) if estimate == "all" else choose_several("estimate", estimate, errors)
+    names = (
+        list(errors)
+        if np.array_equal(estimate, "all")
+        else choose_several("estimate", estimate, errors)
+    )
+    if "test" not in names:
+        refuse_unused('unless the estimates include "test"', newdata=newdata)
     if measure == "R2":
         return _table(measure, {name: 1 - errors[name] / variances[name] for name in names})
     return _table(

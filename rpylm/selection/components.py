@@ -1,11 +1,12 @@
 """Regression on principal components (`pcr`) and on partial least squares components (`plsr`)."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose
+from rpylm.errors import RpylmError, choose, warn
 from rpylm.formula.columns import name_index
 from rpylm.formula.design import INTERCEPT
 from rpylm.formula.frame import ModelFrame, labelled
@@ -17,6 +18,7 @@ from rpylm.models.generics import coef, fitted, predict, residuals
 from rpylm.models.linear import frame_and_call
 from rpylm.printing.progress import progress
 from rpylm.printing.result import Result, verb
+from rpylm.resampling.arguments import refuse_unused, switch, whole_number
 from rpylm.resampling.folds import check_fold_count, fold_factors
 from rpylm.resampling.sampling import without_replacement
 from rpylm.selection.latent import Components, partial_least_squares, principal, regress_on
@@ -49,7 +51,7 @@ class ComponentFit(Result):
         self.call = call
         (self._extract, self.method, self._title) = _METHODS[call.function]
         self.predictors, columns = Predictors.of_formula(frame)
-        rows, self._scale = frame.size, bool(scale)
+        rows, self._scale = frame.size, switch("scale", scale)
         self.matrix = np.vstack(
             [np.ones(rows), columns, numeric_response(frame.response, frame.formula.response)]
         )
@@ -58,14 +60,17 @@ class ComponentFit(Result):
         self.validation = choose("validation", validation or "none", ("none", "CV", "LOO"))
         self.segments = _segments(self.validation, rows, segments)
         most = min(rows - 1, len(columns))
-        if not 1 <= (most if ncomp is None else ncomp) <= most:
+        wanted = most if ncomp is None else whole_number("ncomp", ncomp)
+        if not 1 <= wanted <= most:
             raise RpylmError(
                 f"ncomp must be from 1 to {most}, "
                 "the fewer of the predictors and the rows less one."
             )
-        self.ncomp = min(int(ncomp or most), rows - 1 - max(map(len, self.segments), default=0))
+        self.ncomp = min(wanted, rows - 1 - max(map(len, self.segments), default=0))
         if self.ncomp < 1:
             raise RpylmError("There are too few rows to cross-validate.")
+        if ncomp is not None and self.ncomp < ncomp:
+            warn(f"ncomp is reduced to {self.ncomp}, the most that the training rows allow.")
         self._reducible = rows > 2 * len(self.matrix)
         self._compact = self.matrix
         if self._reducible:
@@ -105,7 +110,7 @@ class ComponentFit(Result):
 
     def sizes(self, ncomp: Any) -> Any:
         sizes = np.arange(1, self.ncomp + 1) if ncomp is None else np.atleast_1d(ncomp)
-        if not np.isin(sizes, np.arange(self.ncomp + 1)).all():
+        if not len(sizes) or not np.isin(sizes, np.arange(self.ncomp + 1)).all():
             raise RpylmError(
                 f"ncomp must be from 1 to {self.ncomp}, the number fitted; got {ncomp}."
             )
@@ -126,16 +131,19 @@ class ComponentFit(Result):
 
 def _segments(validation: str, rows: int, count: Any) -> list[np.ndarray]:
     if validation != "CV":
+        refuse_unused('without validation="CV"', segments=count)
         return list(np.arange(rows)[:, None]) if validation == "LOO" else []
-    count = check_fold_count(10 if count is None else count, rows)
+    count = check_fold_count(10 if count is None else whole_number("segments", count, 2), rows)
     shuffled = without_replacement(rows, rows)
     return [np.sort(shuffled[first::count]) for first in range(count)]
 
 
 def pcr(
     formula: str | Formula,
-    data: Any = None,
+    data_or_ncomp: Any = None,
     ncomp: int | None = None,
+    *,
+    data: Any = None,
     scale: bool | None = None,
     validation: str | None = None,
     subset: Any = None,
@@ -143,18 +151,22 @@ def pcr(
 ) -> ComponentFit:
     """Regress on the first 1 to `ncomp` principal components of the predictors.
 
-    `scale=True` standardises them. `validation` is "CV" (10 random `segments`) or "LOO".
+    The second argument is `ncomp` if it is a number, as in R, and otherwise the data.
+    `scale=True` standardises the predictors. `validation` is "LOO", or "CV" on 10 `segments`.
 
     >>> explvar(pcr("mpg ~ .", data("mtcars"), ncomp=2, scale=True)).round(1).tolist()
     [57.6, 26.5]
     """
-    return _fit("pcr", **locals())
+    options = {"ncomp": ncomp, "scale": scale, "validation": validation, "segments": segments}
+    return _fit("pcr", formula, data_or_ncomp, {"data": data, "subset": subset}, options)
 
 
 def plsr(
     formula: str | Formula,
-    data: Any = None,
+    data_or_ncomp: Any = None,
     ncomp: int | None = None,
+    *,
+    data: Any = None,
     scale: bool | None = None,
     validation: str | None = None,
     subset: Any = None,
@@ -166,16 +178,28 @@ def plsr(
     >>> RMSEP(fit).loc["CV"].round(2).tolist()
     [6.12, 3.21, 3.28]
     """
-    return _fit("plsr", **locals())
+    options = {"ncomp": ncomp, "scale": scale, "validation": validation, "segments": segments}
+    return _fit("plsr", formula, data_or_ncomp, {"data": data, "subset": subset}, options)
 
 
-def _fit(function: str, formula: Any, data: Any, subset: Any, **options: Any) -> ComponentFit:
-    frame, call = frame_and_call(function, formula, {"data": data, "subset": subset, **options})
+def _fit(
+    function: str,
+    formula: str | Formula,
+    second: Any,
+    rows: dict[str, Any],
+    options: dict[str, Any],
+) -> ComponentFit:
+    if second is not None:
+        name, group = ("ncomp", options) if isinstance(second, Real) else ("data", rows)
+        if group[name] is not None:
+            raise RpylmError(f"{name} is given twice. Write {function}(formula, ncomp=, data=).")
+        group[name] = second
+    frame, call = frame_and_call(function, formula, rows | options)
     return ComponentFit(frame, call, **options)
 
 
 @coef.register
-def _coef(fit: ComponentFit, ncomp: Any = None, intercept: bool = False) -> Any:
+def _coef(fit: ComponentFit, ncomp: Any = None, *, intercept: bool = False) -> Any:
     """As in R, for the predictors as scaled."""
     sizes = fit.sizes(fit.ncomp if ncomp is None else ncomp)
     model = fit.components
@@ -191,7 +215,7 @@ def _by_size(table: np.ndarray, index: pd.Index | None, sizes: np.ndarray) -> An
 def _predict(fit: ComponentFit, newdata: Any = None, ncomp: Any = None) -> Any:
     sizes = fit.sizes(ncomp)
     columns = fit.matrix[1:-1]
-    index = fit.frame.index
+    index: pd.Index | None = fit.frame.index
     if newdata is not None:
         columns, index = fit.predictors.of(newdata)
     coefficients = fit.components.coefficients[sizes]

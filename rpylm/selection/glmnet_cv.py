@@ -1,6 +1,5 @@
 """`cv_glmnet`: choosing lambda by cross-validation."""
 
-import inspect
 from functools import partial
 from typing import Any
 
@@ -12,10 +11,12 @@ from rpylm.formula.scope import Caller
 from rpylm.linalg.factor import merge
 from rpylm.models.call import Call
 from rpylm.models.generics import coef, predict
+from rpylm.printing.fields import Copied
 from rpylm.printing.progress import progress
 from rpylm.printing.result import Result, verb
 from rpylm.printing.statistics import anova_cells
 from rpylm.printing.table import Table
+from rpylm.resampling.arguments import whole_number
 from rpylm.resampling.cross_validation import mean_and_error
 from rpylm.resampling.folds import (
     balanced_folds,
@@ -24,9 +25,10 @@ from rpylm.resampling.folds import (
     given_folds,
     rows_by_fold,
 )
-from rpylm.selection.glmnet import PenalisedFit, glmnet
+from rpylm.selection.glmnet import PenalisedFit
 from rpylm.selection.glmnet_input import Sample, prepare
 from rpylm.selection.penalised_paths import GaussianProblem, Path
+from rpylm.selection.predictors import row_labels
 
 _ERRORS = {"mse": "Mean-Squared Error", "mae": "Mean Absolute Error"}
 _MEASURES = {  # each family's default comes first
@@ -87,6 +89,9 @@ def _fold_losses(
 class PenalisedCrossValidation(Result):
     """`cvm` and `cvsd` are the mean and standard error of the measure at each `lambda_`."""
 
+    lambda_, nzero, index = Copied(), Copied(), Copied()
+    cvm, cvsd, cvlo, cvup = Copied(), Copied(), Copied(), Copied()
+
     def __init__(
         self, fit: PenalisedFit, costs: np.ndarray, shares: np.ndarray, name: str, call: Call
     ) -> None:
@@ -119,25 +124,65 @@ class PenalisedCrossValidation(Result):
 
 
 @coef.register
-def _coef(cv: PenalisedCrossValidation, s: Any = "lambda.1se", **options: Any) -> Any:
-    return coef(cv.glmnet_fit, cv.penalty(s), **options)
+def _coef(
+    cv: PenalisedCrossValidation,
+    s: Any = "lambda.1se",
+    exact: bool = False,
+    *,
+    x: Any = None,
+    y: Any = None,
+    weights: Any = None,
+) -> Any:
+    return coef(cv.glmnet_fit, cv.penalty(s), exact, x=x, y=y, weights=weights)
 
 
 @predict.register
 def _predict(
-    cv: PenalisedCrossValidation, newx: Any = None, s: Any = "lambda.1se", **options: Any
+    cv: PenalisedCrossValidation,
+    newx: Any = None,
+    s: Any = "lambda.1se",
+    type: str = "link",
+    exact: bool = False,
+    *,
+    newdata: Any = None,
+    x: Any = None,
+    y: Any = None,
+    weights: Any = None,
 ) -> Any:
-    return predict(cv.glmnet_fit, newx, cv.penalty(s), **options)
+    fit, s = cv.glmnet_fit, cv.penalty(s)
+    return predict(fit, newx, s, type, exact, newdata=newdata, x=x, y=y, weights=weights)
+
+
+def _folds(sample: Sample, nfolds: int | None, foldid: Any, index: Any) -> np.ndarray:
+    rows, frame = len(sample.response), sample.predictors.frame
+    if foldid is None:
+        count = 10 if nfolds is None else whole_number("nfolds", nfolds, least=2)
+        return balanced_folds(rows, check_fold_count(count, rows))
+    labels = frame.on_rows(foldid, "foldid") if frame else in_order_of(foldid, index, "foldid")
+    folds = given_folds(labels, rows)
+    if nfolds not in (None, folds.max() + 1):
+        raise RpylmError(f"foldid makes {folds.max() + 1} folds, not {nfolds}. Leave out nfolds=.")
+    return folds
 
 
 def cv_glmnet(
     x: Any,
     y: Any = None,
+    weights: Any = None,
     *,
     nfolds: int | None = None,
     foldid: Any = None,
     type_measure: str | None = None,
-    **options: Any,
+    family: Any = None,
+    alpha: float | None = None,
+    nlambda: int | None = None,
+    lambda_min_ratio: float | None = None,
+    lambda_: Any = None,
+    standardize: bool | None = None,
+    intercept: bool | None = None,
+    penalty_factor: Any = None,
+    data: Any = None,
+    thresh: float | None = None,
 ) -> PenalisedCrossValidation:
     """Cross-validate `glmnet`, whose arguments it takes, on R's 10 folds or on those of `foldid`.
 
@@ -148,17 +193,14 @@ def cv_glmnet(
     >>> round(cv_glmnet("medv ~ .", data("Boston")).lambda_1se, 4)
     0.4564
     """
-    inspect.signature(glmnet).bind(x, y, **options)
-    sample, penalty, call = prepare("glmnet", x, y, options)
+    given = {"family": family, "weights": weights, "alpha": alpha, "data": data, "thresh": thresh}
+    given |= {"nlambda": nlambda, "lambda_min_ratio": lambda_min_ratio, "lambda_": lambda_}
+    given |= {"standardize": standardize, "intercept": intercept, "penalty_factor": penalty_factor}
+    sample, penalty, call = prepare(x, y, given)
     measures = _MEASURES[sample.family.name]
     rows = len(sample.response)
     measure = choose("type_measure", type_measure or next(iter(measures)), measures)
-    if foldid is None:
-        folds = balanced_folds(rows, check_fold_count(nfolds or 10, rows))
-    elif frame := sample.predictors.frame:
-        folds = given_folds(frame.on_rows(foldid, "foldid"), rows)
-    else:
-        folds = given_folds(in_order_of(foldid, getattr(x, "index", None), "foldid"), rows)
+    folds = _folds(sample, nfolds, foldid, row_labels(x, y, weights))
     held_out = rows_by_fold(folds)
     weights = np.ones(rows) if sample.weights is None else sample.weights
     if measure == "auc" and rows < 10 * len(held_out):

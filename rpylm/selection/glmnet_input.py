@@ -1,13 +1,14 @@
 """Checks the arguments of `glmnet` and `cv_glmnet`, and gathers the rows to fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError
-from rpylm.formula.columns import aligned
+from rpylm.errors import RpylmError, examples
 from rpylm.formula.frame import row_numbers
 from rpylm.formula.scope import Caller
 from rpylm.formula.terms import Formula
@@ -16,10 +17,9 @@ from rpylm.linalg.factor import weighted_factor
 from rpylm.models.call import Call
 from rpylm.models.families import Family, as_family
 from rpylm.models.linear import frame_and_call
+from rpylm.resampling.arguments import refuse_unused, switch, whole_number
 from rpylm.selection.penalised_paths import GaussianProblem, GeneralisedProblem, Penalty
-from rpylm.selection.predictors import Predictors, numeric_matrix, row_values
-
-_DEFAULTS: dict[str, Any] = {"family": "gaussian", "alpha": 1, "nlambda": 100}
+from rpylm.selection.predictors import Predictors, numeric_matrix, row_labels, row_values
 
 
 @dataclass
@@ -77,13 +77,19 @@ def _two_classes(y: Any, label: str) -> tuple[Factor, tuple[Any, ...]]:
 
 def read_sample(x: Any, y: Any, data: Any, weights: Any, family: Family) -> Sample:
     if isinstance(x, str | Formula):
+        if y is not None:
+            refuse_unused(
+                "as well as y: after a formula, the second argument is the data", data=data
+            )
         frame, _ = frame_and_call(
             "glmnet", x, {"data": y if data is None else data, "weights": weights}
         )
         predictors, columns = Predictors.of_formula(frame)
         y, label, weights = frame.response, frame.formula.response, frame.weights
     else:
+        refuse_unused("with a matrix x. Give a formula in place of x and y", data=data)
         values, names, index = numeric_matrix(x, "x")
+        index = row_labels(x, y, weights) if index is None else index
         predictors = Predictors(
             names or [f"V{j + 1}" for j in range(values.shape[1])], names is not None
         )
@@ -104,44 +110,58 @@ def read_sample(x: Any, y: Any, data: Any, weights: Any, family: Family) -> Samp
     return Sample(predictors, columns, response.values, weights, family, classes)
 
 
-def prepare(function: str, x: Any, y: Any, given: dict[str, Any]) -> tuple[Sample, Penalty, Call]:
-    """Check glmnet's arguments. `given` holds those that were passed, by name."""
-    options = _DEFAULTS | {name: value for name, value in given.items() if value is not None}
-    family = as_family(options["family"])
+def _penalty_factors(given: Any, names: list[str]) -> np.ndarray:
+    """By name where they have names, and otherwise by position."""
+    if isinstance(given, Mapping | pd.Series):
+        by_name = {str(name): factor for name, factor in given.items()}
+        if len(given) == len(names) and set(by_name) == set(names):
+            given = [by_name[name] for name in names]
+        elif not isinstance(getattr(given, "index", None), pd.RangeIndex):
+            raise RpylmError(
+                f"penalty_factor must name each of {examples(names, 12)} once, and nothing else. "
+                "To match by position, pass a list."
+            )
+    factors = np.ones(len(names)) if given is None else np.array(given, dtype=float)
+    if factors.shape != (len(names),) or not factors.min() >= 0 or not factors.any():
+        raise RpylmError(
+            f"penalty_factor needs {len(names)} values, none negative and not all zero."
+        )
+    return factors
+
+
+def _penalty(predictors: Predictors, given: dict[str, Any]) -> Penalty:
+    alpha, ratio, grid = given.get("alpha", 1), given.get("lambda_min_ratio"), given.get("lambda_")
+    count = whole_number("nlambda", given.get("nlambda", 100))
+    if not isinstance(alpha, Real) or not 0 <= float(alpha) <= 1:
+        raise RpylmError(f"alpha must be one number from 0 to 1, not {alpha!r}.")
+    for name in ("lambda_min_ratio", "thresh"):
+        if name in given and not (isinstance(given[name], Real) and 0 < given[name] < 1):
+            raise RpylmError(f"{name} must be one number between 0 and 1, not {given[name]!r}.")
+    if grid is not None:
+        grid = np.sort(read_penalties(grid))[::-1]
+        nlambda = None if count == len(grid) else given.get("nlambda")
+        refuse_unused(
+            "with lambda_=, which is the whole grid", nlambda=nlambda, lambda_min_ratio=ratio
+        )
+    factors = _penalty_factors(given.get("penalty_factor"), predictors.names)
+    standardize = switch("standardize", given.get("standardize"), default=True)
+    in_formula = predictors.frame is None or predictors.frame.formula.intercept
+    intercept = switch("intercept", given.get("intercept"), default=in_formula)
+    return Penalty(float(alpha), factors, standardize, intercept, count, ratio, grid)
+
+
+def prepare(x: Any, y: Any, arguments: dict[str, Any]) -> tuple[Sample, Penalty, Call]:
+    """Check glmnet's arguments, which are None where they were not given."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    family = as_family(given.get("family", "gaussian"))
     if family.name not in ("gaussian", "binomial", "poisson") or not family.is_canonical:
         raise RpylmError(
             "glmnet's family is 'gaussian', 'binomial' or 'poisson', with the usual link."
         )
-    sample = read_sample(x, y, options.get("data"), options.get("weights"), family)
-    factors = options.get("penalty_factor", np.ones(len(sample.columns)))
-    if isinstance(factors, pd.Series) and not isinstance(factors.index, pd.RangeIndex):
-        factors = aligned(factors, pd.Index(sample.predictors.names), "penalty_factor")
-    factors = np.array(factors, dtype=float)
-    frame = sample.predictors.frame
-    if factors.shape != (len(sample.columns),) or not factors.min() >= 0 or not factors.any():
-        raise RpylmError(
-            f"penalty_factor needs {len(sample.columns)} values, none negative and not all zero."
-        )
-    ratio = options.get("lambda_min_ratio")
-    if (
-        not 0 <= options["alpha"] <= 1
-        or options["nlambda"] < 1
-        or not (ratio is None or 0 < ratio < 1)
-    ):
-        raise RpylmError("alpha and lambda_min_ratio lie from 0 to 1, and nlambda is at least 1.")
-    grid = np.sort(read_penalties(options["lambda_"]))[::-1] if "lambda_" in options else None
-    penalty = Penalty(
-        options["alpha"],
-        factors,
-        options.get("standardize", True),
-        options.get("intercept", frame is None or frame.formula.intercept),
-        int(options["nlambda"]),
-        ratio,
-        grid,
-    )
+    sample = read_sample(x, y, given.get("data"), given.get("weights"), family)
     first = {"formula": x, "data": y} if isinstance(x, str | Formula) else {"x": x, "y": y}
-    shown = {name: value for name, value in given.items() if value is not None}
-    return sample, penalty, Call(function, {}).with_arguments(Caller(), first | shown)
+    call = Call("glmnet", {}).with_arguments(Caller(), first | given)
+    return sample, _penalty(sample.predictors, given), call
 
 
 def read_penalties(values: Any) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import as_frame, from_python, in_order_of, is_polars, name_index
+from rpylm.formula.columns import aligned, as_frame, from_python, is_polars, name_index
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame, labelled
 from rpylm.formula.newdata import NewFrame
@@ -40,7 +40,7 @@ def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None,
         raise RpylmError(
             f"{argument} has missing or infinite values in "
             f"{examples(names[j] if names else f'V{j + 1}' for j in bad)}. "
-            "Drop those rows with dropna(), or use a formula, which drops them."
+            "Drop those rows (dropna() drops the missing ones), or fill the values in."
         )
     return values, names, index
 
@@ -56,11 +56,18 @@ def _numeric_column(name: Any, column: pd.Series, argument: str) -> np.ndarray:
     return value
 
 
+def row_labels(*arguments: Any) -> pd.Index | None:
+    """The labels of the first argument that has any. The others are lined up with them."""
+    labels = (each.index for each in arguments if isinstance(each, pd.Series | pd.DataFrame))
+    return next(labels, None)
+
+
 def row_values(argument: str, value: Any, rows: int, index: pd.Index | None) -> Any:
     """A complete vector that goes with the rows of `x`."""
     if isinstance(value, pd.DataFrame) and value.shape[1] == 1:
         value = value.iloc[:, 0]
-    value = in_order_of(value, index, argument)
+    if isinstance(value, pd.Series | pd.DataFrame) and index is not None:
+        value = aligned(value, index, argument)
     value = from_python(value.to_numpy() if is_polars(value) else value)
     if not hasattr(value, "__len__") or len(value) != rows:
         raise RpylmError(f"{argument} needs one value for each of the {rows} rows of x.")
@@ -123,7 +130,7 @@ class Predictors:
                 raise RpylmError(
                     f"newx needs the columns that were fitted, but it {' and '.join(parts)}."
                 )
-            values = values[:, pd.Index(names).get_indexer(self.names)]
+            values = values[:, pd.Index(names).get_indexer(pd.Index(self.names)).tolist()]
         if values.shape[1] != len(self.names):
             raise RpylmError(
                 f"newx has {values.shape[1]} columns, "

@@ -19,9 +19,11 @@ from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.call import Call
 from rpylm.models.generics import coef, predict, summary, vcov
 from rpylm.models.linear import LinearFit
+from rpylm.printing.fields import Copied
 from rpylm.printing.layout import matrix_lines
 from rpylm.printing.progress import progress
 from rpylm.printing.result import Result, verb
+from rpylm.resampling.arguments import refuse_unused, whole_number
 from rpylm.resampling.cross_validation import Comparison, chosen_split, comparison
 from rpylm.resampling.folds import fold_factors
 from rpylm.selection.criteria import adjusted_r_squared, press_of
@@ -29,7 +31,14 @@ from rpylm.selection.greedy import Subset
 from rpylm.selection.predictors import Predictors
 from rpylm.selection.subset_search import SubsetSearch
 
-_CRITERIA = ("adjr2", "cp", "aic", "bic", "cv", "rss", "rsq")
+CRITERIA = {"adjr2": "Adjusted R²", "cp": "Cp", "aic": "AIC", "bic": "BIC"}
+CRITERIA |= {"cv": "Leave-one-out error", "rss": "RSS", "rsq": "R²"}
+
+
+def criterion_named(name: object, argument: str = "criterion") -> str:
+    """In either case, and from an unambiguous start. leaps's plot calls "rsq" "r2"."""
+    spelling = str(name).lower()
+    return choose(argument, "rsq" if spelling == "r2" else spelling, CRITERIA)
 
 
 def _solve(factor: np.ndarray, columns: Subset) -> LeastSquares:
@@ -65,10 +74,12 @@ class Subsets(Result):
 
     def model(self, size: Any, rank: int = 1) -> tuple[Subset, LeastSquares]:
         """The columns and fit of the `rank`-th best subset of a size."""
-        if size not in self.sizes or not 1 <= rank <= self.sizes.count(size):
+        rank = whole_number("rank", rank)
+        if np.ndim(size) or rank > self.sizes.count(size):
             raise RpylmError(
-                f"There is no such model of size {size}. "
-                f"The sizes are {sorted(set(self.sizes))}; nvmax and nbest set how many are kept."
+                f"There is no model of size {size} and rank {rank}. "
+                f"The sizes, for id=, are {sorted(set(self.sizes))}; "
+                "nvmax and nbest set how many are kept."
             )
         subset = self.subsets[self.sizes.index(size) + rank - 1]
         return subset, _solve(self.full.solution.factor, subset)
@@ -120,15 +131,24 @@ class Subsets(Result):
             self.criteria | {"cv": self._leave_one_out}, pd.Index(self.sizes, name="size")
         )
 
-    def cross_validate(self, K: int = 10, folds: Any = None, train: Any = None) -> Comparison:
+    def cross_validate(
+        self, K: int | None = None, folds: Any = None, train: Any = None
+    ) -> Comparison:
         """Test error by size, with the search repeated on each set of training rows.
+
+        Those come from `K` random folds (10 by default), from labels `folds`, or from `train`.
 
         >>> set_seed(1)
         >>> regsubsets("mpg ~ .", data("mtcars"), nvmax=3).cross_validate(K=4).shape
         (3, 2)
         """
         full, frame = self.full, self.full.frame
-        held_out, heading = chosen_split(frame, K, folds, train)
+        if train is not None:
+            refuse_unused("with train=, which is a single split", K=K, folds=folds)
+        count = 10 if K is None else whole_number("K", K, least=2)
+        held_out, heading = chosen_split(frame, count, folds, train)
+        if folds is not None and K not in (None, len(held_out)):
+            raise RpylmError(f"folds makes {len(held_out)} folds, not {K}. Leave out K=.")
         matrix = np.vstack([full.design_columns(), frame.less_offset(full.observed)])
         _, training = fold_factors(
             fill_from(matrix), matrix.shape, held_out, self.search.intercept, frame.weights
@@ -166,13 +186,13 @@ class Subsets(Result):
 
     def select(
         self,
-        criterion: Any = "BIC",
+        criterion: str | int | None = None,
         K: int | None = None,
         folds: Any = None,
         train: Any = None,
         one_se: bool = False,
     ) -> LinearFit:
-        """The lm fit that is best by "adjr2", "Cp", "AIC", "BIC" or "CV", or of a given size.
+        """The lm fit best by "BIC" (the default), "adjr2", "Cp", "AIC" or "CV", or of a size.
 
         "CV" leaves one out of each model, unless `K`, `folds`, `train` or `one_se` is given; then
         the search is repeated in each fold. `one_se` takes the smallest size within one standard
@@ -182,22 +202,33 @@ class Subsets(Result):
         mpg ~ wt + qsec + am
         """
         if K is not None or folds is not None or train is not None or one_se:
-            errors = self.cross_validate(K or 10, folds, train)
+            if criterion is not None and str(criterion).lower() != "cv":
+                raise RpylmError(
+                    f"K, folds, train and one_se choose by cross-validation, not by {criterion!r}. "
+                    "Give one or the other."
+                )
+            errors = self.cross_validate(K, folds, train)
             error, spread = (np.array(errors.numbers[name]) for name in ("error", "se"))
             is_close = error <= error.min() + one_se * spread[error.argmin()]
             criterion = errors.rows[int(is_close.argmax())]  # the smallest such size
+        if criterion is None:
+            criterion = "BIC"
         if not isinstance(criterion, str):
             return self._fit(self.model(criterion)[0])
         return self._fit(self.subsets[self.best_position(criterion)])
 
     def scores(self, criterion: str) -> np.ndarray:
-        name = choose("criterion", criterion.lower(), _CRITERIA)
+        name = criterion_named(criterion)
         return self._leave_one_out if name == "cv" else self.criteria[name]
 
     def best_position(self, criterion: str) -> int:
-        scores = self.scores(criterion) * (-1 if criterion.lower() in ("adjr2", "rsq") else 1)
+        scores = self.scores(criterion) * (
+            -1 if criterion_named(criterion) in ("adjr2", "rsq") else 1
+        )
         if not np.isfinite(scores).any():
-            raise RpylmError(f"{criterion} isn't defined for these models. Choose by K= or train=.")
+            raise RpylmError(
+                f"{criterion} isn't defined for these models. Use select(K=5) instead."
+            )
         return int(np.where(np.isfinite(scores), scores, np.inf).argmin())
 
     def _fit(self, subset: Subset) -> LinearFit:
@@ -248,6 +279,8 @@ class Subsets(Result):
 class SubsetsSummary(Result):
     """`which` and the criteria, each indexed by model size."""
 
+    rss, rsq, adjr2, cp, bic, which = Copied(), Copied(), Copied(), Copied(), Copied(), Copied()
+
     def __init__(self, best: Subsets) -> None:
         self.obj, index = best, pd.Index(best.sizes)
         self.rss, self.rsq, self.adjr2, self.cp, self.bic = (
@@ -271,7 +304,7 @@ class SubsetsSummary(Result):
     def lines(self) -> list[str]:
         marks = self.outmat
         cells = {
-            name: [f'"{mark}"' for mark in column]
+            str(name): [f'"{mark}"' for mark in column]
             for name, column in zip(marks, marks.to_numpy().T)
         }
         return [*self.obj.lines(), *matrix_lines(marks.index.tolist(), cells, left=True)]
@@ -281,15 +314,15 @@ summary.register(Subsets, SubsetsSummary)
 
 
 @coef.register
-def _coef(best: Subsets, id: Any, rank: int = 1) -> Any:
+def _coef(best: Subsets, id: Any = None, *, rank: int = 1) -> Any:
     if np.ndim(id):
-        return [_coef(best, size, rank) for size in id]
+        return [_coef(best, size, rank=rank) for size in id]
     subset, solution = best.model(id, rank)
     return pd.Series(solution.slopes, name_index([best.xnames[column] for column in subset]))
 
 
 @vcov.register
-def _vcov(best: Subsets, id: int, rank: int = 1) -> pd.DataFrame:
+def _vcov(best: Subsets, id: int | None = None, *, rank: int = 1) -> pd.DataFrame:
     subset, solution = best.model(id, rank)
     names = [best.xnames[column] for column in subset]
     variance = solution.rss / ((best.full.nobs - len(subset)) or np.nan)
@@ -297,7 +330,7 @@ def _vcov(best: Subsets, id: int, rank: int = 1) -> pd.DataFrame:
 
 
 @predict.register
-def _predict(best: Subsets, newdata: Any = None, id: int | None = None, rank: int = 1) -> Any:
+def _predict(best: Subsets, newdata: Any = None, id: int | None = None, *, rank: int = 1) -> Any:
     frame, design = best.full.frame, best.full.design
     subset, solution = best.model(id, rank)
     slopes = np.zeros(design.width)
@@ -305,6 +338,10 @@ def _predict(best: Subsets, newdata: Any = None, id: int | None = None, rank: in
     if newdata is None:
         return frame.by_row(frame.plus_offset(best.full.design_times(slopes)))
     if isinstance(newdata, np.ndarray):
+        if frame.offset is not None:
+            raise RpylmError(
+                "The formula has an offset, so newdata must be a DataFrame that holds it."
+            )
         columns, _ = Predictors(best.xnames[design.intercept :]).of(newdata)
         return slopes[design.intercept :] @ columns + slopes[0] * design.intercept
     # Only the variables of the chosen columns are needed.
