@@ -1,36 +1,42 @@
 """Plots of what a model makes of its predictors."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose, choose_several, examples
+from rpylm.errors import RpylmError, choose, choose_several, examples, warn
 from rpylm.formula.columns import from_python
 from rpylm.formula.values import Factor
 from rpylm.models.fit import Fit, require_fit
 from rpylm.models.generics import predict
 from rpylm.models.prediction import term_effects
-from rpylm.plots.canvas import (
-    RED,
-    drawn,
-    guide,
-    label_extremes,
-    panels,
-    points,
-    titles,
-)
+from rpylm.plots.canvas import RED, Axes, Drawn, Where, drawn, panels, titles
+from rpylm.plots.marks import Style, guide, label_extremes, points
 from rpylm.plots.scatter import abline, x_positions
+from rpylm.resampling.arguments import whole_number
 
 
-def _term_inputs(fit: Fit, labels: Any) -> list[str]:
+def _term_inputs(fit: Fit, labels: Iterable[str]) -> list[str]:
     """The columns, or caller's variables, that these variables of the formula are made from."""
     nodes = [node for label in labels for node in fit.frame.formula.variables[label].walk()]
     mentioned = {node.value if node.kind == "name" else node.text for node in nodes}
     return [name for name in fit.frame.training.per_row if name in mentioned]
 
 
-def plot_fit(fit: Fit, interval: Any = "confidence", level: float = 0.95, ax: Any = None) -> Any:
+def _band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
+    """A ribbon; or, given a `width`, a bar for each category."""
+    if "width" in style:
+        ax.bar(x, high - low, bottom=low, color=RED, linewidth=0, **style)
+        ax.use_sticky_edges = False
+    else:
+        ax.fill_between(x, low, high, color=RED, linewidth=0, **style)
+
+
+def plot_fit(
+    fit: Fit, interval: str | None = "confidence", level: float = 0.95, ax: Where = None
+) -> Axes:
     """The data, fitted curve and bands of a model with one predictor.
 
     `interval` is "confidence", "prediction", "both" or None.
@@ -40,18 +46,15 @@ def plot_fit(fit: Fit, interval: Any = "confidence", level: float = 0.95, ax: An
     """
     frame = require_fit(fit, "plot_fit").frame
     if len(names := _term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])) != 1:
-        raise RpylmError(
-            f"plot_fit() needs a model of one predictor; this has {examples(names)}. "
-            "Try termplot(fit)."
-        )
+        advice = f"; for {examples(names)}, use termplot(fit)" if names else ""
+        raise RpylmError(f"plot_fit() needs a model of one predictor{advice}.")
     kind = choose("interval", interval or "none", ("none", "confidence", "prediction", "both"))
+    if kind == "none" and level != 0.95:
+        raise RpylmError("level= is that of the band, so it needs an interval.")
     values = pd.Series(frame.inputs(frame.rows)[names[0]])
-    (ax,) = panels(1, ax)
-    x = from_python(values)
-    is_discrete = isinstance(x, Factor) or all(
-        isinstance(frame.variables[v], Factor) for v in frame.formula.predictors
-    )
-    if is_discrete:
+    (ax,), x = panels(1, ax), from_python(values)
+    is_factor = isinstance(x, Factor)
+    if is_factor or all(isinstance(frame.variables[v], Factor) for v in frame.formula.predictors):
         grid = values.drop_duplicates()
     else:
         low, high = (x.min(), x.max()) if x.dtype.kind == "f" else (values.min(), values.max())
@@ -61,62 +64,42 @@ def plot_fit(fit: Fit, interval: Any = "confidence", level: float = 0.95, ax: An
     spots = spots[order]
     new = {names[0]: grid.iloc[order].reset_index(drop=True)}
     points(ax, x_positions(ax, x), fit.observed)
-    marks = (
-        {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
-        if isinstance(x, Factor)
-        else {}
-    )
-    ax.plot(spots, predict(fit, new, type="response").to_numpy(), color=RED, linewidth=1.8, **marks)
+    dashes: Style = {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
+    curve = predict(fit, new, type="response").to_numpy()
+    ax.plot(spots, curve, color=RED, linewidth=1.8, **(dashes if is_factor else {}))
+    ones, shape = np.ones(len(spots)), {"width": 0.3} if is_factor else {}
     for band, strength in (("confidence", 0.28), ("prediction", 0.12)):
         if kind in (band, "both"):
-            _, low, high = (
-                predict(
-                    fit,
-                    new,
-                    interval=band,
-                    level=level,
-                    type="response",
-                    weights=np.ones(len(spots)),
-                )
-                .to_numpy()
-                .T
-            )
-            look = {
-                "color": RED,
-                "alpha": strength,
-                "linewidth": 0,
-                "label": f"{100 * level:g}% {band}",
-            }
-            if isinstance(x, Factor):
-                ax.bar(spots, high - low, 0.3, low, **look)
-            else:
-                ax.fill_between(spots, low, high, **look)
+            limits = predict(fit, new, interval=band, level=level, type="response", weights=ones)
+            _, low, high = limits.to_numpy().T
+            _band(ax, spots, low, high, alpha=strength, label=f"{100 * level:g}% {band}", **shape)
     if kind != "none":
         ax.legend(frameon=False, loc="best" if frame.size < 5000 else "upper left")
     return titles(ax, names[0], frame.formula.response)
 
 
 def termplot(
-    fit: Fit, terms: Any = None, se: bool = False, partial_resid: bool = False, ax: Any = None
-) -> Any:
+    fit: Fit, terms: Any = None, se: bool = False, partial_resid: bool = False, *, ax: Where = None
+) -> Drawn:
     """Each main effect against its predictor, optionally with two standard errors and residuals.
 
     >>> len(termplot(lm("mpg ~ log(hp) + factor(cyl)", data("mtcars")), se=True).axes)
     2
     """
     frame = require_fit(fit, "termplot").frame
-    labels = fit.frame.formula.term_labels
+    labels = frame.formula.term_labels
     mains = [term[0] for term in fit.design.terms if len(term) == 1]
     chosen = mains if terms is None else choose_several("terms", terms, mains)
     if not chosen:
         raise RpylmError("The model has no main effect to plot.")
+    if terms is None and len(mains) < len(labels):
+        left_out = examples(label for label in labels if label not in mains)
+        warn(f"The interactions ({left_out}) are not drawn, so the main effects may mislead.")
     effects, errors, _ = term_effects(fit, frame.variables, frame.size)
     inputs, axes = frame.inputs(frame.rows), panels(len(chosen), ax)
     for label, each in zip(chosen, axes):
-        variable = frame.variables[label]
-        names = _term_inputs(fit, [label])
-        is_factor = isinstance(variable, Factor)
-        term = labels.index(label)
+        variable, term = frame.variables[label], labels.index(label)
+        names, is_factor = _term_inputs(fit, [label]), isinstance(variable, Factor)
         by_input = not is_factor and len(names) == 1
         x = x_positions(each, from_python(inputs[names[0]]) if by_input else variable)
         spots, rows = np.unique(x, return_index=True)
@@ -126,13 +109,9 @@ def termplot(
             each.hlines(effect, spots - 0.3, spots + 0.3, color=RED, linewidth=2)
         else:
             each.plot(spots, effect, color=RED, linewidth=1.8)
-        if se and is_factor:
-            each.bar(spots, 2 * margin, 0.6, effect - margin, color=RED, alpha=0.2)
-            each.use_sticky_edges = False
-        elif se:
-            each.fill_between(
-                spots, effect - margin, effect + margin, color=RED, alpha=0.2, linewidth=0
-            )
+        if se:
+            shape = {"width": 0.6} if is_factor else {}
+            _band(each, spots, effect - margin, effect + margin, alpha=0.2, **shape)
         if partial_resid:
             points(each, x, effects[:, term] + fit.residual_values("working"))
         guide(each)
@@ -140,7 +119,7 @@ def termplot(
     return drawn(axes)
 
 
-def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
+def avPlots(fit: Fit, terms: Any = None, *, id_n: int = 2, ax: Where = None) -> Drawn:
     """Added-variable plots: the response against each column, both adjusted for the others.
 
     Each line's slope is that column's coefficient. `terms` picks terms or columns by name.
@@ -149,8 +128,7 @@ def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
     'wt | others'
     """
     frame = require_fit(fit, "avPlots").frame
-    design = fit.design
-    solution = fit.solution
+    design, solution, id_n = fit.design, fit.solution, whole_number("id_n", id_n, least=0)
     owners, names = ["", *frame.formula.term_labels], fit.kept_names
     wanted = None if terms is None else choose_several("terms", terms, {*names, *owners[1:]})
     places = [
@@ -161,10 +139,8 @@ def avPlots(fit: Fit, terms: Any = None, id_n: int = 2, ax: Any = None) -> Any:
     if not places:
         raise RpylmError("The model has no predictor to plot.")
     # A column's residual on the others is X times its column of the inverse of X'X, rescaled.
-    recipes = np.zeros((len(places), design.width))
-    recipes[:, solution.kept] = (
-        solution.covariance[places] / solution.covariance.diagonal()[places, None]
-    )
+    recipes, inverse = np.zeros((len(places), design.width)), solution.covariance
+    recipes[:, solution.kept] = inverse[places] / inverse.diagonal()[places, None]
     residuals = fit.residual_values("working")
     axes = panels(len(places), ax)
     for place, recipe, each in zip(places, recipes, axes):

@@ -3,18 +3,22 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from rpylm.errors import RpylmError
 from rpylm.inference.aov import TukeyComparisons
 from rpylm.inference.checks import BoxCoxProfile, box_cox_profile, linear_fit
 from rpylm.models.distributions import qchisq
 from rpylm.models.generics import plot
-from rpylm.plots.canvas import BLUE, GREY, INK, RED, drawn, guide, literal, panels, titles
+from rpylm.plots import canvas
+from rpylm.plots.canvas import BLUE, INK, RED, Axes, Drawn, Where, drawn, panels, titles
 from rpylm.plots.diagnostics import qqline, qqnorm
+from rpylm.plots.marks import DASHED, guide
 from rpylm.resampling.bootstrap import Bootstrap
 
 
 def boxcox(
-    fit: Any, lambda_: Any = None, plotit: bool = True, data: Any = None, ax: Any = None
+    fit: Any, lambda_: Any = None, plotit: bool = True, *, data: Any = None, ax: Where = None
 ) -> BoxCoxProfile:
     """The log-likelihood of each power `lambda_` of the response (-2 to 2 by default).
 
@@ -23,73 +27,58 @@ def boxcox(
     >>> boxcox(lm("dist ~ speed", data("cars")), plotit=False).best
     0.4
     """
+    if isinstance(lambda_, pd.DataFrame) and data is None:
+        lambda_, data = None, lambda_
+    if ax is not None and not plotit:
+        raise RpylmError("ax= is where the profile is drawn, so it needs plotit=True.")
     powers = np.arange(-20, 21) / 10 if lambda_ is None else np.atleast_1d(lambda_).astype(float)
     if plotit and len(powers) < 100:
         powers = np.linspace(powers.min(), powers.max(), 100)
     profile = box_cox_profile(linear_fit(fit, data, "boxcox")[0], powers)
     if plotit:
-        _plot_profile(profile, ax)
+        _plot_profile(profile, ax=ax)
     return profile
 
 
 @plot.register
-def _plot_profile(profile: BoxCoxProfile, ax: Any = None) -> Any:
+def _plot_profile(profile: BoxCoxProfile, *, ax: Where = None) -> Axes:
     (ax,) = panels(1, ax)
     cutoff = profile.y.max() - qchisq(0.95, 1) / 2
     ax.plot(profile.x, profile.y, color=BLUE, linewidth=1.8)
     fine = np.linspace(profile.x.min(), profile.x.max(), 2000)
     order = np.argsort(profile.x)
     inside = fine[np.interp(fine, profile.x[order], profile.y[order]) >= cutoff]
-    low = inside.min(initial=profile.best)
-    high = inside.max(initial=profile.best)
+    low, high = inside.min(initial=profile.best), inside.max(initial=profile.best)
     ax.axvline(profile.best, color=RED, linewidth=1.2)
     ax.axvspan(low, high, color=RED, alpha=0.12, linewidth=0)
     guide(ax, cutoff)
-    return titles(
-        ax,
-        "λ",
-        "log-Likelihood",
-        f"Best λ = {profile.best:.2f}, 95% interval {low:.2f} to {high:.2f}",
-    )
+    title = f"Best λ = {profile.best:.2f}, 95% interval {low:.2f} to {high:.2f}"
+    return titles(ax, "λ", "log-Likelihood", title)
 
 
 @plot.register
-def _plot_tukey(result: TukeyComparisons, ax: Any = None) -> Any:
-    tallest = max(map(len, result.tables.values()))
-    count = len(result.tables)
+def _plot_tukey(result: TukeyComparisons, *, ax: Where = None) -> Drawn:
+    count, tallest = len(result.tables), max(map(len, result.tables.values()))
+    title = f"{100 * result.conf_level:g}% family-wise confidence level"
     axes = panels(count, ax, (5.5 * min(count, 3), max(3, 1.2 + 0.28 * tallest) * -(-count // 3)))
     for (term, table), each in zip(result.tables.items(), axes):
         difference, low, high, _ = np.asarray(table).T
-        colours = np.where(low * high > 0, RED, BLUE)
-        rows = np.arange(len(table))
+        rows, colours = np.arange(len(table)), np.where(low * high > 0, RED, BLUE).tolist()
         each.hlines(rows, low, high, colors=colours, linewidth=2)
         each.scatter(difference, rows, c=colours, s=28)
-        each.axvline(0, color=GREY, linestyle="--", linewidth=1)
-        each.set_yticks(rows, list(map(literal, table.rows)))
-        each.set_ylim(len(rows) - 0.4, -0.6)
-        titles(
-            each,
-            f"Differences in mean levels of {term}",
-            "",
-            f"{100 * result.conf_level:g}% family-wise confidence level",
-        )
+        each.axvline(0, **DASHED)
+        canvas.name_rows(each, table.rows)
+        titles(each, f"Differences in mean levels of {term}", "", title)
     return drawn(axes)
 
 
 @plot.register
-def _plot_bootstrap(result: Bootstrap, index: int | str = 0, ax: Any = None) -> Any:
-    (original, replicates) = result.replicates(index)
-    axes = panels(2, ax)
-    axes[0].hist(
-        replicates,
-        min(50, max(10, len(replicates) // 25)),
-        density=True,
-        color=BLUE,
-        alpha=0.6,
-        edgecolor="white",
-    )
+def _plot_bootstrap(result: Bootstrap, index: int | str = 0, *, ax: Where = None) -> Drawn:
+    original, replicates = result.replicates(index)
+    axes, bins = panels(2, ax), min(50, max(10, len(replicates) // 25))
+    axes[0].hist(replicates, bins, density=True, color=BLUE, alpha=0.6, edgecolor="white")
     axes[0].axvline(original, color=INK, linestyle="--", linewidth=1.4, label="original")
     axes[0].legend(frameon=False)
     titles(axes[0], "t*", "Density", "Bootstrap replicates")
-    qqline(replicates, qqnorm(replicates, axes[1])).set_ylabel("t*")
+    qqline(replicates, qqnorm(replicates, axes[1], ylab="t*"))
     return drawn(axes)

@@ -7,122 +7,98 @@ import pandas as pd
 
 from rpylm.errors import RpylmError, choose
 from rpylm.formula.columns import from_python, in_order_of
+from rpylm.formula.design import INTERCEPT
 from rpylm.formula.frame import row_numbers
 from rpylm.formula.values import Factor, numeric
 from rpylm.models.fit import Fit
 from rpylm.models.generics import plot
 from rpylm.models.linear import frame_and_call
-from rpylm.plots.canvas import (
-    RED,
-    current,
-    line_style,
-    literal,
-    panels,
-    points,
-    titles,
-)
+from rpylm.plots.canvas import RED, Axes, Where, current, literal, panels, titles
+from rpylm.plots.marks import Style, line_style, points
 
-_PLOT_TYPES: dict[str, dict[str, Any]] = {
-    "p": {},
-    "l": {"linestyle": "-", "marker": "", "alpha": 1},
-    "b": {"linestyle": "-", "alpha": 1},
-    "o": {"linestyle": "-", "alpha": 1},
-    "n": {"marker": ""},
-}
+_JOINED: Style = {"linestyle": "-", "alpha": 1}
+_HIDDEN: Style = {"marker": ""}
+_PLOT_TYPES = {"p": {}, "l": _JOINED | _HIDDEN, "b": _JOINED, "o": _JOINED, "n": _HIDDEN}
 
 
-def x_positions(ax: Any, values: Any) -> np.ndarray:
+def x_positions(ax: Axes, values: Any) -> np.ndarray:
     """Where values go along the x axis; categories label it."""
     if not isinstance(values, Factor):
         return values if isinstance(values, np.ndarray) else numeric(values)[:, 0]
     values = values.sorted()
-    crowded = sum(map(len, values.levels)) > 40
-    ax.set_xticks(
-        range(len(values.levels)),
-        list(map(literal, values.levels)),
-        **({"rotation": 30, "ha": "right"} if crowded else {}),
-    )
+    slant: Style = {"rotation": 30, "ha": "right"} if sum(map(len, values.levels)) > 40 else {}
+    ax.set_xticks(range(len(values.levels)), list(map(literal, values.levels)), **slant)
     ax.set_xlim(-0.6, len(values.levels) - 0.4)
     return values.lookup(np.arange(len(values.levels), dtype=float).tolist(), np.nan)
 
 
-def _scatter(
-    x: Any,
-    y: Any,
-    names: tuple[Any, Any],
-    ax: Any = None,
-    main: str = "",
-    xlab: Any = None,
-    ylab: Any = None,
-    xlim: Any = None,
-    ylim: Any = None,
-    type: str = "p",
-    **style: Any,
-) -> Any:
+def scatter(x: Any, y: Any, names: tuple[object, object], ax: Where = None, **options: Any) -> Axes:
+    """The options are R's type, main, xlab, ylab, xlim and ylim, and the style of the points."""
+    options = {name: value for name, value in options.items() if value is not None}
+    labels = options.pop("xlab", names[0]), options.pop("ylab", names[1]), options.pop("main", "")
+    limits = {name: options.pop(name) for name in ("xlim", "ylim") if name in options}
+    kind = choose("type", options.pop("type", "p"), _PLOT_TYPES)
+    style = _PLOT_TYPES[kind] | line_style(options)
     (ax,) = panels(1, ax)
-    style = _PLOT_TYPES[choose("type", type, _PLOT_TYPES)] | line_style(style)
     points(ax, x_positions(ax, x), row_numbers("y", y), **style)
-    ax.set(**{name: ends for name, ends in (("xlim", xlim), ("ylim", ylim)) if ends is not None})
-    return titles(ax, xlab or names[0], ylab or names[1], main)
+    ax.set(**limits)
+    return titles(ax, *labels)
 
 
 @plot.register(pd.Series)
 @plot.register(np.ndarray)
 @plot.register(list)
 @plot.register(range)
-def _plot_vectors(x: Any, y: Any = None, **options: Any) -> Any:
+def _plot_vectors(x: Any, y: Any = None, type: str = "p", **options: Any) -> Axes:
     if y is None:
         has_numbers = isinstance(x, pd.Series) and x.index.dtype.kind == "i"
         x, y = x.index.to_series() if has_numbers else np.arange(len(x)), x
     y = in_order_of(y, getattr(x, "index", None), "y")
     if len(x) != len(y):
         raise RpylmError(f"x has {len(x)} values, but y has {len(y)}.")
-    return _scatter(
-        from_python(x),
-        from_python(y),
-        (getattr(x, "name", "") or "", getattr(y, "name", "") or ""),
-        **options,
-    )
+    names = getattr(x, "name", "") or "", getattr(y, "name", "") or ""
+    return scatter(from_python(x), from_python(y), names, type=type, **options)
 
 
 @plot.register
-def _plot_formula(formula: str, data: Any = None, **options: Any) -> Any:
+def _plot_formula(formula: str, data: Any = None, **options: Any) -> Axes:
     frame, _ = frame_and_call("plot", formula, {"data": data})
-    if len(labels := frame.formula.predictors) != 1:
+    if len(labels := frame.formula.predictors) != 1 or frame.offset is not None:
         raise RpylmError('plot() takes a formula with one predictor, such as "y ~ x".')
-    return _scatter(
-        frame.variables[labels[0]], frame.response, (labels[0], frame.formula.response), **options
-    )
+    names = labels[0], frame.formula.response
+    return scatter(frame.variables[labels[0]], frame.response, names, **options)
+
+
+def _intercept_and_slope(a: Any, b: float | None) -> np.ndarray:
+    if isinstance(a, Fit) and b is None:
+        line = a.solution.slopes.tolist() if a.design.intercept else [0, *a.solution.slopes]
+        if len(line) > 2 or a.family.link.name != "identity":
+            raise RpylmError("The fit is not one straight line. Use plot_fit() or termplot().")
+        return np.array([*line, 0][:2])
+    if isinstance(a, pd.Series) and a.index[-1] == INTERCEPT:
+        a = a.iloc[::-1]
+    pair = np.append(a, [] if b is None else b)
+    if pair.shape != (2,) or pair.dtype.kind not in "fiu":
+        raise RpylmError("abline() needs a fit, both an intercept a and a slope b, or h= or v=.")
+    return pair
 
 
 def abline(
-    a: Any = None,
-    b: float | None = None,
-    h: Any = None,
-    v: Any = None,
-    ax: Any = None,
-    **style: Any,
-) -> Any:
+    a: Any = None, b: Any = None, h: Any = None, v: Any = None, *, ax: Where = None, **style: Any
+) -> Axes:
     """Draw a straight-line fit, the line `a + b x`, or lines at `h` or `v`, on the current axes.
 
     >>> cars = data("cars")
     >>> len(abline(lm("dist ~ speed", cars), ax=plot("dist ~ speed", cars), col="red").lines)
     2
     """
-    ax = current(ax)
-    style = line_style(style, color=RED, linewidth=1.6)
-    if isinstance(a, Fit):
-        slopes = [0.0] * (not a.design.intercept) + a.solution.slopes.tolist()
-        if len(slopes) > 2 or a.family.link.name != "identity":
-            raise RpylmError("The fit is not one straight line. For a curve, use plot_fit(fit).")
-        a, b = [*slopes, 0.0][:2]
-    elif b is None and np.shape(a) == (2,):
-        a, b = a
-    if a is not None:
+    style, ax = line_style(style, color=RED, linewidth=1.6), current(ax)
+    if a is not None or b is not None or (h is None and v is None):
+        a, b = _intercept_and_slope(a, b)
         # Anchored inside the view, and added so that the view stays as it is.
         limits, has_data = ax.axis(), ax.has_data()
         middle = (limits[0] + limits[1]) / 2
-        ax.axline((middle, a + (b or 0) * middle), slope=b or 0, **style)
+        ax.axline((middle, a + b * middle), slope=b, **style)
         if has_data:
             ax.axis(limits)
     for draw, places in ((ax.axhline, h), (ax.axvline, v)):

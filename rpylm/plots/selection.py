@@ -3,126 +3,81 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rpylm.errors import choose
+from rpylm.errors import RpylmError, choose
 from rpylm.models.generics import plot, predict
-from rpylm.plots.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    RED,
-    drawn,
-    guide,
-    literal,
-    mark_best,
-    panels,
-    points,
-    titles,
-    whole_ticks,
-)
+from rpylm.plots import canvas
+from rpylm.plots.canvas import BLUE, GREY, INK, RED, Axes, Drawn, Where, literal, panels, titles
+from rpylm.plots.marks import DASHED, Style, guide, line_style, mark_best, note, points
+from rpylm.resampling.arguments import whole_number
 from rpylm.resampling.cross_validation import Comparison
 from rpylm.selection.component_errors import MSEP, R2, RMSEP, ErrorTable
 from rpylm.selection.components import ComponentFit
 from rpylm.selection.glmnet import PenalisedFit
 from rpylm.selection.glmnet_cv import PenalisedCrossValidation
 from rpylm.selection.stepwise import StepPath
-from rpylm.selection.subset_results import Subsets, SubsetsSummary
+from rpylm.selection.subset_results import CRITERIA, Subsets, SubsetsSummary, criterion_named
 
-_CRITERION_NAMES = {
-    "rss": "RSS",
-    "rsq": "R²",
-    "adjr2": "Adjusted R²",
-    "cp": "Cp",
-    "aic": "AIC",
-    "bic": "BIC",
-    "cv": "Leave-one-out error",
-}
 _MOST_LABELS = 20
+_BARS: Style = {"color": BLUE, "ecolor": GREY, "marker": "o", "capsize": 3, "elinewidth": 1}
 
 
-def _curve(ax: Any, x: Any, y: Any, **style: Any) -> None:
-    ax.plot(x, y, **({"color": BLUE, "marker": "o", "markersize": 4.5, "linewidth": 1.4} | style))
+def _curve(ax: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
+    ax.plot(x, y, **line_style(style, color=BLUE, marker="o", markersize=4.5, linewidth=1.4))
 
 
 @plot.register
-def _plot_path(path: StepPath, ax: Any = None) -> Any:
+def _plot_path(path: StepPath, *, ax: Where = None) -> Axes:
     (ax,), criterion = panels(1, ax), list(path)[-1]
     _curve(ax, path.rows, values := path.numbers[criterion])
     mark_best(ax, path.rows[-1], values[-1])
-    ax.set_xticks(
-        path.rows,
-        [literal(move or "start") for move in path.numbers["Step"]],
-        rotation=40,
-        ha="right",
-        rotation_mode="anchor",
-    )
+    moves = [literal(move or "start") for move in path.numbers["Step"]]
+    ax.set_xticks(path.rows, moves, rotation=40, ha="right", rotation_mode="anchor")
     return titles(ax, "", criterion, "Stepwise search")
 
 
 @plot.register
-def _plot_comparison(result: Comparison, ax: Any = None) -> Any:
-    (ax,) = panels(1, ax)
-    errors = result.numbers["error"]
-    spreads = result.numbers["se"]
+def _plot_comparison(result: Comparison, *, ax: Where = None) -> Axes:
+    (ax,), errors, spreads = panels(1, ax), result.numbers["error"], result.numbers["se"]
     best = int(np.argmin(errors))
     if all(isinstance(name, int | float | np.number) for name in result.rows):
-        ax.errorbar(
-            result.rows,
-            errors,
-            spreads,
-            color=BLUE,
-            ecolor=GREY,
-            marker="o",
-            markersize=4.5,
-            capsize=3,
-            elinewidth=1,
-        )
+        ax.errorbar(result.rows, errors, spreads, markersize=4.5, **_BARS)
         mark_best(ax, result.rows[best], errors[best])
         guide(ax, errors[best] + spreads[best])
-        whole_ticks(ax)
+        canvas.whole_ticks(ax)
         return titles(ax, "Model size", "Test error ± 1 SE", result.heading[0])
-    rows = range(len(errors))
-    ax.errorbar(
-        errors, rows, xerr=spreads, color=BLUE, ecolor=GREY, fmt="o", capsize=3, elinewidth=1
-    )
+    ax.errorbar(errors, range(len(errors)), xerr=spreads, linestyle="", **_BARS)
     mark_best(ax, errors[best], best)
-    ax.set_yticks(
-        rows,
-        [
-            literal(name if len(name := str(row)) < 45 else name[:41] + " ...")
-            for row in result.rows
-        ],
-    )
-    ax.set_ylim(len(rows) - 0.4, -0.6)
+    canvas.name_rows(ax, [canvas.shortened(str(row), 45) for row in result.rows])
     return titles(ax, "Test error ± 1 SE", "", result.heading[0])
 
 
-def _plot_criteria(best: Subsets, criteria: Any, ax: Any) -> Any:
-    names = [
-        choose("criterion", name.lower(), _CRITERION_NAMES)
-        for name in np.atleast_1d(criteria).tolist()
-    ]
+@plot.register
+def _plot_summary(
+    result: SubsetsSummary, criterion: ArrayLike = ("adjr2", "cp", "bic"), *, ax: Where = None
+) -> Drawn:
+    best, names = result.obj, list(map(criterion_named, np.ravel(criterion).tolist()))
     sizes, firsts = np.unique(best.sizes, return_index=True)
     for name, each in zip(names, axes := panels(len(names), ax)):
         scores, position = best.scores(name), best.best_position(name)
         _curve(each, sizes, scores[firsts])
         mark_best(each, best.sizes[position], scores[position], f"best: {best.sizes[position]}")
-        whole_ticks(titles(each, "Number of predictors", _CRITERION_NAMES[name]))
-    return drawn(axes)
+        canvas.whole_ticks(titles(each, "Number of predictors", CRITERIA[name]))
+    return canvas.drawn(axes)
 
 
 @plot.register
-def _plot_summary(
-    result: SubsetsSummary, criterion: Any = ("adjr2", "cp", "bic"), ax: Any = None
-) -> Any:
-    return _plot_criteria(result.obj, criterion, ax)
-
-
-@plot.register
-def _plot_subsets(best: Subsets, scale: str = "bic", criterion: Any = None, ax: Any = None) -> Any:
+def _plot_subsets(
+    best: Subsets, scale: str | None = None, *, criterion: ArrayLike | None = None, ax: Where = None
+) -> Drawn:
     if criterion is not None:
-        return _plot_criteria(best, criterion, ax)
-    name = choose("scale", {"r2": "rsq"}.get(scale.lower(), scale.lower()), _CRITERION_NAMES)
+        if scale is not None:
+            raise RpylmError(
+                "Give scale= for a map of the models or criterion= for curves, not both."
+            )
+        return _plot_summary(SubsetsSummary(best), criterion, ax=ax)
+    name = criterion_named("bic" if scale is None else scale, "scale")
     scores, which = best.scores(name), SubsetsSummary(best).which
     order = np.argsort(-scores if name in ("adjr2", "rsq") else scores, kind="stable")
     (ax,) = panels(1, ax, (max(5, 1.5 + 0.3 * which.shape[1]), max(3.5, 1.8 + 0.22 * len(order))))
@@ -131,18 +86,14 @@ def _plot_subsets(best: Subsets, scale: str = "bic", criterion: Any = None, ax: 
     ax.set_xticks(np.arange(which.shape[1]) + 0.5, list(map(literal, which.columns)), rotation=90)
     ax.set_yticks(np.arange(len(order)) + 0.5, [f"{score:.4g}" for score in scores[order]])
     ax.set_ylim(len(order), 0)
-    return titles(ax, "", _CRITERION_NAMES[name], "Models, best at the top")
+    return titles(ax, "", CRITERIA[name], "Models, best at the top")
 
 
-def _count_axis(ax: Any, x: np.ndarray, counts: np.ndarray) -> None:
+def _count_axis(ax: Axes, x: np.ndarray, counts: np.ndarray) -> None:
     """The number of non-zero coefficients, along the top."""
     finite = np.flatnonzero(np.isfinite(x))
-    chosen = np.unique(
-        [
-            finite[abs(x[finite] - spot).argmin()]
-            for spot in np.linspace(x[finite].min(), x[finite].max(), 8)
-        ]
-    )
+    spots = np.linspace(x[finite].min(), x[finite].max(), 8)
+    chosen = np.unique([finite[abs(x[finite] - spot).argmin()] for spot in spots])
     top = ax.secondary_xaxis("top")
     top.set_xticks(x[chosen], counts[chosen])
     top.set_xlabel("Non-zero coefficients", color=GREY)
@@ -154,10 +105,22 @@ def _log(penalties: np.ndarray) -> np.ndarray:
     return np.log(np.where(penalties > 0, penalties, np.nan))
 
 
+def _name_paths(ax: Axes, x: float, ends: list[tuple[float, str, Any]], side: int) -> None:
+    """Name the largest paths, each a height, name and colour, skipping any that would overlap."""
+    taken = [np.inf]
+    for height, name, colour in sorted(ends, key=lambda end: -abs(end[0]))[:_MOST_LABELS]:
+        if min(abs(height - other) for other in taken) > 0.035 * np.ptp(ax.get_ylim()):
+            taken.append(height)
+            align = "left" if side > 0 else "right"
+            note(ax, name, (x, height), (4 * side, 0), ha=align, color=colour)
+    (left, right), room = ax.get_xlim(), 0.2 * np.ptp(ax.get_xlim())
+    ax.set_xlim((left, right + room) if side > 0 else (left - room, right))
+
+
 @plot.register
 def _plot_penalised(
-    fit: PenalisedFit, xvar: str = "lambda", label: bool = True, ax: Any = None
-) -> Any:
+    fit: PenalisedFit, xvar: str = "lambda", label: bool = True, *, ax: Where = None
+) -> Axes:
     slopes, (ax,) = fit.beta.to_numpy().T, panels(1, ax)
     choices = {
         "lambda": (_log(fit.lambda_), "log(λ)"),
@@ -166,75 +129,40 @@ def _plot_penalised(
     }
     x, x_name = choices[xvar := choose("xvar", xvar, choices)]
     used = np.flatnonzero(slopes.any(axis=0))
-    lines = dict(zip(used, ax.plot(x, slopes[:, used], linewidth=1.4)))
+    lines = ax.plot(x, slopes[:, used], linewidth=1.4)
     guide(ax)
     _count_axis(ax, x, fit.df)
     if label and len(used):
-        # Name the largest paths at their least penalised ends, skipping any that would overlap.
-        ends = slopes[np.isfinite(x)][-1]
-        side = -1 if xvar == "lambda" else 1
-        taken = [np.inf]
-        for column in sorted(used, key=lambda j: -abs(ends[j]))[:_MOST_LABELS]:
-            if min(abs(ends[column] - other) for other in taken) > 0.035 * np.ptp(ax.get_ylim()):
-                taken.append(ends[column])
-                place = x[np.isfinite(x)][-1], ends[column]
-                ax.annotate(
-                    literal(fit.predictors.names[column]),
-                    place,
-                    (4 * side, 0),
-                    textcoords="offset points",
-                    ha="left" if side > 0 else "right",
-                    va="center",
-                    fontsize=8,
-                    color=lines[column].get_color(),
-                )
-        (left, right), room = ax.get_xlim(), 0.2 * np.ptp(ax.get_xlim())
-        ax.set_xlim(left - room * (side < 0), right + room * (side > 0))
+        last, names = np.flatnonzero(np.isfinite(x))[-1], fit.predictors.names  # least penalised
+        ends = [(slopes[last, j], names[j], line.get_color()) for j, line in zip(used, lines)]
+        _name_paths(ax, x[last], ends, side=-1 if xvar == "lambda" else 1)
     return titles(ax, x_name, "Coefficients")
 
 
 @plot.register
-def _plot_cross_validation(cv: PenalisedCrossValidation, ax: Any = None) -> Any:
+def _plot_cross_validation(cv: PenalisedCrossValidation, *, ax: Where = None) -> Axes:
     (ax,), x = panels(1, ax), _log(cv.lambda_)
-    ax.errorbar(
-        x,
-        cv.cvm,
-        cv.cvsd,
-        fmt="o",
-        color=RED,
-        markersize=3.5,
-        ecolor="#bbbbbb",
-        elinewidth=1,
-        capsize=1.5,
-    )
+    bars: Style = _BARS | {"color": RED, "ecolor": "#bbbbbb", "capsize": 1.5}
+    ax.errorbar(x, cv.cvm, cv.cvsd, linestyle="", markersize=3.5, **bars)
     for position, name, dashes in zip(cv.index, ("lambda_min", "lambda_1se"), ("--", ":")):
-        ax.axvline(
-            x[position],
-            color=INK,
-            linestyle=dashes,
-            linewidth=1.2,
-            label=f"{name} = {cv.lambda_[position]:.3g}",
-        )
-    ax.legend(
-        loc="lower left" if cv.name == "AUC" else "upper left", framealpha=0.9, edgecolor="none"
-    )
+        label = f"{name} = {cv.lambda_[position]:.3g}"
+        ax.axvline(x[position], color=INK, linestyle=dashes, linewidth=1.2, label=label)
+    corner: Any = "lower left" if cv.name == "AUC" else "upper left"
+    ax.legend(loc=corner, framealpha=0.9, edgecolor="none")
     _count_axis(ax, x, cv.nzero)
     return titles(ax, "log(λ)", cv.name)
 
 
 @plot.register
-def _plot_errors(table: ErrorTable, ax: Any = None) -> Any:
+def _plot_errors(table: ErrorTable, *, ax: Where = None) -> Axes:
     (ax,), values = panels(1, ax), table.val
-    for name, row, style in zip(
-        table.rows,
-        values,
-        ({}, {"color": GREY, "marker": "", "linestyle": "--"}, {"color": INK}, {"color": RED}),
-    ):
+    styles: list[Style] = [{}, DASHED | {"marker": ""}, {"color": INK}, {"color": RED}]
+    for name, row, style in zip(table.rows, values, styles):
         _curve(ax, np.arange(len(row)), row, label=name, **style)
     best = int(values[0].argmax() if table.measure == "R2" else values[0].argmin())
     mark_best(ax, best, values[0, best], f"best: {best}")
     ax.legend(frameon=False)
-    whole_ticks(ax)
+    canvas.whole_ticks(ax)
     return titles(ax, "Number of components", table.measure)
 
 
@@ -243,24 +171,24 @@ def validationplot(
     val_type: str = "RMSEP",
     estimate: Any = None,
     newdata: Any = None,
-    ax: Any = None,
-) -> Any:
+    *,
+    ax: Where = None,
+) -> Axes:
     """Plot "RMSEP", "MSEP" or "R2" against the number of components.
 
     >>> validationplot(pcr("mpg ~ .", data("mtcars"), validation="LOO"), "MSEP").get_ylabel()
     'MSEP'
     """
     measures = {"RMSEP": RMSEP, "MSEP": MSEP, "R2": R2}
-    return _plot_errors(
-        measures[choose("val_type", val_type, measures)](fit, estimate, newdata), ax
-    )
+    measure = measures[choose("val_type", val_type, measures)]
+    return _plot_errors(measure(fit, estimate, newdata), ax=ax)
 
 
 @plot.register
-def _plot_components(fit: ComponentFit, ncomp: int | None = None, ax: Any = None) -> Any:
+def _plot_components(fit: ComponentFit, *, ncomp: int | None = None, ax: Where = None) -> Axes:
+    ncomp = fit.ncomp if ncomp is None else whole_number("ncomp", ncomp)
+    observed, predicted = fit.matrix[-1], predict(fit, ncomp=ncomp)
     (ax,) = panels(1, ax)
-    observed = fit.matrix[-1]
-    ncomp = ncomp or fit.ncomp
-    points(ax, observed, predict(fit, ncomp=ncomp))
-    ax.axline((observed.mean(), observed.mean()), slope=1, color=GREY, linestyle="--", linewidth=1)
+    points(ax, observed, predicted)
+    ax.axline((observed.mean(), observed.mean()), slope=1, **DASHED)
     return titles(ax, "Measured", "Fitted", f"{fit.frame.formula.response}, {ncomp} comps")
