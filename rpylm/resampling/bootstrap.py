@@ -82,11 +82,8 @@ def _check_statistic(statistic: Callable[..., Any], arguments: dict[str, Any]) -
         ) from None
 
 
-def _in_order_of(original: Any, value: Any) -> Any:
-    """Labelled values may come in another order from a resample, as those of `value_counts` do."""
-    if not (isinstance(original, pd.Series) and isinstance(value, pd.Series)):
-        return value
-    labels = original.index
+def _by_label(value: pd.Series, labels: pd.Index) -> pd.Series:
+    """A resample may give the same labels in another order, as `value_counts` does."""
     if value.index.equals(labels) or not value.index.is_unique or set(value.index) != set(labels):
         return value
     return value.loc[labels]
@@ -126,8 +123,11 @@ def boot(
     resamples = with_replacement(rows, rows * R).reshape(rows, R).T
     original = copy.deepcopy(statistic(data, np.arange(rows), **arguments))  # it may view the data
     replicates = np.empty((R, np.size(original)))
+    has_labels = isinstance(original, pd.Series)
     for number, chosen in enumerate(progress("Bootstrapping", resamples)):
-        value = _in_order_of(original, statistic(data, chosen.astype(int), **arguments))
+        value = statistic(data, chosen.astype(int), **arguments)
+        if has_labels and isinstance(value, pd.Series):
+            value = _by_label(value, original.index)
         if (values := np.asarray(value, dtype=float).ravel("F")).size != replicates.shape[1]:
             raise RpylmError(
                 f"The statistic gave {replicates.shape[1]} values on the data, "
