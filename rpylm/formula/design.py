@@ -90,6 +90,10 @@ class Design:
             self.spans.append(slice(start, start + count))
             self._parts.append(parts)
         self.width = len(self.names)
+        self.noise = None  # each column's relative rounding, if some had single precision
+        if single := frame.training.single:
+            by_term = [len(term) == 1 and term[0] in single for term in self.terms]
+            self.noise = np.array([0, *by_term])[self.assign] * np.finfo(np.float32).eps
 
     @cached_property
     def assign(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Tests of a model's assumptions, and the Box-Cox profile."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
@@ -10,7 +9,8 @@ import pandas as pd
 import scipy
 
 from rpylm.errors import RpylmError, choose
-from rpylm.formula.columns import from_python, is_polars, name_index
+from rpylm.formula.columns import from_python, name_index
+from rpylm.formula.data import is_table
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame, row_numbers
 from rpylm.formula.scope import Caller
@@ -80,7 +80,7 @@ class TestResult(Result):
 
 def linear_fit(model: Model, data: Any, function: str) -> tuple[LinearFit, str]:
     """These checks take a linear fit, or a formula and data. Also returns what to call it."""
-    if data is not None and not _is_table(data):
+    if data is not None and not is_table(data):
         raise RpylmError(f"{function}() takes a DataFrame as its data. Name its other arguments.")
     if isinstance(model, str | Formula):
         fit, name = lm(model, data), as_formula(model).text
@@ -98,10 +98,6 @@ def linear_fit(model: Model, data: Any, function: str) -> tuple[LinearFit, str]:
     return fit, name
 
 
-def _is_table(value: object) -> bool:
-    return isinstance(value, pd.DataFrame | Mapping) or is_polars(value)
-
-
 def _same_fit(one: LinearFit, two: LinearFit) -> bool:
     return np.array_equal(one.observed, two.observed) and math.isclose(one.deviance, two.deviance)
 
@@ -117,7 +113,7 @@ def bptest(
     >>> round(bptest(lm("dist ~ speed", data("cars"))).p_value, 4)
     0.073
     """
-    if _is_table(varformula):
+    if is_table(varformula):
         varformula, data = None, one_of(varformula=varformula, data=data)
     if not isinstance(studentize, int | np.bool_):
         raise RpylmError("studentize must be True or False. Pass the data as data=.")

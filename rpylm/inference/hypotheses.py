@@ -55,7 +55,10 @@ def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
     """
     kind = choose("type", type, ("const", "HC", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"))
     weights = require_residuals(fit, "vcovHC").solver_weights
-    squares = fit.residual_values("working") ** 2 * (1 if weights is None else weights)
+    residuals = fit.residual_values("working")
+    if weights is not None:
+        residuals = np.where(weights > 0, residuals, 0) * np.sqrt(weights)
+    squares = residuals**2
     if kind == "const":
         meat = np.eye(fit.rank) * squares.sum() / fit.df_residual
     else:

@@ -87,7 +87,9 @@ class LinearSubmodels(Submodels):
         factor = (
             fit.solution.factor if is_fitted else design_factor(design, self.frame, fit.observed)
         )
-        self.factor = MovableFactor(factor, design.intercept, fit.options.get("tol", TOLERANCE))
+        self.factor = MovableFactor(
+            factor, design.intercept, fit.options.get("tol", TOLERANCE), design.noise
+        )
 
     def select(self, columns: Group) -> None:
         self.factor.select(columns)

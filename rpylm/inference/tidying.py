@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, choose, examples
-from rpylm.formula.columns import as_frame
+from rpylm.formula.data import as_frame
 from rpylm.formula.newdata import NewFrame
 from rpylm.formula.values import numeric
 from rpylm.inference.arguments import one_of

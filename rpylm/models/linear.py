@@ -46,7 +46,9 @@ class LinearFit(Fit):
         super().__init__(frame, call, options, design)
         self.case_weights = self.solver_weights = frame.weights
         factor = design_factor(self.design, frame, self.observed, self.held_columns)
-        self.solution = LeastSquares(factor, self.design.intercept, options.get("tol", TOLERANCE))
+        self.solution = LeastSquares(
+            factor, self.design.intercept, options.get("tol", TOLERANCE), self.design.noise
+        )
         self.deviance = self.solution.rss if self.df_residual else 0.0
         if self.solution.condition > _ILL_CONDITIONED and self.held_columns is not None:
             self.solution.refine(self.held_columns, frame.less_offset(self.observed), frame.weights)

@@ -67,10 +67,11 @@ def plot_fit(
     dashes: Style = {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
     curve = predict(fit, new, type="response").to_numpy()
     ax.plot(spots, curve, color=RED, linewidth=1.8, **(dashes if is_factor else {}))
-    ones, shape = np.ones(len(spots)), {"width": 0.3} if is_factor else {}
+    shape = {"width": 0.3} if is_factor else {}
     for band, strength in (("confidence", 0.28), ("prediction", 0.12)):
         if kind in (band, "both"):
-            limits = predict(fit, new, interval=band, level=level, type="response", weights=ones)
+            weights = 1 if band == "prediction" else None
+            limits = predict(fit, new, type="response", interval=band, level=level, weights=weights)
             _, low, high = limits.to_numpy().T
             _band(ax, spots, low, high, alpha=strength, label=f"{100 * level:g}% {band}", **shape)
     if kind != "none":

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import aligned, as_frame, from_python, is_polars, name_index
+from rpylm.formula.columns import aligned, from_python, is_foreign, name_index
+from rpylm.formula.data import as_frame
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame, labelled
 from rpylm.formula.newdata import NewFrame
@@ -68,7 +69,7 @@ def row_values(argument: str, value: Any, rows: int, index: pd.Index | None) -> 
         value = value.iloc[:, 0]
     if isinstance(value, pd.Series | pd.DataFrame) and index is not None:
         value = aligned(value, index, argument)
-    value = from_python(value.to_numpy() if is_polars(value) else value)
+    value = from_python(value)
     if not hasattr(value, "__len__") or len(value) != rows:
         raise RpylmError(f"{argument} needs one value for each of the {rows} rows of x.")
     if is_missing(value).any() or (isinstance(value, np.ndarray) and np.isinf(value).any()):

@@ -146,7 +146,9 @@ class Subsets(Result):
         if train is not None:
             refuse_unused("with train=, which is a single split", K=K, folds=folds)
         count = 10 if K is None else whole_number("K", K, least=2)
-        held_out, heading = chosen_split(frame, count, folds, train)
+        held_out, heading = chosen_split(
+            frame, count if folds is None and train is None else None, folds, train
+        )
         if folds is not None and K not in (None, len(held_out)):
             raise RpylmError(f"folds makes {len(held_out)} folds, not {K}. Leave out K=.")
         matrix = np.vstack([full.design_columns(), frame.less_offset(full.observed)])
