@@ -2,30 +2,48 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rpylm.errors import examples
-from rpylm.formula.bases import Memory
-from rpylm.formula.contrasts import contr_treatment
+from rpylm.formula.arguments import Memory, Value, one_column
+from rpylm.formula.contrasts import Resized, contr_treatment, is_patsys
 from rpylm.formula.values import Factor, as_factor, from_labels, level_label, numeric
 
 
-def labels_of(values: Any) -> list[str]:
-    """The entries of a short vector such as `c(4, 6)`, as levels are written."""
+def entries_of(values: Value) -> list[str | None]:
+    """The entries of a short vector such as `c(4, 6)`, as levels are written; None if missing."""
     if isinstance(values, Factor):
-        return [values.levels[code] for code in values.codes if code >= 0]
-    return [level_label(value) for value in np.atleast_1d(values).tolist()]
+        return values.lookup(values.levels, None).tolist()
+    items = [] if values is None else np.atleast_1d(np.asarray(values)).tolist()
+    return [None if pd.isna(item) else level_label(item) for item in items]
+
+
+def labels_of(values: Value) -> list[str]:
+    return ["NA" if entry is None else entry for entry in entries_of(values)]
 
 
 def factor(
-    x: Any, levels: Any = None, labels: Any = None, ordered: Any = None, *, memory: Memory
+    x: Value,
+    levels: Value = None,
+    labels: Value = None,
+    exclude: Value = np.nan,
+    ordered: bool | None = None,
+    *,
+    memory: Memory,
 ) -> Factor:
-    made = as_factor(x)
+    made, excluded = as_factor(x), entries_of(exclude)
+    gap = "<NA>" if "NA" in made.levels else "NA"
+    if None not in excluded:  # then missing values are a level of their own
+        codes = np.where(made.codes < 0, len(made.levels), made.codes.astype(int))
+        made = Factor(codes, (*made.levels, gap), made.kind)
+    made = made.with_levels([level for level in made.levels if level not in excluded])
     if levels is not None:
-        made = made.with_levels(labels_of(levels))
+        chosen = [gap if e is None else e for e in entries_of(levels) if e not in excluded]
+        if len(set(chosen)) < len(chosen):
+            raise ValueError(f"the levels {examples(chosen, 8)} must all differ")
+        made = made.with_levels(chosen)
     elif memory:
         made = made.matched_to(memory["levels"], "it")
     else:
@@ -39,16 +57,29 @@ def factor(
     return from_labels(made.codes, names, "ordered" if is_ordered else "factor")
 
 
-def ordered(x: Any, levels: Any = None, labels: Any = None, *, memory: Memory) -> Factor:
-    return factor(x, levels, labels, ordered=True, memory=memory)
+def ordered(
+    x: Value, levels: Value = None, labels: Value = None, exclude: Value = np.nan, *, memory: Memory
+) -> Factor:
+    return factor(x, levels, labels, exclude, ordered=True, memory=memory)
 
 
-def relevel(x: Any, ref: Any, *, memory: Memory) -> Factor:
-    made = factor(x, memory=memory)
+def with_every_level(x: Value, *, memory: Memory) -> Factor:
+    """`as.factor`, which unlike `factor` keeps the levels that no row has."""
+    if isinstance(x, Factor) and x.kind in ("factor", "ordered"):
+        memory.setdefault("levels", list(x.levels))
+    return factor(x, memory=memory)
+
+
+def relevel(x: Value, ref: Value, *, memory: Memory) -> Factor:
+    if not memory and isinstance(x, Factor) and x.kind == "ordered":
+        raise TypeError("an ordered factor has no baseline; relevel factor(x, ordered = FALSE)")
+    if not (memory or isinstance(x, Factor) or isinstance(ref, str)):
+        raise TypeError('for numbers, ref could be a level or a position; quote the level: "4"')
+    made = with_every_level(x, memory=memory)
     levels = list(made.levels)
     if isinstance(ref, str) and ref in levels:
         first = levels.index(ref)
-    elif not isinstance(ref, str) and 1 <= ref <= len(levels):
+    elif isinstance(ref, int | float | np.number) and ref in range(1, len(levels) + 1):
         first = int(ref) - 1
     else:
         raise ValueError(
@@ -58,31 +89,56 @@ def relevel(x: Any, ref: Any, *, memory: Memory) -> Factor:
 
 
 def with_contrast(
-    x: Any,
-    contr: Any = None,
+    x: Value,
+    contr: object = None,
+    how_many: Value = None,
     *,
-    levels: Any = None,
-    base: Any = None,
-    contrast: Any = None,
+    levels: Value = None,
+    base: int | None = None,
+    contrast: object = None,
     memory: Memory,
 ) -> Factor:
-    """`C()`, in R's spelling and in patsy's."""
+    """R's `C(object, contr, how.many, base =)`, and patsy's `C(data, contrast, levels)`."""
+    if contr is not None and contrast is not None:
+        raise TypeError("give contr or contrast, not both")
+    contr = contrast if contr is None else contr
+    if levels is None and len(entries_of(how_many)) > 1:
+        levels, how_many = how_many, None
     made = factor(x, levels, memory=memory)
+    if levels is not None and (others := set(as_factor(x).used_levels()) - set(made.levels)):
+        raise ValueError(f"levels leaves out {examples(sorted(others))}; list every level")
     if base is not None:
+        is_treatment = isinstance(contr, str) and contr in ("treatment", "contr.treatment")
+        if not (contr is None or contr is contr_treatment or is_treatment):
+            raise TypeError("base goes only with contr.treatment")
         contr = contr_treatment(made.levels, base)
-    return replace(made, contrast=contrast if contr is None else contr)
+    if how_many is not None:
+        default = "poly" if made.kind == "ordered" else "treatment"
+        contr = Resized(default if contr is None else contr, float(numeric(how_many)))
+    elif not (contr is None or isinstance(contr, str) or is_patsys(contr)):
+        contr = Resized(contr)
+    return replace(made, contrast=contr)
 
 
-def interaction(*factors: Any, sep: str = ".", drop: Any = False) -> Factor:
-    codes, missing, labels = np.zeros(1, int), np.zeros(1, bool), [""]
-    for position, each in enumerate(map(as_factor, factors)):
+def interaction(
+    *factors: Value, drop: bool = False, sep: str = ".", lex_order: bool = False
+) -> Factor:
+    """Every combination of levels. The first factor varies fastest, or with `lex_order` slowest."""
+    first, *others = map(as_factor, factors)
+    codes, labels = first.codes.astype(int), list(first.levels)
+    for each in others:
         if len(labels) * len(each.levels) > 1_000_000:
             raise ValueError("it has over a million combinations of levels")
-        codes = codes + len(labels) * each.codes.astype(int)
-        missing = missing | (each.codes < 0)
-        joint = sep if position else ""
-        labels = [first + joint + second for second in each.levels for first in labels]
-    return from_labels(np.where(missing, -1, codes), labels)
+        missing = (codes < 0) | (each.codes < 0)
+        if lex_order:
+            codes = codes * len(each.levels) + each.codes
+            labels = [left + sep + right for left in labels for right in each.levels]
+        else:
+            codes = codes + len(labels) * each.codes.astype(int)
+            labels = [left + sep + right for right in each.levels for left in labels]
+        codes[missing] = -1
+    made = from_labels(codes, labels)
+    return made.with_levels(made.used_levels()) if drop else made
 
 
 def _equal_intervals(x: np.ndarray, count: float) -> np.ndarray:
@@ -109,20 +165,20 @@ def _interval_labels(breaks: np.ndarray, right: bool, closed: bool, digits: int)
 
 
 def cut(
-    x: Any,
-    breaks: Any,
-    labels: Any = None,
-    include_lowest: Any = False,
-    right: Any = True,
-    dig_lab: Any = 3,
-    ordered_result: Any = False,
+    x: Value,
+    breaks: Value,
+    labels: Value = None,
+    include_lowest: bool = False,
+    right: bool = True,
+    dig_lab: int = 3,
+    ordered_result: bool = False,
     *,
     memory: Memory,
-) -> Any:
-    x, breaks = numeric(x), np.atleast_1d(numeric(breaks))
+) -> Factor | np.ndarray:
+    x, breaks = one_column(x), np.atleast_1d(numeric(breaks))
     if not memory:
         memory["breaks"] = np.sort(breaks) if len(breaks) > 1 else _equal_intervals(x, breaks[0])
-    breaks = memory["breaks"]
+    breaks = np.asarray(memory["breaks"])
     if not (breaks[1:] > breaks[:-1]).all():
         raise ValueError("the breaks must all differ")
     codes = np.searchsorted(breaks, x, "left" if right else "right") - 1
@@ -131,26 +187,29 @@ def cut(
     codes[codes >= len(breaks) - 1] = -1
     if labels is False:
         return np.where(codes < 0, np.nan, codes + 1.0)
-    names = _interval_labels(breaks, right, include_lowest, int(dig_lab))
+    names = _interval_labels(breaks, right, include_lowest, dig_lab)
     if labels is not None and len(names := labels_of(labels)) != len(breaks) - 1:
         raise ValueError(f"{len(names)} labels were given for {len(breaks) - 1} intervals")
     return from_labels(codes, names, "ordered" if ordered_result else "factor")
 
 
-def as_numeric(x: Any, *, memory: Memory) -> Any:
+def as_numeric(x: Value, *, memory: Memory) -> np.ndarray:
     """The numbers that text spells, or a factor's codes from 1."""
     if not isinstance(x, Factor) or x.kind == "logical":
         return numeric(x)
     if x.kind == "text":
         return x.lookup(pd.to_numeric(list(x.levels), errors="coerce").astype(float), np.nan)
     levels = memory.setdefault("levels", list(x.levels))
-    return x.matched_to(levels, "it").lookup(np.arange(1.0, len(levels) + 1).tolist(), np.nan)
+    return x.matched_to(levels, "it").lookup(range(1, len(levels) + 1), np.nan)
 
 
-def as_character(x: Any) -> Factor:
+def as_character(x: Value) -> Factor:
     return replace(as_factor(x), kind="text")
 
 
-def coded(x: Any, levels: Any, values: Any) -> np.ndarray:
+def coded(x: Value, levels: Value, values: Value) -> np.ndarray:
     """One column of a factor's coding: the value given for each level."""
-    return as_factor(x).with_levels(labels_of(levels)).lookup(values.tolist(), np.nan)
+    names, numbers = labels_of(levels), list(one_column(values))
+    if len(names) != len(numbers):
+        raise ValueError(f"{len(numbers)} values were given for {len(names)} levels")
+    return as_factor(x).with_levels(names).lookup(numbers, np.nan)

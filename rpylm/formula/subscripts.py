@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import aligned, from_python
+from rpylm.formula.columns import VECTORS, aligned, from_python
 from rpylm.formula.syntax import Node
 from rpylm.formula.values import Factor
 
+_WHICH_COUNT = "write X[, j] to count columns from 1, or X[:, j] to count from 0"
+Evaluate = Callable[[Node], Any]  # gives whatever the user's code holds
 
-def row_selection(given: Any, index: pd.Index, name: str, by_label: bool = True) -> Any:
+
+def row_selection(given: object, index: pd.Index, name: str, by_label: bool = True) -> object:
     """A choice of rows, ready for `positions`. A logical Series or an Index goes by label."""
     if isinstance(given, slice):
         given = range(len(index))[given]
@@ -24,7 +27,7 @@ def row_selection(given: Any, index: pd.Index, name: str, by_label: bool = True)
     return given if is_positions else from_python(given)
 
 
-def positions(selection: Any, rows: int, label: str) -> np.ndarray:
+def positions(selection: object, rows: int, label: str) -> np.ndarray:
     """Row positions from a logical, or from positions."""
     if isinstance(selection, Factor) and selection.kind == "logical":
         if len(selection) != rows:
@@ -50,16 +53,26 @@ def positions(selection: Any, rows: int, label: str) -> np.ndarray:
     return chosen
 
 
+def _has_no_variable(node: Node) -> bool:
+    parts = node.children[1:] if node.calls("c") else node.children
+    return node.kind != "name" and all(map(_has_no_variable, parts))
+
+
 def is_literal(node: Node) -> bool:
-    """Positions written out as numbers could count from 1 or from 0."""
-    return node.names() <= {"c", "seq"}
+    """Positions written out as numbers, or as a sequence, could count from 1 or from 0."""
+    if node.kind == "group" or is_negation(node):
+        return is_literal(node.children[0])
+    if node.kind == "slice":  # only Python has steps and open ends
+        return len(node.children) == 2 and all(end.kind != "blank" for end in node.children)
+    is_sequence = node.calls("seq") or (node.kind == "chain" and node.value[0] == ":")
+    return is_sequence or _has_no_variable(node)
 
 
 def is_negation(node: Node) -> bool:
     return node.kind == "unary" and node.value == "-"
 
 
-def all_rows_but(left_out: Any, rows: int, label: str) -> np.ndarray:
+def all_rows_but(left_out: object, rows: int, label: str) -> np.ndarray:
     """R's `-test`. It is read from the expression, since a value can't tell -0 from 0."""
     left_out = from_python(np.atleast_1d(left_out) if np.isscalar(left_out) else left_out)
     if isinstance(left_out, Factor):
@@ -67,53 +80,62 @@ def all_rows_but(left_out: Any, rows: int, label: str) -> np.ndarray:
     return np.delete(np.arange(rows), positions(left_out, rows, label))
 
 
-def _columns(node: Node, evaluate: Callable[[Node], Any], from_one: bool, count: int) -> Any:
-    if node.kind in ("blank", "slice"):
-        return slice(None)
-    if not from_one and node.kind == "chain" and node.value == (":",):
-        return slice(*map(evaluate, node.children))
-    chosen = np.asarray(evaluate(node))
+def _python_key(node: Node, evaluate: Evaluate) -> Any:
+    """A subscript as Python passes it to an object."""
+    if node.kind == "slice":
+        return slice(*(None if end.kind == "blank" else evaluate(end) for end in node.children))
+    return slice(None) if node.kind == "blank" else evaluate(node)
+
+
+def _rows(node: Node, evaluate: Evaluate, count: int) -> slice | np.ndarray | int:
+    if node.kind != "blank" and is_literal(node):
+        raise IndexError(
+            "R counts positions from 1 and Python from 0, so choose the rows outside the "
+            "formula, or with subset="
+        )
+    if is_negation(node):
+        return all_rows_but(evaluate(node.children[0]), count, node.text)
+    key = _python_key(node, evaluate)
+    return positions(from_python(key), count, node.text) if np.ndim(key) else key
+
+
+def _columns(node: Node, evaluate: Evaluate, from_one: bool, count: int) -> slice | np.ndarray:
+    key = _python_key(node, evaluate)
+    if isinstance(key, slice):
+        return key
+    chosen = np.asarray(key)
     if chosen.dtype.kind not in "iuf":
         return chosen[()]
     chosen = chosen.astype(int)
-    if from_one and not chosen.all():
-        raise IndexError("X[, j] counts from 1, as in R; X[:, j] counts from 0")
-    if from_one and (chosen < 0).all():
+    if not from_one:
+        return chosen[()]
+    if (chosen < 0).all():
         return np.delete(np.arange(count), -chosen - 1)
-    return (chosen - from_one)[()]
+    if (chosen <= 0).any():
+        raise IndexError("X[, j] counts from 1, as in R; X[:, j] counts from 0")
+    return (chosen - 1)[()]
 
 
-def subscript(node: Node, evaluate: Callable[[Node], Any]) -> Any:
+def subscript(node: Node, evaluate: Evaluate) -> object:
     """`X[, j]` can only be R and counts from 1. `X[:, j]` and variables count from 0."""
     owner_node, first, *others = node.children
     owner = evaluate(owner_node)
-    if isinstance(owner, dict):
-        return owner[evaluate(first)]
-    if not hasattr(owner, "__len__"):  # such as df.iloc
-        keys = [_columns(part, evaluate, False, 0) for part in (first, *others)]
-        return owner[tuple(keys) if others else keys[0]]
+    if not (isinstance(owner, VECTORS) or hasattr(owner, "__array__")):  # a dict, df.iloc, np.c_
+        keys = tuple(_python_key(part, evaluate) for part in (first, *others))
+        return owner[keys if others else keys[0]]
+    if len(others) > 1:
+        raise IndexError("it takes at most two subscripts, for rows and for columns")
     owner = owner if isinstance(owner, pd.Series | pd.DataFrame) else np.asarray(owner)
-    by_position = getattr(owner, "iloc", owner)
-    rows: Any = slice(None)
-    if first.kind not in ("blank", "slice"):
-        if is_literal(first):
-            raise IndexError(
-                "R counts positions from 1 and Python from 0, so choose the rows outside the "
-                "formula, or with subset="
-            )
-        if is_negation(first):
-            rows = all_rows_but(evaluate(first.children[0]), len(owner), first.text)
-        elif np.ndim(rows := evaluate(first)):
-            rows = positions(from_python(rows), len(owner), first.text)
+    by_position: Any = getattr(owner, "iloc", owner)
+    rows = _rows(first, evaluate, len(owner))
     if not others:
         return by_position[rows]
     columns = _columns(others[0], evaluate, first.kind == "blank", owner.shape[1])
-    if (
-        isinstance(owner, pd.DataFrame)
-        and np.asarray(columns).dtype.kind in "OU"
-        and not isinstance(columns, slice)
-    ):
+    if isinstance(columns, slice):
+        if first.kind != "slice" and is_literal(others[0]) and others[0].kind == "slice":
+            raise IndexError(_WHICH_COUNT)
+    elif isinstance(owner, pd.DataFrame) and np.asarray(columns).dtype.kind in "OU":
         return by_position[rows][columns]
-    if first.kind not in ("blank", "slice") and others[0].kind not in ("blank", "slice"):
-        raise IndexError("write X[, j] to count columns from 1, or X[:, j] to count from 0")
+    elif first.kind not in ("blank", "slice"):
+        raise IndexError(_WHICH_COUNT)
     return by_position[rows, columns]

@@ -1,7 +1,7 @@
-"""The tree of an expression. Each node carries its text as R would write it."""
+"""The tree of an expression. Each node carries text that parses back to the same meaning."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +10,35 @@ from rpylm.printing.numbers import number_label
 _PLAIN_NAME = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
 RESERVED = {"TRUE": True, "FALSE": False, "NULL": None, "NA": float("nan"), "Inf": float("inf")}
 _KEYWORDS = {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", "NaN"}
-_KEYWORDS |= {"True", "False", "None"}
+_KEYWORDS |= {"True", "False", "None", "not"}
 _UNSPACED = ("/", "^", ":", "%%", "%/%")
+# From the loosest to the tightest. Python's own operators sit among R's where Python puts them.
+_LEVELS = [
+    ("or",),
+    ("and",),
+    ("not",),
+    ("|", "||"),
+    ("&", "&&"),
+    ("!",),
+    ("<", ">", "<=", ">=", "==", "!=", "in", "not in"),
+    ("+", "-"),
+    ("*", "/", "//", "%", "@"),
+    ("%%", "%/%", "%in%", "%*%"),
+    (":",),
+    ("sign",),
+    ("^",),
+]
+PRECEDENCE = {mark: level for level, marks in enumerate(_LEVELS, 1) for mark in marks}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
     """`kind` says what `value` and `children` hold.
 
-    constant: the value.   name: the name.   dot, blank, slice: nothing.
-    group, list, dict: the items.   unary: the operator; its operand.
+    constant: the value.   name: the name.   dot, blank: nothing.
+    group, dict: the items.   list: whether it is a tuple; the items.
+    slice: nothing; its start, stop and step, each perhaps blank.
+    unary: the operator; its operand.
     chain: operators of one precedence; their operands.   field: the name; its owner.
     call: each argument's keyword or None; the function, then the arguments.
     index: nothing; the owner, then the subscripts.
@@ -57,7 +76,11 @@ def name(word: str) -> Node:
 
 
 def constant(value: float | str) -> Node:
-    text = _quoted(value, '"') if isinstance(value, str) else number_label(value)
+    if isinstance(value, str):
+        return Node("constant", _quoted(value, '"'), value)
+    text = number_label(float(value))
+    if float(text) != value:  # R's 15 digits would read back as another number
+        text = str(value)
     return Node("constant", text, value)
 
 
@@ -69,19 +92,26 @@ def build(kind: str, value: Any, children: Sequence[Node]) -> Node:
             operators = (op if op in _UNSPACED else f" {op} " for op in value)
             text = first + "".join(op + operand for op, operand in zip(operators, rest))
         case "call":
-            arguments = (f"{key} = {item}" if key else item for key, item in zip(value, rest))
+            arguments = (f"{name(k).text} = {item}" if k else item for k, item in zip(value, rest))
             text = f"{first}({', '.join(arguments)})"
         case "unary":
-            text = value + first
+            text = f"not {first}" if value == "not" else value + first
         case "field":
-            text = first + value[0] + name(value[1]).text
+            mark, member = value
+            text = first + mark + (name(member).text if mark == "$" else member)
+        case "slice":
+            text = ":".join([first, *rest])
         case "index":
             text = f"{first}[{', '.join(rest)}]"
         case "dict":
             pairs = zip(children[::2], children[1::2])
             text = "{" + ", ".join(f"{key.text}: {item.text}" for key, item in pairs) + "}"
+        case "group":
+            text = f"({first})"
+        case "list" if value:
+            text = f"({first},)" if len(children) == 1 else f"({', '.join([first, *rest])})"
         case _:
-            text = ("({})" if kind == "group" else "[{}]").format(", ".join([first, *rest]))
+            text = f"[{', '.join([first, *rest])}]"
     return Node(kind, text, value, tuple(children))
 
 
@@ -99,10 +129,19 @@ def grouped(node: Node) -> Node:
     return build("group", None, [node]) if node.kind in ("chain", "unary") else node
 
 
-def replace_dot(node: Node, meaning: Callable[[], Node], needs_group: bool = False) -> Node:
+def _binds_as_tightly_as_a_sum(node: Node) -> bool:
+    return node.kind == "chain" and PRECEDENCE[node.value[0]] >= PRECEDENCE["+"]
+
+
+def replace_dot(node: Node, meaning: Node) -> Node:
+    """Put `meaning` for each dot, in brackets where its neighbours would otherwise split it."""
     if node.kind == "dot":
-        return grouped(meaning()) if needs_group else meaning()
-    if not node.children or "." not in node.text:
+        return meaning
+    if not any(part.kind == "dot" for part in node.walk()):
         return node
-    tight = node.kind == "unary" or (node.kind == "chain" and set(node.value) != {"+"})
-    return build(node.kind, node.value, [replace_dot(c, meaning, tight) for c in node.children])
+    is_sum = node.kind == "chain" and set(node.value) == {"+"}
+    is_enclosed = node.kind in ("call", "group", "list")
+    is_safe = is_enclosed or (is_sum and _binds_as_tightly_as_a_sum(meaning))
+    direct = meaning if is_safe else grouped(meaning)
+    children = [direct if c.kind == "dot" else replace_dot(c, meaning) for c in node.children]
+    return build(node.kind, node.value, children)

@@ -66,7 +66,7 @@ class _Expansion:
                 )
             self.intercept = bool(node.value) == adding
             return []
-        if node.kind == "unary" and node.value != "!":
+        if node.kind == "unary" and node.value in ("+", "-"):
             terms = self.expand(node.children[0], adding == (node.value == "+"))
             return terms if node.value == "+" else []
         if node.kind == "chain" and node.value[0] == "|":
@@ -76,6 +76,11 @@ class _Expansion:
             )
         if node.kind == "chain" and _TERM_OPERATORS.issuperset(node.value):
             return self.expand_chain(node, adding)
+        if node.kind == "chain" and {"*", "/"}.intersection(node.value):
+            raise RpylmError(
+                f"{node.text} mixes model terms with arithmetic. Put the arithmetic inside I(), "
+                "as in a * I(b // 2) or I(a * b // 2)."
+            )
         return [self.variable(node)]
 
     def expand_chain(self, node: Node, adding: bool) -> list[int]:
@@ -179,11 +184,10 @@ class Formula:
 
     def updated(self, change: "Formula") -> "Formula":
         """R's `update`: a dot in `change` means the same side of this formula."""
-        old_left = self.left
-        left = change.left or old_left
-        if left and old_left:
-            left = syntax.replace_dot(left, lambda: old_left)
-        right = syntax.replace_dot(change.right, lambda: syntax.grouped(self.right))
+        left = change.left or self.left
+        if left and self.left:
+            left = syntax.replace_dot(left, self.left)
+        right = syntax.replace_dot(change.right, syntax.grouped(self.right))
         merged = Formula(left, right)
         return merged.with_terms(merged.terms)
 
@@ -219,7 +223,7 @@ def _with_columns(formula: Formula, columns: tuple[str, ...]) -> Formula:
     in_response = formula.left.names() if formula.left else set()
     others = [syntax.name(column) for column in columns if column not in in_response]
     meaning = syntax.joined("+", others or [syntax.constant(1.0)])
-    return Formula(formula.left, syntax.replace_dot(formula.right, lambda: meaning))
+    return Formula(formula.left, syntax.replace_dot(formula.right, meaning))
 
 
 def expand_dot(formula: Formula, columns: Iterable[str] | None) -> Formula:
