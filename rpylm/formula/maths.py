@@ -138,10 +138,10 @@ def var(x: Value, y: Value = None, na_rm: bool = False) -> float:
 
 
 def _stepped_quantile(values: np.ndarray, shares: np.ndarray, kind: int) -> np.ndarray:
-    """Types 1 to 3, which jump from value to value. As in R, a step allows for rounding."""
+    """Types 1 to 3, which jump from value to value. Rounding near a step is treated as in R."""
     place = len(values) * shares - (0.5 if kind == 3 else 0)
-    on_step = np.isclose(place, np.rint(place), rtol=0, atol=4 * np.finfo(float).eps)
-    count = np.where(on_step, np.rint(place), np.floor(place)).astype(int)
+    count = np.floor(place * (1 + 4 * np.finfo(float).eps)).astype(int)
+    on_step = place == count if kind == 3 else place <= count
     before, after = (np.sort(values).take(i, mode="clip") for i in (count - 1, count))
     at_step = {1: before, 2: (before + after) / 2, 3: np.where(count % 2, after, before)}
     return np.where(on_step, at_step[kind], after)[()]
