@@ -198,7 +198,7 @@ def as_numeric(x: Value, *, memory: Memory) -> np.ndarray:
     if not isinstance(x, Factor) or x.kind == "logical":
         return numeric(x)
     if x.kind == "text":
-        return x.lookup(pd.to_numeric(list(x.levels), errors="coerce").astype(float), np.nan)
+        return x.lookup(list(pd.to_numeric(list(x.levels), errors="coerce")), np.nan)
     levels = memory.setdefault("levels", list(x.levels))
     return x.matched_to(levels, "it").lookup(range(1, len(levels) + 1), np.nan)
 
