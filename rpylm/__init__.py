@@ -82,7 +82,7 @@ from rpylm.selection.subsets import regsubsets
 from rpylm.storage import _restore_fit as _restore_fit
 from rpylm.storage import _stored_fit as _stored_fit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 coefficients, resid, fitted_values = coef, residuals, fitted  # R's other names for them
 

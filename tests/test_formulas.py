@@ -182,3 +182,13 @@ def test_column_names_and_values_are_never_run(sim, capsys):
     assert f"`{code}`" in coef(fit)
     assert_allclose(predict(lm(str(formula(fit)), frame), frame), fitted(fit))
     assert capsys.readouterr().out == ""
+
+
+def test_a_named_column_keeps_its_place_in_cbind(sim):
+    columns = model_matrix("~ 0 + cbind(first = x, z)", sim)
+    assert_allclose(columns, sim[["x", "z"]])
+
+
+def test_an_indexing_object_is_not_numbers(sim):
+    with pytest.raises(RpylmError, match="needs numbers"):
+        lm("y ~ log(np.c_)", sim)

@@ -247,7 +247,7 @@ class Evaluator:
             case "call":
                 return self.remember(node, self.call(node))
             case "list":
-                return [self.item(child) for child in node.children]
+                return (tuple if node.value else list)(map(self.item, node.children))
             case "dict":
                 items = [self.item(child) for child in node.children]
                 return dict(zip(items[::2], items[1::2]))
@@ -315,20 +315,25 @@ class Evaluator:
     def call(self, node: Node) -> Any:
         callee, *arguments = node.children
         function = self.function(callee)
-        name = (
-            callee.value
-            if callee.kind == "name" and function is FUNCTIONS.get(callee.value)
-            else ""
-        )
+        name = key_of(callee) if function is FUNCTIONS.get(key_of(callee)) else ""
         learns = name in functions.LEARNS or hasattr(function, "__patsy_stateful_transform__")
-        if name in functions.USES_OTHER_ROWS or not (
-            name or learns or isinstance(function, np.ufunc)
-        ):
+        is_understood = name or learns or isinstance(function, np.ufunc)
+        if name in functions.USES_OTHER_ROWS or not is_understood:
             self.training.opaque.add(self.label)
+        if name == "cbind":  # whose keywords only name its columns
+            if "deparse.level" in node.value:
+                raise TypeError("cbind has no deparse.level here")
+            names = [
+                k or (a.text if a.kind == "name" else "") for k, a in zip(node.value, arguments)
+            ]
+            return function(*map(self.number, arguments), names=names)
         positional, keywords = [], dict[str, Any]()
         for position, (keyword, argument) in enumerate(zip(node.value, arguments)):
-            is_word = name == "C" and position and argument.text in functions.CONTRAST_WORDS
-            value = argument.text if is_word else self.argument(argument, name, function)
+            if name == "C" and (keyword or position) in (1, "contr", "contrast"):
+                is_word = argument.text in functions.CONTRAST_WORDS
+                value = argument.text if is_word else self.item(argument)
+            else:
+                value = self.argument(argument, name, function)
             if keyword is None:
                 positional.append(value)
             else:
@@ -341,9 +346,6 @@ class Evaluator:
             and self.has_only_blank_gaps(positional[0])
         ):
             keywords["na_rm"] = True
-        if name == "cbind":
-            unnamed = (item for keyword, item in zip(node.value, arguments) if keyword is None)
-            keywords["names"] = [item.text if item.kind == "name" else "" for item in unnamed]
         result = functions.adapted(function)(*positional, **keywords)
         if (function is pd.cut or function is pd.qcut) and hasattr(result, "cat"):
             return result.cat.as_unordered()  # as from R's cut, whatever the labels

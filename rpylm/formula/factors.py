@@ -9,7 +9,7 @@ import pandas as pd
 from rpylm.errors import examples
 from rpylm.formula.arguments import Memory, Value, one_column
 from rpylm.formula.contrasts import Resized, contr_treatment, is_patsys
-from rpylm.formula.values import Factor, as_factor, from_labels, level_label, numeric
+from rpylm.formula.values import Factor, as_factor, comparable, from_labels, level_label, numeric
 
 
 def entries_of(values: Value) -> list[str | None]:
@@ -175,15 +175,16 @@ def cut(
     *,
     memory: Memory,
 ) -> Factor | np.ndarray:
-    x, breaks = one_column(x), np.atleast_1d(numeric(breaks))
+    given, x, breaks = x, one_column(x), np.atleast_1d(numeric(breaks))
     if not memory:
         memory["breaks"] = np.sort(breaks) if len(breaks) > 1 else _equal_intervals(x, breaks[0])
     breaks = np.asarray(memory["breaks"])
     if not (breaks[1:] > breaks[:-1]).all():
         raise ValueError("the breaks must all differ")
-    codes = np.searchsorted(breaks, x, "left" if right else "right") - 1
+    x, edges = map(np.ravel, comparable(given, breaks))
+    codes = np.searchsorted(edges, x, "left" if right else "right") - 1
     if include_lowest:
-        codes[x == breaks[0 if right else -1]] = 0 if right else len(breaks) - 2
+        codes[x == edges[0 if right else -1]] = 0 if right else len(breaks) - 2
     codes[codes >= len(breaks) - 1] = -1
     if labels is False:
         return np.where(codes < 0, np.nan, codes + 1.0)

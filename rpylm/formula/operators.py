@@ -14,6 +14,7 @@ from rpylm.formula.values import (
     Matrix,
     as_factor,
     collation_key,
+    comparable,
     from_labels,
     is_missing,
     is_temporal,
@@ -89,7 +90,7 @@ def _compare(mark: str, left: Value, right: Value) -> Value:
     elif is_text(left) or is_text(right):
         a, b = _ranks(left, right, needs_order=mark not in ("==", "!="))
     else:
-        a, b = numeric(left), numeric(right)
+        a, b = comparable(left, right)
     return logical(_COMPARISONS[mark](a, b), is_missing(a) | is_missing(b))
 
 
@@ -102,7 +103,7 @@ def _is_in(left: Value, right: Value) -> np.ndarray:
     if is_text(left) or is_text(right):
         wanted, factor = set(entries_of(right)), as_factor(left)
         return factor.lookup([level in wanted for level in factor.levels], None in wanted)
-    a, b = numeric(left), numeric(right)
+    a, b = comparable(left, right)
     return np.isin(a, b) | (np.isnan(a) & np.isnan(b).any())
 
 

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -192,7 +193,7 @@ def numeric(value: Any) -> Any:
             f"it needs numbers, but got categories or text ({examples(value.levels)}). "
             "If numbers are held as text, convert the column with pd.to_numeric"
         )
-    if value is None or isinstance(value, str):
+    if not (hasattr(value, "__array__") or isinstance(value, Number | list | tuple | range)):
         raise TypeError(f"it needs numbers, but got {value!r}")
     return np.asarray(value, dtype=float)[()]
 

@@ -86,12 +86,11 @@ def rep(x: Value, times: Value = None, length_out: int | None = None, each: int 
     return values[np.repeat(rows, counts.astype(int))]
 
 
-def cbind(*columns: Value, names: list[str], **named: Value) -> Matrix:
-    items = [*columns, *named.values()]
+def cbind(*items: Value, names: list[str]) -> Matrix:
     values = np.broadcast_arrays(*(c for item in items for c in np.atleast_2d(numeric(item).T)))
     suffixes = [
         suffix
-        for item, name in zip(items, [*names, *named])
+        for item, name in zip(items, names)
         for suffix in (item.suffixes if isinstance(item, Matrix) else [name])
     ]
     return Matrix(np.array(values).T, tuple(suffixes))

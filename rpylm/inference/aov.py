@@ -162,8 +162,9 @@ def _rows_to_average(fit: LinearFit, term: Term) -> tuple[dict[str, Variable], n
     if len(covariates) > 1:  # the mean of a product is not the product of the means
         return dict(frame.variables), weights
     used = np.flatnonzero(weights)
-    codes = interaction(*(frame.variables[label] for label in factors)).codes
-    codes = np.broadcast_to(codes, frame.size)[used]
+    codes = np.zeros(len(used), int)
+    if factors:
+        codes = interaction(*(frame.variables[label] for label in factors)).codes[used]
     _, firsts, groups = np.unique(codes, return_index=True, return_inverse=True)
     variables = {label: value[used[firsts]] for label, value in frame.variables.items()}
     totals = np.bincount(groups, weights[used])

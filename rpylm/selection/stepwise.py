@@ -243,7 +243,7 @@ def _warn_of_lost_rows(start: Fit, best: Fit) -> None:
         return
     caller = Caller()
     try:
-        available = model_frame(extended_recipe(best, formula, caller, set())).size
+        available = model_frame(extended_recipe(best, formula, caller)).size
     except RpylmError:  # the other rows are of no use to this model either
         return
     finally:

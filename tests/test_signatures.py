@@ -1,0 +1,97 @@
+"""Every argument of every public function is used or refused."""
+
+import contextlib
+import inspect
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+import rpylm
+from rpylm import *
+from rpylm.printing.result import Result
+
+cars = data("mtcars").assign(g=list("abcd") * 8)
+TEXT = "mpg ~ wt + hp + g"
+fit, logistic = lm(TEXT, cars), glm("am ~ wt", binomial, cars)
+components, path = pcr(TEXT, cars, validation="LOO"), glmnet(TEXT, cars)
+resampled = boot(cars["mpg"].to_numpy(), lambda x, rows: x[rows].mean(), 200)
+on_data = {"formula": TEXT, "data": cars}
+
+# A call that works, for each function that takes more than one linear fit.
+CALLS = {
+    **dict.fromkeys(["lm", "glm", "aov", "regsubsets", "pcr", "plsr"], on_data),
+    **{name: {"x": TEXT, "y": cars} for name in ("glmnet", "cv_glmnet")},
+    **{name: {"fit": components} for name in ("MSEP", "RMSEP", "R2", "explvar")},
+    **{name: {"fit": components} for name in ("scores", "loadings")},
+    **{f"contr_{name}": {"n": 3} for name in ("treatment", "sum", "helmert", "poly")},
+    **{name: {"n": 3} for name in ("rnorm", "runif", "rexp")},
+    **{name: {"n": 3, "df": 4} for name in ("rt", "rchisq")},
+    **{name: {"y": cars["mpg"]} for name in ("qqnorm", "qqline")},
+    "validationplot": {"fit": components},
+    "abline": {"a": 1, "b": 2},
+    "add1": {"fit": fit, "scope": "~ . + qsec"},
+    "boot": {"data": [1, 2, 3], "statistic": lambda x, rows: rows.sum(), "R": 5},
+    "boot_ci": {"boot_out": resampled},
+    "contrasts": {"x": cars["g"]},
+    "cv_glm": {"data": cars, "glmfit": fit},
+    "data": {"name": "cars"},
+    "dwtest": {"fit": lm("Ozone ~ Wind", data("airquality"))},
+    "linearHypothesis": {"fit": fit, "hypothesis": "wt = 0"},
+    "model_matrix": {"model": TEXT, "data": cars},
+    "plot_fit": {"fit": lm("mpg ~ wt", cars)},
+    "rbinom": {"n": 3, "size": 4, "prob": 0.5},
+    "rpois": {"n": 3, "lambda_": 4},
+    "sample": {"x": 9},
+    "set_seed": {"seed": 1},
+    "shapiro_test": {"x": cars["mpg"]},
+    "TukeyHSD": {"fit": aov("mpg ~ g", cars)},
+}
+for name in ("norm", "t", "f", "chisq"):
+    degrees = {"norm": {}, "f": {"df1": 2, "df2": 5}}.get(name, {"df": 3})
+    CALLS |= {prefix + name: {first: 0.3, **degrees} for prefix, first in ("dx", "pq", "qp")}
+
+# A switch whose other setting only matters for other input, as its own test shows.
+IDLE_HERE = {("regsubsets", "really_big")}
+FUNCTIONS = {name: getattr(rpylm, name) for name in [*rpylm.__all__, "df"]}
+ARGUMENTS = [
+    (name, parameter.name)
+    for name, function in FUNCTIONS.items()
+    if inspect.isfunction(function)
+    for parameter in inspect.signature(function).parameters.values()
+    if parameter.kind is not parameter.VAR_POSITIONAL and (name, parameter.name) not in IDLE_HERE
+]
+
+
+def outcome(name, changes):
+    """All that a call prints, returns and draws, apart from its echo of the call itself."""
+    first, *_ = inspect.signature(FUNCTIONS[name]).parameters.values()
+    is_variadic = first.kind is first.VAR_POSITIONAL
+    arguments = CALLS.get(name, {} if is_variadic else {first.name: fit}) | changes
+    leading = [fit] if is_variadic else [arguments.pop(first.name)]
+    set_seed(1)
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        result = FUNCTIONS[name](*leading, **arguments)
+    if isinstance(result, Axes | Figure):
+        lines = [line for ax in result.figure.axes for line in ax.lines]
+        marks = [(len(ax.get_children()), ax.get_title()) for ax in result.figure.axes]
+        return marks, [np.asarray(line.get_xydata()).tolist() for line in lines]
+    if isinstance(result, Result) and hasattr(result, "predict"):
+        with contextlib.suppress(RpylmError):
+            return printed.getvalue(), str(summary(result)).replace(repr(result.call), "")
+    text = result.to_csv() if isinstance(result, pd.DataFrame) else repr(result)
+    return printed.getvalue(), text.replace(repr(getattr(result, "call", "")), "")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("name", "argument"), ARGUMENTS)
+def test_an_argument_changes_the_result_or_is_refused(name, argument):
+    default = inspect.signature(FUNCTIONS[name]).parameters[argument].default
+    other = not default if isinstance(default, bool) or default == 1 else object()
+    usual = outcome(name, {})
+    with contextlib.suppress(ValueError, TypeError, AttributeError):
+        if outcome(name, {argument: other}) == usual:
+            pytest.fail(f"{name}() ignored {argument}=")
