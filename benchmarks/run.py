@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tracemalloc
 import warnings
-from functools import cached_property, partial
+from functools import partial
 from timeit import timeit
 
 import matplotlib.pyplot as plt
@@ -27,18 +27,16 @@ import adelie, pyfixest, statsmodels.formula.api as smf
 from sklearn.linear_model import LassoCV
 from sklearn.preprocessing import scale
 """
-LAZY = [
-    name for name, item in vars(rpylm.models.fit.Fit).items() if isinstance(item, cached_property)
-]
 
 
 def fresh(fit):
     """Forget what earlier calls computed, so that no timing is of a cached answer."""
-    eager = ("link_values", "means") if hasattr(type(fit), "aic") else ()
-    for name in LAZY:
+    solved = fit._regression
+    eager = () if solved.is_exact else ("link_values", "means")  # glm's iteration leaves these
+    for name in ("link_values", "means", "leverages", "estimates"):
         if name not in eager:
-            fit.__dict__.pop(name, None)
-    fit.solution.__dict__.pop("covariance", None)
+            vars(solved).pop(name, None)
+    vars(solved.solution).pop("covariance", None)
     return fit
 
 

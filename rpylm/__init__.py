@@ -1,11 +1,18 @@
 """R's linear modelling in Python: the same formulas, numbers and printouts."""
 
 from rpylm.bundled import data
+from rpylm.core.storage import restore as _restore_fit  # noqa: F401 (the name in stored fits)
 from rpylm.errors import RpylmError, RpylmWarning
-from rpylm.formula.contrasts import contr_helmert, contr_poly, contr_sum, contr_treatment, contrasts
-from rpylm.formula.terms import Formula
+from rpylm.formula.language.terms import Formula
+from rpylm.formula.transforms.contrasts import (
+    contr_helmert,
+    contr_poly,
+    contr_sum,
+    contr_treatment,
+    contrasts,
+)
 from rpylm.inference.anova import Anova, anova
-from rpylm.inference.aov import TukeyHSD, aov
+from rpylm.inference.boxcox import boxcox
 from rpylm.inference.checks import bptest, dwtest, shapiro_test
 from rpylm.inference.collinearity import vif
 from rpylm.inference.hypotheses import coeftest, linearHypothesis, vcovHC
@@ -25,7 +32,43 @@ from rpylm.inference.influence import (
 from rpylm.inference.model_table import model_table
 from rpylm.inference.single_terms import add1, drop1, extractAIC
 from rpylm.inference.tidying import augment, glance, tidy
-from rpylm.models.distributions import (
+from rpylm.inference.tukey import TukeyHSD
+from rpylm.models.families import (
+    Gamma,
+    binomial,
+    gaussian,
+    inverse_gaussian,
+    poisson,
+    quasibinomial,
+    quasipoisson,
+)
+from rpylm.models.generalised import glm
+from rpylm.models.linear import aov, lm
+from rpylm.models.verbs import (
+    AIC,
+    BIC,
+    coef,
+    confint,
+    confint_default,
+    deviance,
+    df_residual,
+    fitted,
+    formula,
+    logLik,
+    model_matrix,
+    nobs,
+    predict,
+    residuals,
+    sigma,
+    summary,
+    update,
+    vcov,
+)
+from rpylm.plots.diagnostics import qqline, qqnorm
+from rpylm.plots.fits import avPlots, plot_fit, termplot
+from rpylm.plots.scatter import abline, plot
+from rpylm.plots.selection import validationplot
+from rpylm.probability.distributions import (
     dchisq,
     df,  # noqa: F401 (left out of __all__, where it would replace the user's df)
     dnorm,
@@ -39,48 +82,16 @@ from rpylm.models.distributions import (
     qnorm,
     qt,
 )
-from rpylm.models.families import (
-    Gamma,
-    binomial,
-    gaussian,
-    inverse_gaussian,
-    poisson,
-    quasibinomial,
-    quasipoisson,
-)
-from rpylm.models.generalised import glm
-from rpylm.models.generics import coef, fitted, plot, predict, residuals, summary, vcov
-from rpylm.models.intervals import confint, confint_default
-from rpylm.models.linear import lm
-from rpylm.models.updating import update
-from rpylm.models.verbs import (
-    AIC,
-    BIC,
-    deviance,
-    df_residual,
-    formula,
-    logLik,
-    model_matrix,
-    nobs,
-    sigma,
-)
-from rpylm.plots.diagnostics import qqline, qqnorm
-from rpylm.plots.fits import avPlots, plot_fit, termplot
-from rpylm.plots.inference import boxcox
-from rpylm.plots.scatter import abline
-from rpylm.plots.selection import validationplot
+from rpylm.probability.generators import rbinom, rchisq, rexp, rnorm, rpois, rt, runif, set_seed
+from rpylm.probability.sampling import sample
 from rpylm.resampling.bootstrap import boot, boot_ci
 from rpylm.resampling.cross_validation import cross_validate, cv_glm
-from rpylm.resampling.generators import rbinom, rchisq, rexp, rnorm, rpois, rt, runif, set_seed
-from rpylm.resampling.sampling import sample
-from rpylm.selection.component_errors import MSEP, R2, RMSEP
-from rpylm.selection.components import explvar, loadings, pcr, plsr, scores
-from rpylm.selection.glmnet import glmnet
-from rpylm.selection.glmnet_cv import cv_glmnet
+from rpylm.selection.components.errors import MSEP, R2, RMSEP
+from rpylm.selection.components.fits import explvar, loadings, pcr, plsr, scores
+from rpylm.selection.penalised.cv_glmnet import cv_glmnet
+from rpylm.selection.penalised.glmnet import glmnet
 from rpylm.selection.stepwise import step, stepAIC
-from rpylm.selection.subsets import regsubsets
-from rpylm.storage import _restore_fit as _restore_fit
-from rpylm.storage import _stored_fit as _stored_fit
+from rpylm.selection.subsets.regsubsets import regsubsets
 
 __version__ = "0.2.0"
 

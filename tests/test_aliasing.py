@@ -7,14 +7,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rpylm import *
-from rpylm.linalg.factor import fill_from, weighted_factor
 from rpylm.linalg.least_squares import LeastSquares
+from rpylm.linalg.rows import MatrixRows
 from rpylm.linalg.updating import MovableFactor
 
 
 def factor_of(*columns):
     matrix = np.array([np.ones(len(columns[0])), *columns], dtype=float)
-    return weighted_factor(fill_from(matrix), matrix.shape[1], len(matrix), True)
+    return MatrixRows(matrix[:-1], intercept=True).triangle(matrix[-1]).factor
 
 
 def plain_fit(x, y):

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rpylm import *
-from rpylm.formula.parser import parse_expression
+from rpylm.formula.language.parser import parse_expression
 
 cars = data("mtcars").assign(
     a=lambda d: d.am.map({0: "auto", 1: "manual"}), b=lambda d: d.vs.astype(str)

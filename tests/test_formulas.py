@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rpylm import *
-from rpylm.formula.columns import to_python
 
 
 @pytest.mark.parametrize(
@@ -24,11 +23,7 @@ from rpylm.formula.columns import to_python
 )
 def test_patsy_builds_the_same_matrix_from_the_design_info(sim, right):
     fit = lm(f"y ~ {right}", sim)
-    values = {
-        label: value.lookup(value.levels, "") if hasattr(value, "levels") else to_python(value)
-        for label, value in fit.frame.variables.items()
-    }
-    assert_allclose(patsy.build_design_matrices([fit.design_info], values)[0], model_matrix(fit))
+    assert_allclose(patsy.build_design_matrices([fit.design_info], sim)[0], model_matrix(fit))
 
 
 @pytest.mark.parametrize(

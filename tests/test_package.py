@@ -10,35 +10,53 @@ import rpylm
 
 ROOT = Path(rpylm.__file__).parent
 LAYERS = [
-    "errors",
-    "bundled",
-    "printing",
-    "linalg",
-    "formula",
-    "models",
-    "inference",
-    "resampling",
-    "selection",
-    "plots",
-    "storage",
-]
+    "errors", "arguments", "bundled", "printing", "linalg", "formula", "probability", "core",
+    "models", "smoothers", "inference", "resampling", "selection", "plots",
+]  # fmt: skip
 
 
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            yield node.module
-        elif isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+def imports_in(node):
+    """Dotted names, but for those that a method imports when called, or only its annotations."""
+    if isinstance(node, ast.ImportFrom):
+        assert not node.level, "imports are absolute"
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif not isinstance(node, ast.ClassDef) and "TYPE_CHECKING" not in ast.unparse(node)[:17]:
+        for child in ast.iter_child_nodes(node):
+            yield from imports_in(child)
+
+
+def stray_imports(source, layer):
+    allowed = {f"rpylm.{name}" for name in LAYERS[: LAYERS.index(layer) + 1]}
+    if layer == "formula":
+        allowed.add("patsy")
+    names = (name for node in ast.parse(source).body for name in imports_in(node))
+    heads = {".".join(name.split(".")[: 2 if name.startswith("rpylm") else 1]) for name in names}
+    return {head for head in heads if head.startswith(("rpylm", "patsy"))} - allowed
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_one_way(layer):
-    paths = [*ROOT.glob(f"{layer}/*.py"), *ROOT.glob(f"{layer}.py")]
-    modules = {module for path in paths for module in imports_of(path)}
-    used = {module.split(".")[1] for module in modules if module.startswith("rpylm.")}
-    assert paths and used <= set(LAYERS[: LAYERS.index(layer) + 1])
-    assert ("patsy" in modules) == (layer == "formula")
+    paths = [*ROOT.glob(f"{layer}/**/*.py"), *ROOT.glob(f"{layer}.py")]
+    assert paths and not any(stray_imports(path.read_text("utf-8"), layer) for path in paths)
+
+
+def test_every_module_has_a_layer():
+    assert {path.stem for path in ROOT.glob("[a-z]*")} - {"py", "datasets"} == set(LAYERS)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from rpylm import step",
+        "import rpylm",
+        "import patsy",
+        "def helper():\n    from rpylm.plots.fits import termplot",
+    ],
+)
+def test_the_layer_check_sees_each_way_of_importing(source):
+    assert stray_imports(source, "models")
 
 
 def test_star_import_gives_the_documented_api_only():

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rpylm import *
-from rpylm.plots.smoothing import lowess
+from rpylm.smoothers.lowess import lowess
 
 
 @pytest.fixture

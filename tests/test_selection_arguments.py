@@ -36,7 +36,7 @@ def mean_of(values, rows):
         ("coef(path, 1, x=x, y=y)", "exact=True"),
         ("coef(cv, exact=True, y=y)", "without x="),
         ("coef(glmnet(x, y, weights=cars.wt), 1, True, x=x, y=y)", "weights="),
-        ("predict(cv, x, newdata=x)", "either"),
+        ("predict(cv, x, newx=x)", "either"),
         ("predict(path, x, type='coef')", "newx="),
         ("regsubsets('mpg ~ .', cars, y=y)", "either"),
         ("regsubsets('mpg ~ .', x=x, y=y)", "either"),
@@ -146,7 +146,7 @@ def test_results_outlive_their_input_and_leave_it_alone(family, rows):
 
     assert all(map(np.array_equal, given, before))
     right = answers()
-    del subsets._leave_one_out
+    subsets = regsubsets(*given, nvmax=2)  # which has not yet looked at its rows again
     for part in given:
         part[:] = 1
     assert_array_equal(answers(), right)

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rpylm import *
+from rpylm.core.scope import Caller
 from rpylm.inference.scopes import widened
 from rpylm.inference.single_terms import score_moves
 from rpylm.inference.submodels import submodels
@@ -38,7 +39,7 @@ def test_every_score_equals_a_plain_refit(seed):
     adds = [
         t for t in upper.terms if t not in terms and (len(t) == 1 or all((v,) in terms for v in t))
     ]
-    space = submodels(*widened(fit, upper))
+    space = submodels(*widened(fit._regression, upper, Caller()))
     space.groups([*terms, *adds])
     moves = score_moves(space, terms, drops, adds)
     changes = ["", *(f"- {':'.join(t)}" for t in drops), *(f"+ {':'.join(t)}" for t in adds)]

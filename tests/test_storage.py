@@ -56,7 +56,8 @@ def assert_same(loaded, fit):
     assert str(summary(loaded)) == str(summary(fit)) and str(loaded.path) == str(fit.path)
     assert list(residuals(loaded).index) == list(residuals(fit).index)
     assert_allclose(predict(loaded, frame[4:9]), predict(fit, frame[4:9]))
-    assert_allclose(*(coef(update(each, ". ~ . + Education")) for each in (loaded, fit)), 1e-6)
+    larger = (update(each, ". ~ . + Education", data=frame) for each in (loaded, fit))
+    assert_allclose(*map(coef, larger), 1e-6)
 
 
 @pytest.mark.parametrize("position", range(5))
@@ -75,14 +76,15 @@ def test_fits_stored_in_version_1_still_load():
     stored = pickle.loads((Path(__file__).parent / "stored/version-1.pickle").read_bytes())
     for loaded, fit in zip(stored, varied_fits(), strict=True):
         assert_same(loaded, fit)
+        assert_allclose(*(coef(update(each, ". ~ . + Education")) for each in (loaded, fit)), 1e-6)
 
 
-def test_the_stored_form_names_no_class_but_numpys():
+def test_the_stored_form_names_no_class_of_ours_or_of_pandas():
     operations = pickletools.genops(pickle.dumps(varied_fits(), protocol=3))
     names = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}
-    assert {name for name in names if not name.startswith(("numpy", "builtins"))} == {
-        "rpylm _restore_fit"
-    }
+    assert {
+        name for name in names if not name.startswith(("numpy", "builtins", "zoneinfo", "pytz"))
+    } == {"rpylm _restore_fit"}
 
 
 def test_a_fit_predicts_in_a_new_process(mtcars):

@@ -64,8 +64,8 @@ def test_the_search_equals_brute_force(seed):
 def test_the_search_is_the_same_when_memory_is_short(monkeypatch):
     x = np.random.default_rng(1).normal(size=(100, 25))
     expected = summary(regsubsets(x[:, 1:], x[:, 0], nvmax=24, nbest=2)).which
-    monkeypatch.setattr("rpylm.selection.branch_and_bound._WAITING_CELLS", 2000)
-    monkeypatch.setattr("rpylm.selection.branch_and_bound._BATCH_CELLS", 500)
+    monkeypatch.setattr("rpylm.selection.subsets.branch_and_bound._WAITING_CELLS", 2000)
+    monkeypatch.setattr("rpylm.selection.subsets.branch_and_bound._BATCH_CELLS", 500)
     assert summary(regsubsets(x[:, 1:], x[:, 0], nvmax=24, nbest=2)).which.equals(expected)
 
 
@@ -84,7 +84,7 @@ def test_selected_fits_match_the_search_even_for_part_of_a_term(sim):
         fit = best.select(size)
         assert_allclose(coef(fit), coef(best, size))
         assert_allclose(predict(fit, sim[:3]), predict(best, sim[:3], id=size))
-        assert_allclose(press(fit) / 60, row["cv"])
+        assert_allclose(cross_validate(fit, folds=np.arange(60)).error, row["cv"])
         assert_allclose(
             AIC(fit) - AIC(best.select(1)), row["aic"] - best.table()["aic"][1], atol=1e-9
         )

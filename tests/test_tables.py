@@ -31,7 +31,7 @@ def test_model_table_keeps_a_level_and_a_variable_on_separate_rows(twins):
 
 def test_other_tables_keep_both_coefficients_of_one_name(twins):
     assert_allclose(tidy(twins)["estimate"], coef(twins))
-    assert_allclose(tidy(coeftest(twins, vcov(twins)))["std.error"], twins.standard_errors)
+    assert_allclose(tidy(coeftest(twins, vcov(twins)))["std.error"], twins.estimates().errors)
     assert "dfb.gb.1" in repr(influence_measures(twins))
     assert summary(influence_measures(twins)).shape[1] == 8
 

@@ -104,12 +104,6 @@ def aligned(value: Any, index: pd.Index, label: str) -> Any:
     )
 
 
-def in_order_of(value: Any, index: Any, label: str) -> Any:
-    """`aligned` where both sides have labels; otherwise the value as it is."""
-    has_labels = isinstance(value, pd.Series) and isinstance(index, pd.Index)
-    return aligned(value, index, label) if has_labels else value
-
-
 def _from_series(series: pd.Series) -> Any:
     series = native(series)
     return from_python(series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array)
@@ -215,7 +209,7 @@ def from_python(value: Any) -> Any:
     return value
 
 
-def to_python(value: Any, index: pd.Index | None = None) -> Any:
+def to_python(value: Any, index: pd.Index | None = None, name: str | None = None) -> Any:
     """A value as a Python function expects it: a Series where it has one entry per row."""
     if isinstance(value, Matrix):
         return value.values
@@ -228,5 +222,36 @@ def to_python(value: Any, index: pd.Index | None = None) -> Any:
         else:
             value = pd.Categorical.from_codes(value.codes, value.levels, value.kind == "ordered")
     if isinstance(value, VECTORS) and index is not None and np.shape(value) == (len(index),):
-        return pd.Series(value, index, copy=True)
+        return pd.Series(value, index, name=name, copy=True)
     return value
+
+
+def row_numbers(name: str, value: Any) -> np.ndarray:
+    try:
+        numbers = numeric(value)
+    except TypeError as error:
+        raise RpylmError(f"Can't use {name}: {error}.") from None
+    if np.ndim(numbers) > 1 and numbers.shape[1] > 1:
+        raise RpylmError(f"{name} must be one column, not a matrix.")
+    return np.ravel(numbers)
+
+
+def labelled(
+    values: np.ndarray,
+    index: pd.Index,
+    columns: Sequence[str] | None = None,
+    filled: np.ndarray | None = None,
+) -> Any:
+    """A Series or DataFrame on an array that nothing else holds. Rows not `filled` are NaN."""
+    if filled is not None:
+        values, given = np.full((len(filled), *values.shape[1:]), np.nan), values
+        values[filled] = given
+    if values.ndim == 1:
+        return pd.Series(values, index.view(), copy=False)
+    return pd.DataFrame(values, index.view(), name_index(columns or ()), copy=False)
+
+
+def in_order_of(value: Any, index: Any, label: str) -> Any:
+    """`aligned` where both sides have labels; otherwise the value as it is."""
+    has_labels = isinstance(value, pd.Series) and isinstance(index, pd.Index)
+    return aligned(value, index, label) if has_labels else value

@@ -1,24 +1,37 @@
 """The user's data, and a fit's own hold on the columns that it reads."""
 
 import copy
-from collections.abc import Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, Self
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import VECTORS, is_foreign, native, snapshot
+from rpylm.formula.misreads import unknown_name
+from rpylm.formula.values import Matrix
+from rpylm.linalg.rows import Chosen
 
-Column = np.ndarray | pd.api.extensions.ExtensionArray | pd.DataFrame
+
+class ForeignTable(Protocol):
+    """A table of Polars or Arrow."""
+
+    @property
+    def schema(self) -> object: ...
+
+
+Data = pd.DataFrame | pd.Series | Mapping[str, object] | Sequence[Mapping] | ForeignTable
+PerRow = npt.ArrayLike | slice  # a value for each row, or text to evaluate in the data
+Column = Any  # a NumPy or pandas array; for several columns as one, a DataFrame or Matrix
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _CHEAP_TO_COPY = 100_000
 _PROBE = 1 + np.sqrt(np.arange(2, 2050)) % 1
 
 
 def is_table(value: object) -> bool:
-    is_foreign_table = is_foreign(value) and hasattr(value, "schema")
+    is_foreign_table = is_foreign(value) and hasattr(value, "columns")
     return is_foreign_table or isinstance(value, pd.DataFrame | Mapping)
 
 
@@ -35,7 +48,7 @@ def _from_dict(data: Mapping[Any, Any], argument: str) -> tuple[pd.DataFrame, di
     return pd.DataFrame(columns, index=index), matrices
 
 
-def as_frame(data: Any, argument: str = "data") -> tuple[pd.DataFrame, dict[str, Column]]:
+def as_frame(data: object, argument: str = "data") -> tuple[pd.DataFrame, dict[str, Column]]:
     """`data` as a DataFrame, and the entries of a dict that are matrices rather than columns."""
     if isinstance(data, pd.DataFrame):
         return data, {}
@@ -58,14 +71,60 @@ def as_frame(data: Any, argument: str = "data") -> tuple[pd.DataFrame, dict[str,
     )
 
 
-def _fingerprint(column: np.ndarray) -> np.ndarray:
-    """An unevenly weighted sum of each run of values, so that order counts too."""
-    runs, rest = divmod(len(column), len(_PROBE))
-    whole = column[: len(column) - rest].reshape(runs, len(_PROBE))
-    sums = np.append(np.einsum("ij,j->i", whole, _PROBE), column[len(column) - rest :])
-    if np.isfinite(sums).all() or np.isfinite(column).all():
+class Columns:
+    """Arrays by name that are ours alone, such as those of a stored fit or of a fold."""
+
+    source: object = None  # the user's own object, if there is one
+    is_open = True  # while the fit that reads them is being made
+
+    def __init__(self, taken: Mapping[str, Column], index: pd.Index) -> None:
+        self.taken, self.index = dict(taken), index
+
+    def names(self) -> list[str]:
+        return list(self.taken)
+
+    def get(self, name: str) -> Column | None:
+        return self.taken.get(name)
+
+    def unknown(self, name: str, argument: str = "data") -> RpylmError:
+        return RpylmError(
+            f"This fit holds only the columns that it uses, and {name!r} is not one. "
+            "Pass the data again, with update(fit, ..., data=)."
+        )
+
+    def take(self, rows: Chosen) -> "Columns":
+        taken = {name: getattr(column, "iloc", column)[rows] for name, column in self.taken.items()}
+        return Columns(taken, self.index[rows])
+
+    def gaps(self) -> np.ndarray:
+        """Which rows have a missing value in a column that has been read."""
+        found = np.zeros(len(self.index), bool)
+        for column in self.taken.values():
+            found |= np.asarray(pd.isna(column)).reshape(len(found), -1).any(axis=1)
+        return found
+
+    def are_blank(self, rows: np.ndarray) -> bool:
+        return False
+
+    def is_known_finite(self, name: str, values: np.ndarray) -> bool:
+        return False
+
+    def check_unchanged(self) -> None:
+        pass
+
+    def reopened(self, wanted: set[str]) -> Self:
+        return self
+
+
+def _fingerprint(values: np.ndarray) -> np.ndarray:
+    """An unevenly weighted sum of each run of values, so that their order counts too."""
+    values = values.ravel("K") if values.ndim > 1 else values
+    runs, rest = divmod(len(values), len(_PROBE))
+    whole = values[: len(values) - rest].reshape(runs, len(_PROBE))
+    sums = np.append(np.einsum("ij,j->i", whole, _PROBE), values[len(values) - rest :])
+    if np.isfinite(sums).all() or np.isfinite(values).all():
         return sums
-    return np.append(_fingerprint(np.nan_to_num(column, nan=np.pi, posinf=1, neginf=-1)), np.nan)
+    return np.append(_fingerprint(np.nan_to_num(values, nan=np.pi, posinf=1, neginf=-1)), np.nan)
 
 
 def _same_column(now: Column | None, then: Column | None) -> bool:
@@ -77,81 +136,79 @@ def _same_column(now: Column | None, then: Column | None) -> bool:
     return pd.DataFrame(now).equals(pd.DataFrame(then))
 
 
-class Columns:
-    """Data by the text of its column names. A column is copied when it is first read.
+class UserColumns(Columns):
+    """The user's data, by the text of its column names. A column is copied when first read.
 
-    The floats of a large frame are shared instead. pandas then copies them before any edit of its
+    The floats of a large table are shared instead. pandas then copies them before any edit of its
     own, and a fingerprint shows up writes that bypass it.
     """
 
-    def __init__(self, data: Any, argument: str = "data") -> None:
-        self.source = data
-        frame, self._matrices = as_frame(data, argument)
-        self._frame = frame.copy(deep=not _COPY_ON_WRITE)
-        self.index = self._frame.index
-        self._labels = {str(label): label for label in self._frame.columns.tolist()}
-        self.taken: dict[str, Column] = {}
-        self._shared: dict[str, tuple[pd.Series, np.ndarray]] = {}
-        self._may_share = len(self.index) * len(self._labels) > _CHEAP_TO_COPY
-        self.is_open = True  # to reading further columns
+    def __init__(self, data: object, argument: str = "data") -> None:
+        frame, self.matrices = as_frame(data, argument)
+        self.source, self._frame = data, frame.copy(deep=not _COPY_ON_WRITE)
+        super().__init__({}, self._frame.index)
+        self._labels = {str(label): label for label in frame.columns.tolist()}
+        self._shared: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # values, and fingerprint
 
     def names(self) -> list[str]:
-        return [*self._labels, *self._matrices]
+        return [*self._labels, *self.matrices]
+
+    def unknown(self, name: str, argument: str = "data") -> RpylmError:
+        return unknown_name(name, self.names(), argument)
+
+    def _owned(self, name: str, values: np.ndarray, cells: int) -> np.ndarray:
+        if values.dtype != np.float64 or cells <= _CHEAP_TO_COPY:
+            return values.copy("K")
+        self._shared[name] = values, _fingerprint(values)
+        return values
 
     def _read(self, name: str) -> Column | None:
-        if name not in self._labels:
-            return snapshot(self._matrices.get(name))
+        if isinstance(matrix := self.matrices.get(name), Matrix):
+            return Matrix(
+                self._owned(name, matrix.values, matrix.values.size // 10), matrix.suffixes
+            )
+        if matrix is not None or name not in self._labels:
+            return snapshot(matrix)
         series = self._frame[self._labels[name]]
         if series.ndim > 1:
             raise RpylmError(
                 f"The data has more than one column named {name!r}. Rename one, or keep the first "
                 "with df.loc[:, ~df.columns.duplicated()]."
             )
-        dtype = series.dtype
-        if not isinstance(dtype, np.dtype):
+        if not isinstance(series.dtype, np.dtype):
             return native(series).array.copy()
-        values = np.asarray(series.values)
-        if self._may_share and dtype == np.float64:
-            self._shared[name] = series, _fingerprint(values)
-            return values
-        return values.copy()
+        return self._owned(name, np.asarray(series.values), len(series) * len(self._labels))
 
     def get(self, name: str) -> Column | None:
         if name not in self.taken and self.is_open and (column := self._read(name)) is not None:
             self.taken[name] = column
         return self.taken.get(name)
 
-    def is_known_finite(self, name: str, value: object) -> bool:
-        """The fingerprint has already been over the values."""
-        if name not in self._shared or value is not self.taken[name]:
-            return False
-        return bool(np.isfinite(self._shared[name][1]).all())
+    def are_blank(self, rows: np.ndarray) -> bool:
+        return bool(self._frame[rows].isna().all(axis=None))
 
-    @cached_property
-    def blank_rows(self) -> np.ndarray:
-        return self._frame.isna().all(axis=1).to_numpy()
+    def is_known_finite(self, name: str, values: np.ndarray) -> bool:
+        """Whether a fingerprint has already been over these values, and found no gap."""
+        shared, fingerprint = self._shared.get(name, (None, np.nan))
+        return values is shared and bool(np.isfinite(fingerprint).all())
 
     def check_unchanged(self) -> None:
-        """Nothing can have changed while the columns are still being read."""
-        if self.is_open:
-            return
-        for name, (series, before) in self._shared.items():
-            if not np.array_equal(_fingerprint(series.to_numpy()), before, equal_nan=True):
+        for name, (values, before) in () if self.is_open else self._shared.items():
+            if not np.array_equal(_fingerprint(values), before, equal_nan=True):
                 raise RpylmError(
-                    f"The column {name!r} was overwritten in place after the fit, which shares the "
-                    "memory of a large frame. Fit again, or fit to data.copy()."
+                    f"{name!r} was overwritten in place after the fit, which shares the memory of "
+                    "large data. Fit again, or fit to a copy."
                 )
 
-    def reopened(self, wanted: set[str]) -> "Columns":
+    def reopened(self, wanted: set[str]) -> Self:
         """For another fit, in which the names `wanted` must mean what the data holds now."""
         self.check_unchanged()
         then = copy.copy(self)
         then.taken, then._shared, then.is_open = dict(self.taken), dict(self._shared), True
-        if self.source is None or not wanted:
+        if not wanted:
             return then
-        now = Columns(self.source)
-        edited = sorted(n for n in wanted if not _same_column(now.get(n), then.get(n)))
-        if not edited:
+        now = type(self)(self.source)
+        if not (edited := sorted(n for n in wanted if not _same_column(now.get(n), then.get(n)))):
             return then
         fitted_are_same = all(_same_column(now.get(n), old) for n, old in self.taken.items())
         if not (fitted_are_same and now.index.equals(self.index)):
@@ -160,3 +217,7 @@ class Columns:
                 "mixed with the fit's columns. Fit again, or use update(fit, ..., data=)."
             )
         return now
+
+
+def read_columns(data: object, argument: str) -> Columns:
+    return data if isinstance(data, Columns) else UserColumns(data, argument)

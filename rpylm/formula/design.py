@@ -1,23 +1,18 @@
-"""The design: which columns each term gets, and how to build them from any data."""
+"""The design: which columns each term gets, and how to build them from any rows."""
 
 import itertools
 import math
-from collections import Counter, OrderedDict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import patsy
 
-from rpylm.errors import RpylmError, examples, warn
-from rpylm.formula import syntax
-from rpylm.formula.contrasts import Coding, coding_for, default_contrast, indicators
-from rpylm.formula.frame import ModelFrame
-from rpylm.formula.syntax import Node
-from rpylm.formula.terms import MAX_TERMS, Term, term_label
-from rpylm.formula.values import Factor, Matrix, Variable, numeric
-from rpylm.linalg.factor import row_blocks
+from rpylm.errors import RpylmError
+from rpylm.formula.language.terms import MAX_TERMS, Term, term_label
+from rpylm.formula.transforms.contrasts import Coding, indicators
+from rpylm.formula.values import Factor, Matrix, Variable
+from rpylm.linalg.rows import Chosen, Rows, copy_rows
 
 INTERCEPT = "(Intercept)"
 Variables = Mapping[str, Variable]
@@ -48,52 +43,53 @@ def code_terms(terms: Sequence[Term], factors: Collection[str], intercept: bool)
     return coded
 
 
-def factor_labels(frame: ModelFrame) -> frozenset[str]:
-    return frozenset(k for k in frame.formula.predictors if isinstance(frame.variables[k], Factor))
+class Part(NamedTuple):
+    """The columns that one variable gives to a term."""
 
+    label: str
+    names: Sequence[str]
+    levels: tuple[str, ...] = ()
+    coding: Coding | None = None
+    noise: float = 0  # relative rounding, where the values had single precision
 
-def _write(variable: Any, coding: Coding | None, rows: slice, out: np.ndarray) -> np.ndarray:
-    if coding is None:
-        out[:] = variable.values[rows].T if isinstance(variable, Matrix) else variable[rows]
-    elif coding.indicated is not None:
-        out[:] = variable.codes[rows] == coding.indicated[:, None]
-    else:
-        out[:] = coding.dense(len(variable.levels)).T[:, variable.codes[rows]]
-    return out
+    def in_full(self) -> "Part":
+        names = [self.label + level for level in self.levels]
+        return self._replace(names=names, coding=indicators(self.levels))
+
+    def write(self, variable: Variable, chosen: Chosen, out: np.ndarray) -> np.ndarray:
+        if isinstance(variable, Matrix):
+            copy_rows(variable.values.T, chosen, out)
+        elif not isinstance(variable, Factor):
+            out[:] = variable[chosen]
+        elif self.coding and self.coding.indicated is not None:
+            out[:] = variable.codes[chosen] == self.coding.indicated[:, None]
+        else:
+            out[:] = self.by_level().T[:, variable.codes[chosen]]
+        return out
+
+    def by_level(self) -> np.ndarray:
+        assert self.coding
+        return self.coding.dense(len(self.levels))
 
 
 class Design:
-    def __init__(self, frame: ModelFrame, coded: Sequence[CodedTerm] | None = None) -> None:
-        formula = frame.formula
-        if coded is None:
-            coded = code_terms(formula.terms, factor_labels(frame), formula.intercept)
-        self.coded = coded
-        self.intercept = formula.intercept
+    def __init__(self, parts: Mapping[str, Part], coded: Sequence[CodedTerm], intercept: bool):
+        self.coded, self.intercept = coded, intercept
         self.terms = [term for term, _ in coded]
-        self.names = [INTERCEPT] if self.intercept else []
+        self.names = [INTERCEPT] if intercept else []
         self.spans: list[slice] = []  # each term's columns
-        self._parts: list[list[tuple[str, Coding | None, Sequence[str]]]] = []
+        self.parts: list[list[Part]] = []  # of each term
         for term, full in coded:
-            parts = [(label, *_columns_of(frame, label, label in full)) for label in term]
+            own = [parts[label].in_full() if label in full else parts[label] for label in term]
             start = len(self.names)
-            count = math.prod(len(names) for _, _, names in parts)
-            if start + count > MAX_TERMS + self.intercept:
-                raise RpylmError(
-                    f"The design passes the limit of {MAX_TERMS:,} columns at the term "
-                    f"{term_label(term)}, which has {count:,}. Use fewer levels or interactions."
-                )
-            if len(parts) == 1:
-                self.names += parts[0][2]
-            else:  # the first variable varies fastest
-                backwards = itertools.product(*(names for _, _, names in reversed(parts)))
-                self.names += [":".join(reversed(names)) for names in backwards]
-            self.spans.append(slice(start, start + count))
-            self._parts.append(parts)
+            self.names += _column_names(term, own, start - intercept)
+            self.spans.append(slice(start, len(self.names)))
+            self.parts.append(own)
         self.width = len(self.names)
-        self.noise = None  # each column's relative rounding, if some had single precision
-        if single := frame.training.single:
-            by_term = [len(term) == 1 and term[0] in single for term in self.terms]
-            self.noise = np.array([0, *by_term])[self.assign] * np.finfo(np.float32).eps
+        self.noise: np.ndarray | None = None
+        if any(part.noise for part in parts.values()):
+            by_term = [own[0].noise if len(own) == 1 else 0 for own in self.parts]
+            self.noise = np.array([0, *by_term])[self.assign]
 
     @cached_property
     def assign(self) -> np.ndarray:
@@ -101,105 +97,48 @@ class Design:
         widths = [span.stop - span.start for span in self.spans]
         return np.repeat(np.arange(len(widths) + 1), [self.intercept, *widths])
 
-    def fill(self, variables: Variables, rows: slice, block: np.ndarray) -> None:
-        """Write these rows of the design matrix, transposed, into the top of `block`."""
+
+def _column_names(term: Term, parts: Sequence[Part], so_far: int) -> Sequence[str]:
+    count = math.prod(len(part.names) for part in parts)
+    is_given_matrix = not so_far and len(parts) == 1 and not parts[0].coding
+    if so_far + count > MAX_TERMS and not is_given_matrix:
+        raise RpylmError(
+            f"The design passes the limit of {MAX_TERMS:,} columns at the term "
+            f"{term_label(term)}, which has {count:,}. Use fewer levels or interactions."
+        )
+    if len(parts) == 1:
+        return parts[0].names
+    backwards = itertools.product(*(part.names for part in reversed(parts)))
+    return [":".join(reversed(names)) for names in backwards]  # the first varies fastest
+
+
+class DesignRows(Rows):
+    """A design's rows, built from the variables a block at a time and never held."""
+
+    def __init__(
+        self, design: Design, variables: Variables, size: int, check: Callable[[], None] | None
+    ) -> None:
+        super().__init__(size, design.width, design.intercept, design.noise)
+        self._design, self._variables, self._check = design, variables, check
+
+    def check(self) -> None:
+        if self._check:
+            self._check()
+
+    def _write(self, parts: Sequence[Part], chosen: Chosen, out: np.ndarray) -> None:
+        if len(parts) == 1:
+            parts[0].write(self._variables[parts[0].label], chosen, out)
+            return
+        size = out.shape[1]
+        product = np.ones((1, size))
+        for part in parts:
+            columns = np.empty((len(part.names), size))
+            part.write(self._variables[part.label], chosen, columns)
+            product = (columns[:, None] * product).reshape(len(columns) * len(product), size)
+        out[:] = product
+
+    def fill(self, chosen: Chosen, block: np.ndarray) -> None:
         if self.intercept:
             block[0] = 1
-        for span, parts in zip(self.spans, self._parts):
-            if len(parts) == 1:
-                _write(variables[parts[0][0]], parts[0][1], rows, block[span])
-                continue
-            size = block.shape[1]
-            product = np.ones((1, size))
-            for label, coding, names in parts:
-                columns = _write(variables[label], coding, rows, np.empty((len(names), size)))
-                product = (columns[:, None] * product).reshape(len(names) * len(product), size)
-            block[span] = product
-
-    def blocks(self, variables: Variables, size: int) -> Iterator[tuple[slice, np.ndarray]]:
-        for rows, block in row_blocks(size, self.width):
-            self.fill(variables, rows, block)
-            yield rows, block
-
-    def columns(self, variables: Variables, size: int) -> np.ndarray:
-        """The whole design matrix, transposed."""
-        matrix = np.empty((self.width, size))
-        self.fill(variables, slice(None), matrix)
-        return matrix
-
-    def times(self, variables: Variables, size: int, slopes: np.ndarray) -> np.ndarray:
-        """X times a vector, without holding X."""
-        product = np.empty(size)
-        for rows, block in self.blocks(variables, size):
-            product[rows] = slopes @ block
-        return product
-
-    def expression(self, frame: ModelFrame, column: int) -> Node:
-        """An expression in the formula's variables whose value is this one column."""
-        term = self.assign[column] - 1
-        place, pieces = column - self.spans[term].start, []
-        for label, coding, names in self._parts[term]:
-            place, own = divmod(place, len(names))
-            node, variable = frame.formula.variables[label], frame.variables[label]
-            if isinstance(variable, Factor) and coding:
-                lists = variable.levels, coding.dense(len(variable.levels))[:, own].tolist()
-                constants = [syntax.call("c", *map(syntax.constant, values)) for values in lists]
-                node = syntax.call("coded", syntax.call("factor", node), *constants)
-            elif isinstance(variable, Matrix):
-                node = syntax.build("index", None, [node, syntax.BLANK, syntax.constant(own + 1.0)])
-            pieces.append(syntax.call("I", node))
-        return syntax.joined("*", pieces)
-
-    def patsy_info(self, variables: Variables) -> patsy.DesignInfo:
-        """This design in patsy's terms. Its factors look their values up by label."""
-        lookups, infos = {}, {}
-        for label in dict.fromkeys(itertools.chain(*self.terms)):
-            factor, value = patsy.LookupFactor(label), variables[label]
-            if isinstance(value, Factor):
-                info = patsy.FactorInfo(factor, "categorical", {}, categories=value.levels)
-            else:
-                width = numeric(value).size // len(value)
-                info = patsy.FactorInfo(factor, "numerical", {}, num_columns=width)
-            lookups[label], infos[factor] = factor, info
-        codings: Any = OrderedDict()
-        if self.intercept:
-            codings[patsy.INTERCEPT] = [patsy.SubtermInfo([], {}, 1)]
-        for term, span, parts in zip(self.terms, self.spans, self._parts):
-            factors = [lookups[label] for label in term]
-            matrices = {
-                lookups[label]: patsy.ContrastMatrix(
-                    coding.dense(len(infos[lookups[label]].categories)), coding.suffixes
-                )
-                for label, coding, _ in parts
-                if coding
-            }
-            codings[patsy.Term(factors)] = [
-                patsy.SubtermInfo(factors, matrices, span.stop - span.start)
-            ]
-        return patsy.DesignInfo(_made_unique(self.names), infos, codings)
-
-
-def _made_unique(names: Sequence[str]) -> list[str]:
-    """R allows `x1` to be both a column and level 1 of `x`; patsy doesn't."""
-    seen: Counter[str] = Counter()
-    unique = []
-    for name in names:
-        unique.append(f"{name}#{seen[name]}" if seen[name] else name)
-        seen[name] += 1
-    return unique
-
-
-def _columns_of(frame: ModelFrame, label: str, full: bool) -> tuple[Coding | None, Sequence[str]]:
-    variable = frame.variables[label]
-    if isinstance(variable, Factor):
-        contrast = frame.recipe.contrasts.get(label, default_contrast(variable))
-        coding = indicators(variable.levels) if full else coding_for(contrast, variable.levels)
-        return coding, [label + suffix for suffix in coding.suffixes]
-    if isinstance(variable, Matrix) and len(variable.suffixes) != 1:
-        return None, [label + suffix for suffix in variable.suffixes]
-    return None, [label]
-
-
-def check_contrasts_apply(frame: ModelFrame) -> None:
-    if idle := [label for label in frame.recipe.contrasts if label not in factor_labels(frame)]:
-        warn(f"contrasts= names {examples(idle)}, which is no factor in the model, and is ignored.")
+        for span, parts in zip(self._design.spans, self._design.parts):
+            self._write(parts, chosen, block[span])

@@ -1,8 +1,8 @@
 """Evaluates a formula's variables on the training data, and records what new data will need."""
 
 import builtins
+import contextlib
 import datetime
-import inspect
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, warn
-from rpylm.formula import functions, operators
 from rpylm.formula.columns import VECTORS, aligned, from_python, native, snapshot, to_python
 from rpylm.formula.data import Columns
-from rpylm.formula.functions import FUNCTIONS, PYTHON_NAMES
+from rpylm.formula.language.syntax import Node
 from rpylm.formula.misreads import unknown_name
-from rpylm.formula.scope import NOT_FOUND, Namespaces, Remembered, find, find_function
-from rpylm.formula.subscripts import subscript
-from rpylm.formula.syntax import Node
+from rpylm.formula.names import NOT_FOUND, Names
+from rpylm.formula.transforms import functions, operators
+from rpylm.formula.transforms.functions import FUNCTIONS, PYTHON_NAMES
+from rpylm.formula.transforms.subscripts import subscript
 from rpylm.formula.values import Factor, Matrix, Variable, Widened, is_missing, is_temporal, numeric
 
 _SIZED = (*VECTORS, Factor, Matrix)
@@ -30,9 +30,7 @@ _BUILT_IN_TYPES = ("int", "float", "str", "bool", "object")  # as in x.astype(in
 class Training:
     """What evaluation learnt from the training data. Keys are names, or an expression's text."""
 
-    outside: dict[str, Any] = field(
-        default_factory=Remembered
-    )  # the caller's variables and functions
+    outside: dict[str, Any] = field(default_factory=dict)  # the caller's constants and functions
     per_row: dict[str, str] = field(default_factory=dict)  # and the column each needs in new data
     levels: dict[str, tuple[Any, str]] = field(default_factory=dict)  # of categorical columns
     times: dict[str, str] = field(default_factory=dict)  # "M" for dates, "m" for durations
@@ -42,11 +40,20 @@ class Training:
     frozen: dict[str, Any] = field(default_factory=dict)  # summaries, such as mean(x)
     opaque: set[str] = field(default_factory=set)  # variables that may depend on other rows
     single: set[str] = field(default_factory=set)  # columns of single precision
+    tables: dict[str, list[Any]] = field(default_factory=dict)  # columns of a DataFrame variable
+
+    def only(self, keys: set[str]) -> "Training":
+        """What is filed under these keys."""
+        kept: dict[str, Any] = {}
+        for name, filed in vars(self).items():
+            is_set = isinstance(filed, set)
+            kept[name] = filed & keys if is_set else {k: v for k, v in filed.items() if k in keys}
+        return Training(**kept)
 
 
 class Evaluator:
-    def __init__(self, columns: Columns | None, namespaces: Namespaces) -> None:
-        self.columns, self.namespaces = columns, namespaces
+    def __init__(self, columns: Columns | None, names: Names) -> None:
+        self.columns, self.names = columns, names
         self.index = columns.index if columns else None
         self.training = Training()
         self.label = ""
@@ -84,30 +91,23 @@ class Evaluator:
             )
         return value
 
-    def finish(self, rows: int) -> Training:
-        """With the number of rows known, tell what varies by row from what is constant."""
+    def finish(self, rows: int) -> tuple[Training, dict[str, Any]]:
+        """With the number of rows known, set apart the caller's variables that vary by row."""
 
         def by_row(value: Any) -> bool:
-            return (
-                isinstance(value, _SIZED) and getattr(value, "ndim", 1) > 0 and len(value) == rows
-            )
+            return isinstance(value, _SIZED) and getattr(value, "ndim", 1) and len(value) == rows
 
         learnt = self.training
-        for key, value in learnt.outside.items():
-            if not by_row(value):
-                learnt.per_row.pop(key, None)
+        given = {key: value for key, value in learnt.outside.items() if by_row(value)}
+        learnt.outside = {key: value for key, value in learnt.outside.items() if key not in given}
+        learnt.per_row = {key: c for key, c in learnt.per_row.items() if key not in learnt.outside}
         learnt.frozen = {text: v for text, v in learnt.frozen.items() if not by_row(v)}
-        return learnt
+        return learnt, given
 
     # Names
 
     def unknown(self, name: str) -> RpylmError:
-        if self.columns and self.columns.source is None:
-            return RpylmError(
-                f"A stored fit holds only the columns that it uses, and {name!r} is not one. "
-                "Pass the data again, with update(fit, ..., data=)."
-            )
-        return unknown_name(name, self.columns.names() if self.columns else None)
+        return self.columns.unknown(name) if self.columns else unknown_name(name, None)
 
     def column(self, name: str) -> Any:
         if not self.columns or (value := self.columns.get(name)) is None:
@@ -123,8 +123,8 @@ class Evaluator:
 
     def lookup(self, name: str, keep: bool = True) -> Any:
         if (value := self.column(name)) is not NOT_FOUND:
-            return pd.Series(value, self.index, name=name, copy=True) if value.ndim == 1 else value
-        if (value := find(name, self.namespaces)) is not NOT_FOUND:
+            return to_python(value, self.index, name)
+        if (value := self.names.variable(name)) is not NOT_FOUND:
             if isinstance(value, Node):  # a name for one column of a design
                 return self.value(self.training.outside.setdefault(name, value))
             return self.keep(name, value, name) if keep else value
@@ -132,15 +132,11 @@ class Evaluator:
             return PYTHON_NAMES[name]
         owner_name, _, attribute = name.rpartition(".")
         if owner_name:
-            try:
+            with contextlib.suppress(LookupError, AttributeError):
                 return self.member(self.lookup(owner_name, keep=False), attribute, name)
-            except (RpylmError, AttributeError):
-                pass
         if name in _BUILT_IN_TYPES:
             return getattr(builtins, name)
-        if keep or "." in name:
-            raise self.unknown(name)
-        raise RpylmError(f"No variable named {name!r} was found.")
+        raise self.unknown(name) if keep else LookupError(f"no variable named {name!r} was found")
 
     def member(self, owner: Any, name: str, key: str) -> Any:
         """`owner.name`, which for a DataFrame is first of all a column."""
@@ -152,7 +148,7 @@ class Evaluator:
             value = getattr(owner, name)
             if isinstance(value, _SETTINGS):  # which may be changed after the fit
                 return self.keep(key, value, name)
-        if find(owner_name, self.namespaces) is owner:
+        if self.names.variable(owner_name) is owner:
             owner = self.keep(owner_name, owner, owner_name)
         if isinstance(owner, _SIZED):
             self.training.opaque.add(self.label)
@@ -160,7 +156,9 @@ class Evaluator:
 
     def field(self, node: Node, name: str) -> Any:
         """`d$x` or `d["x"]`."""
-        if (value := find(node.text, self.namespaces)) is NOT_FOUND:
+        if self.columns and node.text in self.columns.taken:  # as in a fold
+            return self.lookup(node.text)
+        if (value := self.names.variable(node.text)) is NOT_FOUND:
             owner_node = node.children[0]
             owner = (
                 self.lookup(owner_node.value, keep=False)
@@ -179,6 +177,8 @@ class Evaluator:
             self.index = value.index
         elif len(value) == len(self.index):
             value = aligned(value, self.index, key)
+        if isinstance(value, pd.DataFrame):
+            self.training.tables[key] = value.columns.tolist()
         return native(value)
 
     def without_zone(self, times: pd.DatetimeIndex, key: str) -> np.ndarray:
@@ -209,7 +209,7 @@ class Evaluator:
         raw = self.raw(node)
         if isinstance(raw, Factor | Matrix) or node.kind in ("chain", "unary", "group"):
             return raw
-        return self.convert(raw, key_of(node))
+        return self.convert(raw, node.key)
 
     def as_number(self, value: Any, node: Node) -> Any:
         """Dates and durations count days if all are whole days, and seconds otherwise."""
@@ -274,7 +274,7 @@ class Evaluator:
 
     def chain(self, node: Node) -> Any:
         values = list(map(self.value, node.children))
-        zones = [self.training.zones.get(key_of(child)) for child in node.children]
+        zones = [self.training.zones.get(child.key) for child in node.children]
         if zone := next(filter(None, zones), None):  # a single date is read in the column's zone
             for position, child in enumerate(node.children):
                 is_date = isinstance(values[position], str | np.datetime64)
@@ -290,24 +290,15 @@ class Evaluator:
 
     # Calls
 
-    def is_callers_own(self, name: str, function: Any) -> bool:
-        """True of `def scale(x)` in the caller's code, but not of an imported `scale`."""
-        home = function.__globals__ if inspect.isfunction(function) else None
-        return any(
-            names is home or (isinstance(names, Remembered) and callable(names.get(name)))
-            for names in self.namespaces
-        )
-
     def function(self, node: Node) -> Any:
         """R's function of that name, unless the caller wrote one; else any Python callable."""
         if node.kind != "name":
             return self.raw(node)
         name = node.value
-        function = find_function(name, self.namespaces)
-        if name in FUNCTIONS and not self.is_callers_own(name, function):
-            return FUNCTIONS[name]
-        if function is not NOT_FOUND:
+        if (function := self.names.function(name, hides_rs=name in FUNCTIONS)) is not NOT_FOUND:
             return self.training.outside.setdefault(name, function)
+        if name in FUNCTIONS or hasattr(builtins, name):
+            return FUNCTIONS.get(name) or getattr(builtins, name)
         if name not in PYTHON_NAMES and "." not in name:
             raise RpylmError(f"{self.label}: no function named {name!r} was found.")
         return self.lookup(name)
@@ -315,7 +306,7 @@ class Evaluator:
     def call(self, node: Node) -> Any:
         callee, *arguments = node.children
         function = self.function(callee)
-        name = key_of(callee) if function is FUNCTIONS.get(key_of(callee)) else ""
+        name = callee.key if function is FUNCTIONS.get(callee.key) else ""
         learns = name in functions.LEARNS or hasattr(function, "__patsy_stateful_transform__")
         is_understood = name or learns or isinstance(function, np.ufunc)
         if name in functions.USES_OTHER_ROWS or not is_understood:
@@ -356,7 +347,7 @@ class Evaluator:
         gaps = is_missing(value)
         if not (self.columns and gaps.shape == (len(self.columns.index),) and gaps.any()):
             return False
-        return bool(self.columns.blank_rows[gaps].all())
+        return self.columns.are_blank(gaps)
 
     def argument(self, node: Node, name: str, function: Any) -> Any:
         """In the form that the function takes. `name` is empty unless the function is R's."""
@@ -365,11 +356,6 @@ class Evaluator:
         if isinstance(function, np.ufunc):
             return numeric(self.number(node))
         return _floating(self.python(node))
-
-
-def key_of(node: Node) -> str:
-    """What `Training` files a node under: a name without its backticks, or else the text."""
-    return node.value if node.kind == "name" else node.text
 
 
 def _names_a_column(node: Node) -> bool:

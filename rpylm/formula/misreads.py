@@ -3,14 +3,14 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, examples, warn
-from rpylm.formula import syntax
-from rpylm.formula.values import Factor
+from rpylm.formula.language import syntax
+from rpylm.formula.values import Factor, Matrix, Variable
 
 _CURRENCY = r"[A-Z]{0,3}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|kr\.?|zł|Rs\.?"
 _NUMBER = re.compile(
@@ -151,3 +151,36 @@ def unknown_name(name: str, columns: Collection[str] | None, where: str = "data"
     elif len(columns) == 1:
         advice = " If that is a title or a whole header, check skiprows= and sep= in pd.read_csv."
     return RpylmError(f"{problem}. Its columns are {examples(columns, 12)}.{advice}")
+
+
+def check_rows_lost(missing: Mapping[str, np.ndarray], in_use: set[str]) -> None:
+    """As in R, a variable that is only subtracted still costs the rows where it is missing."""
+    if np.any(list(missing.values()), axis=0).all():
+        worst = sorted(missing, key=lambda label: -missing[label].sum())[:4]
+        counts = ", ".join(f"{label} in {missing[label].sum()}" for label in worst)
+        raise RpylmError(
+            f"No rows are left to fit: every row has a missing value ({counts}). Leave the emptiest "
+            "out of the formula, or if it has a '.', out of the data with data.drop(columns=[...])."
+        )
+    if in_use.issuperset(missing):
+        return
+    lost_anyway = np.any([gaps for k, gaps in missing.items() if k in in_use], axis=0)
+    idle = {label: gaps & ~lost_anyway for label, gaps in missing.items() if label not in in_use}
+    if costly := [label for label, gaps in idle.items() if gaps.any()]:
+        warn(
+            f"{np.any(list(idle.values()), axis=0).sum()} rows were dropped, as R drops them, only "
+            f"for missing values in {', '.join(costly)}, which the model doesn't use. To keep "
+            "them, don't subtract it but leave it out, as with data.drop(columns=[...])."
+        )
+
+
+def unfit_matrix(label: str, value: Variable) -> RpylmError:
+    """For predictors given as a matrix, from which no rows are dropped."""
+    where = ""
+    if isinstance(value, Matrix) and label == "x":
+        is_bad = ~np.isfinite(value.values).all(axis=0)
+        where = " in " + examples(name for name, bad in zip(value.suffixes, is_bad) if bad)
+    return RpylmError(
+        f"{label.strip('()')} has missing or infinite values{where}. "
+        "Drop those rows (dropna() drops the missing ones), or fill the values in."
+    )

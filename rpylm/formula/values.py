@@ -224,3 +224,21 @@ def from_labels(codes: np.ndarray, labels: list[str], kind: str = "factor") -> F
         if len(set(labels)) == len(labels)
         else factor.with_levels(list(dict.fromkeys(labels)))
     )
+
+
+def numeric_response(value: Variable, label: str) -> np.ndarray:
+    if isinstance(value, Factor) and value.kind != "logical":
+        from_text = ""
+        if value.kind == "text":
+            from_text = ", or convert numbers held as text with pd.to_numeric"
+        raise RpylmError(
+            f"The response {label} is not numeric; it holds {examples(_oddest_first(value))}. "
+            f"For two classes use glm(..., family=binomial){from_text}."
+        )
+    if isinstance(value, Matrix) and len(value.suffixes) > 1:
+        raise RpylmError(f"The response {label} has several columns. Fit one at a time.")
+    return numeric(value).ravel()
+
+
+def _oddest_first(text: Factor) -> list[str]:
+    return sorted(text.levels[:1000], key=lambda level: level.replace(".", "", 1).isdigit())

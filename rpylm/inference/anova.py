@@ -8,44 +8,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rpylm.errors import RpylmError, choose, warn
-from rpylm.formula.contrasts import default_contrast
+from rpylm.arguments import choose, one_of
+from rpylm.errors import RpylmError, warn
 from rpylm.formula.design import INTERCEPT
+from rpylm.formula.transforms.contrasts import default_contrast
 from rpylm.formula.values import Factor, Matrix, Variable
-from rpylm.inference.arguments import one_of
 from rpylm.inference.submodels import LinearSubmodels, Submodels, submodels
-from rpylm.models.distributions import pchisq, pf
-from rpylm.models.fit import Fit, require_fit, require_residuals
-from rpylm.models.generalised import GeneralisedFit
-from rpylm.models.linear import LinearFit
-from rpylm.models.summaries import warn_if_perfect
-from rpylm.printing.statistics import Columns
+from rpylm.models.fit import RegressionFit, regression_of, with_residuals
+from rpylm.models.generalised_regression import GeneralisedRegression
+from rpylm.models.regression import LinearRegression, Regression
 from rpylm.printing.table import Table, listed
+from rpylm.probability.distributions import pchisq, pf
 
 Test = str | bool | None
 
 
-def sequential_squares(fit: LinearFit) -> tuple[list[str], Columns]:
-    """Each term's sum of squares after those before it. Wholly aliased terms have no row."""
-    warn_if_perfect(fit)
-    owners, labels = fit.design.assign[fit.solution.kept], fit.frame.formula.term_labels
-    df = np.bincount(owners, minlength=1)[1:]
-    present = np.flatnonzero(df)
-    squares = np.bincount(owners, fit.solution.effects**2, 1)[1:][present]
-    df = df[present]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistics = squares / df / fit.dispersion
-    return [labels[term] for term in present.tolist()] + ["Residuals"], {
-        "Df": [*df.tolist(), fit.df_residual],
-        "Sum Sq": [*squares.tolist(), fit.deviance],
-        "Mean Sq": [*(squares / df).tolist(), fit.dispersion],
-        "F value": [*statistics.tolist(), None],
-        "Pr(>F)": [*pf(statistics, df, fit.df_residual, lower_tail=False).tolist(), None],
-    }
-
-
 def _changes(
-    largest: Fit, residual_df: np.ndarray, deviances: np.ndarray, test: Test, scale: float
+    largest: Regression, residual_df: np.ndarray, deviances: np.ndarray, test: Test, scale: float
 ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
     """The fall in df and in deviance from each model to the next, and its test."""
     df = np.append(np.nan, residual_df[:-1] - residual_df[1:])
@@ -54,7 +33,7 @@ def _changes(
         return df, fall, {}
     if test is None or test is True:
         is_known = largest.family.fixed_dispersion or (
-            scale and isinstance(largest, GeneralisedFit)
+            scale and isinstance(largest, GeneralisedRegression)
         )
         test = "Chisq" if is_known else "F"
     test = choose("test", test, ("F", "Chisq", "LRT", "Cp"))
@@ -75,7 +54,7 @@ def _changes(
     return df, fall, {"F": statistics, "Pr(>F)": p_values}
 
 
-def _sequential_deviance(fit: GeneralisedFit, test: Test, scale: float) -> Table:
+def _sequential_deviance(fit: GeneralisedRegression, test: Test, scale: float) -> Table:
     space, formula = submodels(fit), fit.frame.formula
     deviances, residual_df = [fit.null_deviance], [fit.df_null]
     for span in fit.design.spans:
@@ -109,7 +88,7 @@ def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
     return first is second or np.array_equal(first, second)
 
 
-def _check_comparable(first: Fit, second: Fit) -> None:
+def _check_comparable(first: Regression, second: Regression) -> None:
     one, two = first.frame, second.frame
     remedy = "Fit them to the same rows, such as data.dropna(subset=[...])."
     if first.nobs != second.nobs or one.size != two.size:
@@ -126,7 +105,7 @@ def _check_comparable(first: Fit, second: Fit) -> None:
         raise RpylmError(f"The families differ: {first.family.name} and {second.family.name}.")
 
 
-def _weights(fit: Fit) -> np.ndarray:
+def _weights(fit: Regression) -> np.ndarray:
     return np.ones(fit.frame.size) if fit.case_weights is None else fit.case_weights
 
 
@@ -139,7 +118,7 @@ def _gives_same_columns(small: Variable, large: Variable) -> bool:
     return isinstance(small, np.ndarray) and isinstance(large, np.ndarray) and _same(small, large)
 
 
-def _only_adds_terms(small: Fit, large: Fit) -> bool:
+def _only_adds_terms(small: Regression, large: Regression) -> bool:
     """The usual case, seen without building a design. A name may hold other values in each fit."""
     one, two = small.frame, large.frame
     return (
@@ -153,23 +132,23 @@ def _only_adds_terms(small: Fit, large: Fit) -> bool:
     )
 
 
-def _can_reproduce(small: Fit, large: Fit) -> bool:
+def _can_reproduce(small: Regression, large: Regression) -> bool:
     """Whether regression on the larger design leaves nothing of the gap between the two fits."""
     weights = _weights(large) if large.solver_weights is None else large.solver_weights
     gap = large.link_values - small.link_values
     weighted_gap, solution = weights * gap, large.solution
     products = np.zeros(large.design.width)
-    for rows, block in large.design_blocks():
+    for rows, block in large.rows.blocks():
         products += block @ weighted_gap[rows]
     slopes = np.zeros(large.design.width)
     slopes[solution.kept] = solution.inverse @ (products[solution.kept] @ solution.inverse)
-    left_over = gap - large.design_times(slopes)
+    left_over = gap - large.rows.times(slopes)
     left, whole, fitted = np.sqrt(np.square([left_over, gap, large.link_values]) @ weights)
     rounding = 1e-14 * max(solution.condition, small.solution.condition, 100)
     return bool(left <= 1e-6 * whole + rounding * fitted)
 
 
-def _is_nested(small: Fit, large: Fit) -> bool:
+def _is_nested(small: Regression, large: Regression) -> bool:
     if small.family.link is not large.family.link:
         return False
     if small.case_weights is not large.case_weights and not _same(_weights(small), _weights(large)):
@@ -183,16 +162,16 @@ class ComparisonTable(Table):
 
     formulas: Sequence[str] = ()
 
-    def tidy(self) -> pd.DataFrame:
-        return super().tidy().assign(term=self.formulas)
+    def _tidy(self) -> pd.DataFrame:
+        return super()._tidy().assign(term=self.formulas)
 
-    def glance(self) -> pd.DataFrame:
+    def _glance(self) -> pd.DataFrame:
         """The deviance and residual degrees of freedom of the last fit."""
         df, deviance = self.to_frame().iloc[-1, :2]
         return pd.DataFrame({"deviance": [deviance], "df.residual": [df]})
 
 
-def _compare(fits: Sequence[Fit], test: Test, scale: float) -> Table:
+def _compare(fits: Sequence[Regression], test: Test, scale: float) -> Table:
     for number, pair in enumerate(itertools.pairwise(fits), 1):
         _check_comparable(*pair)
         if not _is_nested(*sorted(pair, key=lambda fit: fit.rank)):
@@ -202,7 +181,7 @@ def _compare(fits: Sequence[Fit], test: Test, scale: float) -> Table:
             )
     residual_df, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, fall, tests = _changes(fits[residual_df.argmin()], residual_df, deviances, test, scale)
-    if isinstance(fits[0], GeneralisedFit):
+    if isinstance(fits[0], GeneralisedRegression):
         title, names = "Deviance", ("Resid. Df", "Resid. Dev", "Df", "Deviance")
     else:
         title, names = "Variance", ("Res.Df", "RSS", "Df", "Sum of Sq")
@@ -215,7 +194,11 @@ def _compare(fits: Sequence[Fit], test: Test, scale: float) -> Table:
 
 
 def anova(
-    fit: Fit, *others: Fit, test: Test = None, scale: float = 0, dispersion: float = 0
+    fit: RegressionFit,
+    *others: RegressionFit,
+    test: Test = None,
+    scale: float = 0,
+    dispersion: float = 0,
 ) -> Table:
     """Test one fit's terms in order, or test each of several nested fits against the one before.
 
@@ -226,22 +209,22 @@ def anova(
     >>> anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 847.7, 'hp': 83.3, 'Residuals': 195.0}
     """
-    fits = [require_fit(each, "anova") for each in (fit, *others)]
+    fits = [regression_of(each, "anova") for each in (fit, *others)]
     scale = one_of(scale=scale or None, dispersion=dispersion or None) or 0
     if isinstance(scale, str) or not scale >= 0 or (scale and test is False):
         raise RpylmError("scale or dispersion must be positive, and needs a test to use it.")
     if others:
         return _compare(fits, test, scale)
-    if isinstance(fit, GeneralisedFit):
-        return _sequential_deviance(fit, test, scale)
-    assert isinstance(fit, LinearFit)
+    if isinstance(solved := fits[0], GeneralisedRegression):
+        return _sequential_deviance(solved, test, scale)
+    assert isinstance(solved, LinearRegression)
     if scale or test not in (None, True, "F"):
         raise RpylmError(
             "anova() of one lm gives F tests against its own residuals. For another test or "
             "scale, compare two fits, or fit the model with glm()."
         )
-    heading = ["Analysis of Variance Table", "", f"Response: {fit.frame.formula.response}"]
-    return Table(*sequential_squares(fit), heading)
+    heading = ["Analysis of Variance Table", "", f"Response: {solved.frame.formula.response}"]
+    return Table(*solved.sequential_squares(), heading)
 
 
 def _partial_changes(
@@ -267,7 +250,11 @@ def _partial_changes(
 
 
 def Anova(
-    fit: Fit, type: int | str = 2, test_statistic: str | None = None, *, test: str | None = None
+    fit: RegressionFit,
+    type: int | str = 2,
+    test_statistic: str | None = None,
+    *,
+    test: str | None = None,
 ) -> Table:
     """Test each term given the others: all that don't contain it (type 2), or all (type 3).
 
@@ -277,38 +264,39 @@ def Anova(
     >>> Anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 252.6, 'hp': 83.3, 'Residuals': 195.0}
     """
-    formula = require_residuals(fit, "Anova").frame.formula
-    is_glm = isinstance(fit, GeneralisedFit)
+    solved = with_residuals(fit, "Anova")
+    formula = solved.frame.formula
+    is_glm = isinstance(solved, GeneralisedRegression)
     kind = choose("type", {"2": "II", "3": "III"}.get(str(type), str(type)), ("II", "III"))
     kind = kind if formula.terms else "III"
     tests = ("LR", "Wald", "F") if is_glm else ("F",)
     test = one_of(test_statistic=test_statistic, test=test)
     test = tests[0] if test is None else choose("test_statistic", test, tests)
     by_factor = not is_glm or test == "Wald"
-    if kind == "III" and by_factor and fit.rank < fit.design.width:
+    if kind == "III" and by_factor and solved.rank < solved.design.width:
         raise RpylmError("Type III tests aren't defined with aliased coefficients. Use type=2.")
     intercept = kind == "III" and by_factor and formula.intercept
-    space = LinearSubmodels(fit) if by_factor else submodels(fit)
+    space = LinearSubmodels(solved) if by_factor else submodels(solved)
     gains, df = _partial_changes(space, kind == "II", intercept)
     rows = [INTERCEPT, *formula.term_labels] if intercept else formula.term_labels
     title = "Analysis of Deviance Table" if is_glm else "Anova Table"
     heading = [f"{title} (Type {kind} tests)", "", f"Response: {formula.response}"]
     if test != "F":
-        statistics = gains / fit.dispersion
+        statistics = gains / solved.dispersion
         columns = (
             {"LR Chisq": statistics, "Df": df} if test == "LR" else {"Df": df, "Chisq": statistics}
         )
         columns["Pr(>Chisq)"] = pchisq(statistics, df, lower_tail=False)
         return Table(rows, listed(columns), heading)
-    error = fit.deviance
+    error = solved.deviance
     if is_glm:
-        error = float((fit.residual_values("pearson") ** 2).sum())
+        error = float((solved.residual_values("pearson") ** 2).sum())
         heading += ["Error estimate based on Pearson residuals ", ""]
-    statistics = gains / np.maximum(df, 1) / (error / fit.df_residual)
+    statistics = gains / np.maximum(df, 1) / (error / solved.df_residual)
     columns = {
         "Sum Sq": np.append(gains, error),
-        "Df": np.append(df, fit.df_residual),
+        "Df": np.append(df, solved.df_residual),
         "F value": np.append(statistics, np.nan),
-        "Pr(>F)": np.append(pf(statistics, df, fit.df_residual, lower_tail=False), np.nan),
+        "Pr(>F)": np.append(pf(statistics, df, solved.df_residual, lower_tail=False), np.nan),
     }
     return Table([*rows, "Residuals"], listed(columns), heading)

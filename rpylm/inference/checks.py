@@ -1,32 +1,32 @@
-"""Tests of a model's assumptions, and the Box-Cox profile."""
+"""Tests of a model's assumptions."""
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
 
-from rpylm.errors import RpylmError, choose
-from rpylm.formula.columns import from_python, name_index
-from rpylm.formula.data import is_table
-from rpylm.formula.design import Design
-from rpylm.formula.frame import ModelFrame, row_numbers
-from rpylm.formula.scope import Caller
-from rpylm.formula.terms import Formula, as_formula
-from rpylm.inference.arguments import one_of
+from rpylm.arguments import choose, one_of, refuse_unused
+from rpylm.core.call import described
+from rpylm.core.model import require
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError
+from rpylm.formula.columns import from_python, name_index, row_numbers
+from rpylm.formula.data import Data, is_table
+from rpylm.formula.language.terms import Formula, as_formula
+from rpylm.formula.names import Env
 from rpylm.inference.scopes import widened
-from rpylm.linalg.least_squares import LeastSquares
-from rpylm.models.distributions import pchisq, pnorm
-from rpylm.models.fit import Fit, require_residuals
-from rpylm.models.linear import LinearFit, design_factor, lm
-from rpylm.models.updating import update
+from rpylm.models.fit import with_residuals
+from rpylm.models.linear import LinearFit, lm
+from rpylm.models.regression import LinearRegression
 from rpylm.printing.numbers import format_number, format_p_values
 from rpylm.printing.result import Result
+from rpylm.probability.distributions import pchisq, pnorm
 
 _EXACT_DURBIN_WATSON_BELOW = 100
-Model = LinearFit | str | Formula
+Linear = LinearFit | str | Formula
 
 
 @dataclass(repr=False)
@@ -49,7 +49,7 @@ class TestResult(Result):
     def parameter(self) -> pd.Series:
         return pd.Series(self._parameter, dtype=float)
 
-    def tidy(self) -> pd.DataFrame:
+    def _tidy(self) -> pd.DataFrame:
         row: dict[str, float | str] = {"statistic": self.statistic.iloc[0], "p.value": self.p_value}
         if self._parameter:
             row["parameter"] = self.parameter.iloc[0]
@@ -58,9 +58,9 @@ class TestResult(Result):
             row["alternative"] = self.alternative
         return pd.DataFrame([row])
 
-    glance = tidy
+    _glance = _tidy
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         parts = [
             f"{k} = {format_number(v, 5)}" for k, v in (self._statistic | self._parameter).items()
         ]
@@ -78,32 +78,40 @@ class TestResult(Result):
         ]
 
 
-def linear_fit(model: Model, data: Any, function: str) -> tuple[LinearFit, str]:
+def linear_fit(
+    model: Linear, data: Data | None, function: str, env: Env | None
+) -> tuple[LinearRegression, str]:
     """These checks take a linear fit, or a formula and data. Also returns what to call it."""
     if data is not None and not is_table(data):
         raise RpylmError(f"{function}() takes a DataFrame as its data. Name its other arguments.")
     if isinstance(model, str | Formula):
-        fit, name = lm(model, data), as_formula(model).text
-    elif isinstance(model, LinearFit):
+        fit, name = lm(model, data, env=env), as_formula(model).text
+    else:
+        refuse_unused("with a fit, which knows its names", env=env)
+        fit = require(LinearFit, model, function, "a fit from lm(), or a formula and data")
         name = Caller().name_of(model) or repr(model.call).replace("formula = ", "", 1)
-        fit = model if data is None else update(model, data=data)  # data may add variables
-        if fit is not model and not _same_fit(fit, model):
+        if data is not None and not _same_fit(fit := model.update(data=data), model):
             raise RpylmError(
                 f"{function}() was given other data than the model was fitted to. Leave data= "
                 "out to check this fit, or pass update(fit, data=...) to check a new one."
             )
-    else:
-        raise RpylmError(f"{function}() needs a fit from lm(), or a formula and data.")
-    require_residuals(fit, function)
-    return fit, name
+    with_residuals(fit, function)
+    return fit._regression, name
 
 
 def _same_fit(one: LinearFit, two: LinearFit) -> bool:
-    return np.array_equal(one.observed, two.observed) and math.isclose(one.deviance, two.deviance)
+    return np.array_equal(one._observed(), two._observed()) and math.isclose(
+        one.deviance, two.deviance
+    )
 
 
 def bptest(
-    fit: Model, varformula: str | Formula | None = None, studentize: bool = True, data: Any = None
+    fit: Linear,
+    varformula: str | Formula | None = None,
+    studentize: bool = True,
+    data: Data | None = None,
+    *,
+    env: Env | None = None,
 ) -> TestResult:
     """Breusch and Pagan's test that the error variance doesn't depend on the predictors.
 
@@ -117,23 +125,23 @@ def bptest(
         varformula, data = None, one_of(varformula=varformula, data=data)
     if not isinstance(studentize, int | np.bool_):
         raise RpylmError("studentize must be True or False. Pass the data as data=.")
-    fit, name = linear_fit(fit, data, "bptest")
-    frame, design = fit.frame, fit.design
+    is_fit_with_new_names = varformula is not None and not isinstance(fit, str | Formula)
+    solved, name = linear_fit(fit, data, "bptest", None if is_fit_with_new_names else env)
+    frame = solved.frame
     if varformula is not None:
-        other = frame.formula.updated(Formula(None, as_formula(varformula).right))
-        fit, frame = cast(tuple[LinearFit, ModelFrame], widened(fit, other))
-        design = Design(frame.with_formula(other))
-    variance = fit.deviance / fit.nobs
-    excess = fit.residual_values("pearson") ** 2 - variance
+        other = frame.formula.updated(as_formula(varformula).right_side())
+        solved, frame = widened(solved, other, Caller(env))
+        frame = frame.with_formula(other)
+    variance = solved.deviance / solved.nobs
+    excess = solved.residual_values("pearson") ** 2 - variance
     counted = None  # every row counts alike, apart from those of zero weight
     if frame.weights is not None:
         counted = np.sign(frame.weights)
         excess[counted == 0] = 0
-    factor = design_factor(design, replace(frame, weights=counted, offset=None), excess)
-    auxiliary = LeastSquares(factor, design.intercept)
+    auxiliary = frame.rows().triangle(excess, counted).solve()
     if auxiliary.rank < 2:
         raise RpylmError("bptest() needs an intercept and at least one predictor for the variance.")
-    spread = float(excess @ excess) / fit.nobs if studentize else 2 * variance**2
+    spread = float(excess @ excess) / solved.nobs if studentize else 2 * variance**2
     statistic = float(auxiliary.effects @ auxiliary.effects) / (spread or math.nan)
     df = auxiliary.rank - 1
     method = "studentized Breusch-Pagan test" if studentize else "Breusch-Pagan test"
@@ -174,27 +182,32 @@ def _durbin_watson_moments(basis: np.ndarray, df: int) -> tuple[float, float]:
 
 
 def dwtest(
-    fit: Model, data: Any = None, alternative: str = "greater", *, exact: bool | None = None
+    fit: Linear,
+    data: Data | None = None,
+    alternative: str = "greater",
+    *,
+    exact: bool | None = None,
+    env: Env | None = None,
 ) -> TestResult:
     """Durbin and Watson's test for autocorrelated errors: exact below 100 rows, else approximate.
 
     >>> round(dwtest(lm("dist ~ speed", data("cars"))).p_value, 4)
     0.0952
     """
-    fit, name = linear_fit(fit, data, "dwtest")
+    solved, name = linear_fit(fit, data, "dwtest", env)
     alternative = choose(
         "alternative", str(alternative).replace("_", "."), ("greater", "two.sided", "less")
     )
-    if fit.case_weights is not None and np.ptp(fit.case_weights):
+    if solved.case_weights is not None and np.ptp(solved.case_weights):
         raise RpylmError("dwtest() doesn't apply to a weighted fit.")
-    rows, df = fit.frame.size, fit.df_residual
+    rows, df = solved.frame.size, solved.df_residual
     if df < 2 or (exact and rows > 2000):
         raise RpylmError(
             "dwtest() needs 2 residual degrees of freedom, and at most 2,000 rows if exact."
         )
-    residuals = fit.residual_values("response")
+    residuals = solved.residual_values("response")
     statistic = float((np.diff(residuals) ** 2).sum() / (residuals @ residuals))
-    basis = np.concatenate([block for _, block in fit.orthonormal_blocks()], axis=1)
+    basis = np.concatenate([block for _, block in solved.orthonormal_blocks()], axis=1)
     if exact is None:
         exact = rows < _EXACT_DURBIN_WATSON_BELOW
     if exact:
@@ -233,52 +246,8 @@ def shapiro_test(x: Any) -> TestResult:
         )
     statistic, p_value = scipy.stats.shapiro(values)
     return TestResult(
-        "Shapiro-Wilk normality test", Caller().describe(x), {"W": float(statistic)}, float(p_value)
+        "Shapiro-Wilk normality test",
+        described(x, Caller()),
+        {"W": float(statistic)},
+        float(p_value),
     )
-
-
-@dataclass(repr=False)
-class BoxCoxProfile(Result):
-    """The log-likelihood `y` at each power `x`."""
-
-    x: np.ndarray
-    y: np.ndarray
-
-    @property
-    def best(self) -> float:
-        return float(self.x[self.y.argmax()])
-
-    def lines(self) -> list[str]:
-        return [
-            f"Box-Cox profile over {len(self.x)} powers; the best is {format_number(self.best, 3)}"
-        ]
-
-
-def box_cox_profile(fit: Fit, powers: np.ndarray) -> BoxCoxProfile:
-    used = fit.frame.weights_or_ones() > 0
-    if (lowest := fit.observed[used].min()) <= 0:
-        raise RpylmError(
-            f"Box-Cox needs a positive response, "
-            f"but {fit.frame.formula.response} falls to {lowest:g}."
-        )
-    if fit.frame.offset is not None and fit.frame.offset.any():
-        raise RpylmError(
-            "An offset is in the response's units, which Box-Cox changes. "
-            "Make it a predictor, or subtract it from the response."
-        )
-    if not (len(powers) and np.isfinite(powers).all()):
-        raise RpylmError("lambda_ must hold finite powers, such as np.linspace(-2, 2, 41).")
-    logs = np.zeros(len(used))
-    logs[used] = np.log(fit.observed[used])
-    logs[used] -= logs[used].mean()  # dividing by the geometric mean absorbs the Jacobian
-    totals = np.zeros(len(powers))
-    effects = np.zeros((fit.rank, len(powers)))
-    nudged = np.where(powers == 0, 1e-100, powers)[:, None]  # the limit at 0 is the log
-    for rows, orthonormal in fit.orthonormal_blocks():
-        responses = np.expm1(nudged * logs[rows]) / nudged
-        if fit.case_weights is not None:
-            responses *= np.sqrt(fit.case_weights[rows])
-        totals += np.einsum("ij,ij->i", responses, responses)
-        effects += orthonormal @ responses.T
-    rss = np.maximum(totals - (effects**2).sum(axis=0), totals * 1e-16)
-    return BoxCoxProfile(powers, -fit.nobs / 2 * np.log(rss))

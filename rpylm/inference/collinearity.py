@@ -5,19 +5,23 @@ import pandas as pd
 
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.columns import name_index
-from rpylm.models.fit import Fit, require_fit
+from rpylm.models.fit import RegressionFit, regression_of
 
 
-def vif(fit: Fit) -> pd.Series | pd.DataFrame:
+def vif(fit: RegressionFit) -> pd.Series | pd.DataFrame:
     """Variance inflation factors; a table of generalised ones if a term has several columns.
 
     >>> vif(lm("mpg ~ wt + hp", data("mtcars"))).round(3).to_dict()
     {'wt': 1.767, 'hp': 1.767}
     """
-    design = require_fit(fit, "vif").design
-    labels = fit.frame.formula.term_labels
-    if fit.rank < design.width:
-        aliased = [design.names[column] for column in np.flatnonzero(np.isnan(fit.estimates))]
+    solved = regression_of(fit, "vif")
+    design = solved.design
+    labels = solved.frame.formula.term_labels
+    if solved.rank < design.width:
+        aliased = [
+            design.names[column]
+            for column in np.flatnonzero(np.isnan(solved.estimates.coefficients))
+        ]
         raise RpylmError(
             f"{examples(aliased)} is aliased, so its inflation is infinite. Drop it first."
         )
@@ -26,7 +30,7 @@ def vif(fit: Fit) -> pd.Series | pd.DataFrame:
     if not design.intercept:
         warn("The model has no intercept, so its inflation factors may not be sensible.")
     # Fox and Monette's ratio of determinants, as det(X'X) det(inverse of X'X) on the term's block.
-    centred, inverse = fit.solution.triangle[design.intercept :], fit.solution.inverse
+    centred, inverse = solved.solution.triangle[design.intercept :], solved.solution.inverse
     single = (centred * centred).sum(axis=0) * (inverse * inverse).sum(axis=1)
     if design.width - design.intercept == len(labels):
         return pd.Series(single[design.intercept :], name_index(labels), copy=False)

@@ -9,23 +9,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rpylm.errors import RpylmError, check_level, choose, examples, warn
+from rpylm.arguments import check_level, choose, one_of
+from rpylm.core.estimates import coefficient_tests
+from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.columns import name_index
-from rpylm.formula.constraints import is_labelled, label_positions, linear_constraints
-from rpylm.inference.arguments import one_of
-from rpylm.models.distributions import critical_value, pchisq, pf
-from rpylm.models.fit import Fit, require_fit, require_residuals
-from rpylm.models.generalised import GeneralisedFit
-from rpylm.models.summaries import coefficient_tests
-from rpylm.models.verbs import AIC, BIC
+from rpylm.formula.language.constraints import is_labelled, label_positions, linear_constraints
+from rpylm.models.fit import RegressionFit, with_residuals
+from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.models.regression import Regression
+from rpylm.models.verbs import offering
 from rpylm.printing.numbers import Number, number_label
 from rpylm.printing.statistics import coefficient_cells
 from rpylm.printing.table import Table, listed
+from rpylm.probability.distributions import critical_value, pchisq, pf
 
 Covariance = ArrayLike | Callable[..., ArrayLike] | None
 
 
-def _inflation(kind: str, fit: Fit) -> float | np.ndarray:
+def _inflation(kind: str, fit: Regression) -> float | np.ndarray:
     """What each squared residual is multiplied by."""
     if kind in ("HC", "HC0", "HC1"):
         return fit.nobs / (fit.df_residual or np.nan) if kind == "HC1" else 1.0
@@ -47,45 +48,47 @@ def _inflation(kind: str, fit: Fit) -> float | np.ndarray:
     return 1 / np.where(hat < 1, 1 - hat, np.nan) ** power
 
 
-def vcovHC(fit: Fit, type: str = "HC3") -> pd.DataFrame:
+def vcovHC(fit: RegressionFit, type: str = "HC3") -> pd.DataFrame:
     """White's covariance of the coefficients. `type` is "HC0" to "HC5", "HC4m" or "const".
 
     >>> vcovHC(lm("dist ~ speed", data("cars"))).round(2).to_numpy().tolist()
     [[35.19, -2.39], [-2.39, 0.18]]
     """
+    solved = with_residuals(fit, "vcovHC")
     kind = choose("type", type, ("const", "HC", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"))
-    weights = require_residuals(fit, "vcovHC").solver_weights
-    residuals = fit.residual_values("working")
+    weights = solved.solver_weights
+    residuals = solved.residual_values("working")
     if weights is not None:
         residuals = np.where(weights > 0, residuals, 0) * np.sqrt(weights)
     squares = residuals**2
     if kind == "const":
-        meat = np.eye(fit.rank) * squares.sum() / fit.df_residual
+        meat = np.eye(solved.rank) * squares.sum() / solved.df_residual
     else:
-        sizes = np.sqrt(squares * _inflation(kind, fit))
-        meat = np.zeros((fit.rank, fit.rank))
-        for rows, orthonormal in fit.orthonormal_blocks():
+        sizes = np.sqrt(squares * _inflation(kind, solved))
+        meat = np.zeros((solved.rank, solved.rank))
+        for rows, orthonormal in solved.orthonormal_blocks():
             orthonormal *= sizes[rows]
             meat += orthonormal @ orthonormal.T
-    inverse, names = fit.solution.inverse, fit.kept_names
+    inverse, names = solved.solution.inverse, solved.kept_names
     return pd.DataFrame(
         inverse @ meat @ inverse.T, name_index(names), name_index(names), copy=False
     )
 
 
-def _kept_covariance(fit: Fit, vcov: Covariance) -> np.ndarray:
+def _kept_covariance(fit: LinearPredictor, vcov: Covariance) -> np.ndarray:
     """A user's covariance, over the coefficients that aren't aliased and in their order."""
+    estimates = fit.estimates()
     if vcov is None:
-        return fit.solution.covariance * fit.dispersion
+        return estimates.root @ estimates.root.T
     given = vcov(fit) if callable(vcov) else vcov
-    matrix, kept, names = np.asarray(given), fit.solution.kept, fit.design.names
+    matrix, kept, names = np.asarray(given), estimates.kept, estimates.names
     if matrix.dtype.kind not in "iuf" or matrix.shape not in [(fit.rank,) * 2, (len(names),) * 2]:
         raise RpylmError(
             "vcov must be a function such as vcovHC, or a matrix with a row and a column for "
-            f"each of {examples(fit.kept_names, 12)}."
+            f"each of {examples(estimates.kept_names, 12)}."
         )
     if len(matrix) == fit.rank:
-        kept, names = np.arange(fit.rank), fit.kept_names
+        kept, names = np.arange(fit.rank), estimates.kept_names
     if isinstance(given, pd.DataFrame) and (labelled := list(filter(is_labelled, given.axes))):
         # If only one side has labels, the other is in the same order.
         rows = np.argsort(label_positions(labelled[0], names, "vcov"))
@@ -98,11 +101,11 @@ def _kept_covariance(fit: Fit, vcov: Covariance) -> np.ndarray:
 class CoefficientTable(Table):
     """Wald tests of a fit's coefficients, on `df` degrees of freedom."""
 
-    fit: Fit
     df: float
+    about: dict[str, object]  # for `glance`
 
-    def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
-        table = super().tidy()
+    def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+        table = super()._tidy()
         if conf_int:
             check_level(conf_level)
             margins = critical_value(conf_level, self.df) * table["std.error"]
@@ -110,14 +113,12 @@ class CoefficientTable(Table):
             table["conf.high"] = table["estimate"] + margins
         return table
 
-    def glance(self) -> pd.DataFrame:
-        fit = self.fit
-        row = {"logLik": fit.log_likelihood(), "AIC": AIC(fit), "BIC": BIC(fit), "nobs": fit.nobs}
-        return pd.DataFrame([row])
+    def _glance(self) -> pd.DataFrame:
+        return pd.DataFrame([self.about])
 
 
 def coeftest(
-    fit: Fit,
+    fit: LinearPredictor,
     vcov: Covariance = None,
     df: float | None = None,
     *,
@@ -136,19 +137,23 @@ def coeftest(
         if not callable(vcov):
             raise RpylmError("type= is for a function that gives the covariance. Add vcov=vcovHC.")
         vcov = partial(vcov, type=type)
-    errors = np.sqrt(_kept_covariance(require_fit(fit, "coeftest"), vcov).diagonal())
+    estimates = offering(fit, "estimates", "coeftest").estimates()
+    errors = np.full(len(estimates.names), np.nan)
+    errors[estimates.kept] = np.sqrt(_kept_covariance(fit, vcov).diagonal())
     if df is None:
-        df = math.inf if isinstance(fit, GeneralisedFit) else fit.df_residual
+        df = fit.df_residual if estimates.is_exact else math.inf
     if isinstance(df, str) or not df >= 0:
         raise RpylmError(f"df must be a number of degrees of freedom; got {df!r}.")
     df = df or math.inf
-    tests = coefficient_tests(fit.estimates, fit.solution.spread(errors), df)
-    shown = slice(None) if vcov is None else fit.solution.kept
+    tests = coefficient_tests(estimates.coefficients, errors, df)
+    shown = slice(None) if vcov is None else estimates.kept
     heading = ["", f"{'z' if df == math.inf else 't'} test of coefficients:", ""]
     columns = listed({name: values[shown] for name, values in tests.items()})
-    rows = fit.design.names if vcov is None else fit.kept_names
+    rows = estimates.names if vcov is None else estimates.kept_names
     style = partial(coefficient_cells, digits=5)
-    return CoefficientTable(rows, columns, heading, [""], style, fit=fit, df=df)
+    return CoefficientTable(
+        rows, columns, heading, [""], style, df=df, about=fit._criteria() | {"nobs": fit._nobs()}
+    )
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -157,8 +162,8 @@ class HypothesisTable(Table):
 
     equations: dict[str, ArrayLike]
 
-    def tidy(self) -> pd.DataFrame:
-        test = super().tidy().iloc[1].drop("term")
+    def _tidy(self) -> pd.DataFrame:
+        test = super()._tidy().iloc[1].drop("term")
         first = ["statistic", "p.value"]
         return pd.DataFrame(self.equations | dict(test[first]) | dict(test.drop(first)))
 
@@ -177,12 +182,12 @@ def _left_side(weights: np.ndarray, names: list[str]) -> str:
 
 
 def _wald_columns(
-    fit: Fit, wald: float, count: int, test: str, by_squares: bool
+    fit: LinearPredictor, wald: float, count: int, test: str, by_squares: bool
 ) -> dict[str, list[Number]]:
     df = fit.df_residual
     columns: dict[str, list[Number]] = {"Res.Df": [df + count, df]}
     if by_squares:
-        squares = wald * fit.dispersion
+        squares = wald * fit._sigma() ** 2
         columns["RSS"] = [fit.deviance + squares, fit.deviance]
         columns |= {"Df": [None, count], "Sum of Sq": [None, squares]}
     else:
@@ -195,7 +200,7 @@ def _wald_columns(
 
 
 def linearHypothesis(
-    fit: Fit,
+    fit: LinearPredictor,
     hypothesis: ArrayLike,
     rhs: ArrayLike | None = None,
     test: str | None = None,
@@ -213,34 +218,36 @@ def linearHypothesis(
     >>> print(round(linearHypothesis(fit, ["hp = 0", "disp = 0"])["F"][2], 3))
     5.983
     """
-    names = require_residuals(fit, "linearHypothesis").design.names
-    is_glm = isinstance(fit, GeneralisedFit)
-    test = choose("test", test or ("Chisq" if is_glm else "F"), ("F", "Chisq"))
+    estimates = offering(fit, "estimates", "linearHypothesis").estimates()
+    if not (fit.rank and fit._sigma() > 0):
+        raise RpylmError("linearHypothesis() needs coefficients and some residual variation.")
+    names = list(estimates.names)
+    test = choose("test", test or ("F" if estimates.is_exact else "Chisq"), ("F", "Chisq"))
     robust = None
     if white_adjust:
         robust = partial(vcovHC, type="HC3" if white_adjust is True else str(white_adjust).upper())
     vcov = one_of(vcov=vcov, vcov_=vcov_, white_adjust=robust)
     matrix, constants = linear_constraints(hypothesis, names, rhs)
-    if matrix[:, np.isnan(fit.estimates)].any():
+    if matrix[:, np.isnan(estimates.coefficients)].any():
         raise RpylmError("The hypothesis involves an aliased coefficient, which has no estimate.")
-    count, kept = len(matrix), matrix[:, fit.solution.kept]
+    count, kept = len(matrix), matrix[:, estimates.kept]
     if count > 1 and np.linalg.matrix_rank(kept) < count:
         raise RpylmError(
             "Some of the equations follow from, or contradict, the others. Remove them."
         )
-    gaps = matrix @ fit.solution.slopes - constants
+    gaps = matrix @ estimates.slopes - constants
     covariance = kept @ _kept_covariance(fit, vcov) @ kept.T
     try:
         wald = float(gaps @ np.linalg.solve(covariance, gaps))
     except np.linalg.LinAlgError:
         raise RpylmError("vcov is singular for these equations. Test fewer of them.") from None
-    columns = _wald_columns(fit, wald, count, test, by_squares=vcov is None and not is_glm)
+    columns = _wald_columns(fit, wald, count, test, by_squares=vcov is None and estimates.is_exact)
 
     terms = [_left_side(row, names) for row in matrix]
     heading = ["", "Linear hypothesis test:"]
     for term, constant in zip(terms, constants):
         heading.append(f"{term} = {'- ' if constant < 0 else ''}{number_label(abs(constant))}")
-    heading += ["", "Model 1: restricted model", f"Model 2: {fit.frame.formula!r}", ""]
+    heading += ["", "Model 1: restricted model", f"Model 2: {fit.spec.formula!r}", ""]
     if vcov is not None:
         heading += ["Note: Coefficient covariance matrix supplied.", ""]
     errors = np.sqrt(covariance.diagonal())

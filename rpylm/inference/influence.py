@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose
-from rpylm.formula.columns import name_index
-from rpylm.models.distributions import qf, two_sided_p
-from rpylm.models.fit import Fit, require_fit, require_residuals
-from rpylm.models.generalised import GeneralisedFit
-from rpylm.models.generics import summary
+from rpylm.arguments import choose
+from rpylm.core.call import Call
+from rpylm.errors import RpylmError
+from rpylm.models.fit import RegressionFit, regression_of, with_residuals
+from rpylm.models.generalised_regression import GeneralisedRegression
+from rpylm.models.regression import Regression
 from rpylm.printing.layout import matrix_lines, rows_to_print, unique_names
 from rpylm.printing.numbers import format_numbers
 from rpylm.printing.result import Result
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
+from rpylm.probability.distributions import qf, two_sided_p
 
 
 def _defined(values: np.ndarray) -> np.ndarray:
@@ -31,9 +32,9 @@ def _defined(values: np.ndarray) -> np.ndarray:
 class Influence:
     """Per-row arrays. A row of leverage 1 can't be left out, so its measures are NaN."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Regression) -> None:
         self.fit, self.hat = fit, fit.leverages
-        self.is_glm = isinstance(fit, GeneralisedFit)
+        self.is_glm = isinstance(fit, GeneralisedRegression)
         self.slack = 1 - self.hat
         if np.count_nonzero(self.slack) < len(self.slack):
             self.slack[self.slack == 0] = np.nan
@@ -85,31 +86,32 @@ class Influence:
         return changes.T
 
 
-def _labelled(fit: Fit, values: np.ndarray, columns: Sequence[str] | None = None) -> Any:
+def _labelled(fit: Regression, values: np.ndarray, columns: Sequence[str] | None = None) -> Any:
     """A Series, or a DataFrame if there are columns. As in R, rows of zero weight are left out."""
     weights = fit.case_weights
     used = None if weights is None or weights.all() else weights > 0
-    return fit.frame.by_row(values, None if columns is None else name_index(columns), used)
+    return fit.frame.by_row(values, columns, used)
 
 
-def _measure(fit: Fit, name: str, compute: Callable[[Influence], np.ndarray]) -> Any:
-    influence = Influence(require_fit(fit, name))
+def _measure(fit: RegressionFit, name: str, compute: Callable[[Influence], np.ndarray]) -> Any:
+    solved = regression_of(fit, name)
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = compute(influence)
-    return _labelled(fit, values, fit.kept_names if values.ndim == 2 else None)
+        values = compute(Influence(solved))
+    return _labelled(solved, values, solved.kept_names if values.ndim == 2 else None)
 
 
-def hatvalues(fit: Fit) -> pd.Series:
+def hatvalues(fit: RegressionFit) -> pd.Series:
     """Leverages: the diagonal of the hat matrix.
 
     >>> print(round(hatvalues(lm("dist ~ speed", data("cars"))).sum(), 6))
     2.0
     """
-    values = _labelled(fit, require_fit(fit, "hatvalues").leverages.copy())
-    return values.fillna(0) if fit.frame.recipe.na_action == "exclude" else values
+    solved = regression_of(fit, "hatvalues")
+    values = _labelled(solved, solved.leverages.copy())
+    return values.fillna(0) if solved.frame.recipe.na_action == "exclude" else values
 
 
-def rstandard(fit: Fit, type: str = "deviance") -> pd.Series:
+def rstandard(fit: RegressionFit, type: str = "deviance") -> pd.Series:
     """Residuals scaled to variance 1. `type` may also be "pearson", or "predictive" (left out).
 
     >>> rstandard(lm("dist ~ speed", data("cars")))[:2].round(3).tolist()
@@ -121,7 +123,7 @@ def rstandard(fit: Fit, type: str = "deviance") -> pd.Series:
     return _measure(fit, "rstandard", lambda each: each.standardised(kind == "pearson"))
 
 
-def rstudent(fit: Fit) -> pd.Series:
+def rstudent(fit: RegressionFit) -> pd.Series:
     """Residuals scaled by the error variance estimated without their own row.
 
     >>> rstudent(lm("dist ~ speed", data("cars")))[:2].round(3).tolist()
@@ -130,7 +132,7 @@ def rstudent(fit: Fit) -> pd.Series:
     return _measure(fit, "rstudent", lambda each: _defined(each.studentised()))
 
 
-def cooks_distance(fit: Fit) -> pd.Series:
+def cooks_distance(fit: RegressionFit) -> pd.Series:
     """How far all the coefficients move when each row is left out.
 
     >>> cooks_distance(lm("mpg ~ wt", data("mtcars"))).idxmax()
@@ -139,7 +141,7 @@ def cooks_distance(fit: Fit) -> pd.Series:
     return _measure(fit, "cooks_distance", Influence.cooks)
 
 
-def dffits(fit: Fit) -> pd.Series:
+def dffits(fit: RegressionFit) -> pd.Series:
     """How far each row's fitted value moves when it is left out, in standard errors.
 
     >>> dffits(lm("mpg ~ wt", data("mtcars"))).idxmax()
@@ -148,7 +150,7 @@ def dffits(fit: Fit) -> pd.Series:
     return _measure(fit, "dffits", Influence.dffits)
 
 
-def covratio(fit: Fit) -> pd.Series:
+def covratio(fit: RegressionFit) -> pd.Series:
     """The determinant of the coefficients' covariance without each row, relative to with it.
 
     >>> covratio(lm("dist ~ speed", data("cars")))[:2].round(3).tolist()
@@ -157,7 +159,7 @@ def covratio(fit: Fit) -> pd.Series:
     return _measure(fit, "covratio", Influence.covratio)
 
 
-def dfbeta(fit: Fit) -> pd.DataFrame:
+def dfbeta(fit: RegressionFit) -> pd.DataFrame:
     """How much each row adds to each coefficient.
 
     >>> dfbeta(lm("dist ~ speed", data("cars"))).shape
@@ -166,7 +168,7 @@ def dfbeta(fit: Fit) -> pd.DataFrame:
     return _measure(fit, "dfbeta", Influence.dfbeta)
 
 
-def dfbetas(fit: Fit) -> pd.DataFrame:
+def dfbetas(fit: RegressionFit) -> pd.DataFrame:
     """`dfbeta` in standard errors.
 
     >>> dfbetas(lm("mpg ~ wt", data("mtcars")))["wt"].idxmax()
@@ -175,13 +177,14 @@ def dfbetas(fit: Fit) -> pd.DataFrame:
     return _measure(fit, "dfbetas", lambda each: each.dfbeta(scaled=True))
 
 
-def press(fit: Fit) -> float:
+def press(fit: RegressionFit) -> float:
     """The sum of squared leave-one-out errors. Infinite if a row has leverage 1.
 
     >>> round(press(lm("mpg ~ wt + hp", data("mtcars"))), 2)
     246.51
     """
-    influence = Influence(require_fit(fit, "press"))
+    solved = regression_of(fit, "press")
+    influence = Influence(solved)
     errors = influence.residuals / influence.slack
     return float(np.nan_to_num(errors @ errors, nan=np.inf))
 
@@ -206,20 +209,23 @@ def _short_names(names: list[str]) -> list[str]:
 
 
 class InfluenceMeasures(Result):
-    def __init__(self, fit: Fit) -> None:
-        self._each = each = Influence(fit)
+    def __init__(self, fit: Regression, call: Call) -> None:
+        if not fit.df_residual:
+            raise RpylmError(
+                "The model has no residual degrees of freedom, so no row can be left out."
+            )
+        each = Influence(fit)
         with np.errstate(divide="ignore", invalid="ignore"):
             table = np.vstack(
                 [each.dfbeta(scaled=True).T, each.dffits(), each.covratio(), each.cooks(), each.hat]
             )
         names = [f"dfb.{name}" for name in _short_names(fit.kept_names)]
-        self.call = fit.call
+        self.call, self._counts = call, (fit.rank, np.count_nonzero(each.hat))
         self.infmat = _labelled(fit, table.T, [*names, "dffit", "cov.r", "cook.d", "hat"])
 
     @property
     def is_inf(self) -> pd.DataFrame:
-        count = self._each.fit.rank
-        rows = np.count_nonzero(self._each.hat)
+        count, rows = self._counts
         share = count / (rows - count)
         limits = [
             *[1] * count,
@@ -230,7 +236,7 @@ class InfluenceMeasures(Result):
         ]
         return abs(self.infmat - (self.infmat.columns == "cov.r")) > limits
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         shown, closing = rows_to_print(len(self.infmat), self.infmat.shape[1] + 1)
         head = self.infmat.iloc[:shown]
         # R prints a data frame, whose names are distinct and have dots for punctuation.
@@ -241,27 +247,28 @@ class InfluenceMeasures(Result):
         table = matrix_lines(list(map(str, head.index)), cells)
         return ["Influence measures of", f"\t {self.call} :", "", *table, *closing]
 
+    def summary(self) -> Table:
+        """The rows that are past one of R's limits.
 
-@summary.register
-def _summary(measures: InfluenceMeasures) -> Table:
-    flagged = measures.infmat[measures.is_inf.any(axis=1).to_numpy()].round(2)
-    columns = dict(zip(unique_names(flagged.columns), flagged.to_numpy().T.tolist()))
-    heading = ["Potentially influential observations of", f"\t {measures.call} :", ""]
-    return Table(flagged.index.tolist(), columns, heading, style=plain_cells)
+        >>> influence_measures(lm("dist ~ speed", data("cars"))).summary().index.tolist()
+        [0, 1, 22, 48, 49]
+        """
+        flagged = self.infmat[self.is_inf.any(axis=1).to_numpy()].round(2)
+        columns = dict(zip(unique_names(flagged.columns), flagged.to_numpy().T.tolist()))
+        heading = ["Potentially influential observations of", f"\t {self.call} :", ""]
+        return Table(flagged.index.tolist(), columns, heading, style=plain_cells)
 
 
-def influence_measures(fit: Fit) -> InfluenceMeasures:
+def influence_measures(fit: RegressionFit) -> InfluenceMeasures:
     """All the measures in one table, `infmat`, with `is_inf` flagging those past R's limits.
 
     >>> influence_measures(lm("dist ~ speed", data("cars"))).infmat.columns.tolist()
     ['dfb.1_', 'dfb.sped', 'dffit', 'cov.r', 'cook.d', 'hat']
     """
-    if not require_residuals(fit, "influence_measures").df_residual:
-        raise RpylmError("The model has no residual degrees of freedom, so no row can be left out.")
-    return InfluenceMeasures(fit)
+    return InfluenceMeasures(with_residuals(fit, "influence_measures"), fit.call)
 
 
-def outlierTest(fit: Fit, cutoff: float = 0.05, n_max: float = 10) -> Table:
+def outlierTest(fit: RegressionFit, cutoff: float = 0.05, n_max: float = 10) -> Table:
     """Bonferroni tests of the largest studentised residuals.
 
     Lists at most `n_max` rows whose adjusted p-value is within `cutoff`, or else the most extreme.
@@ -280,7 +287,7 @@ def outlierTest(fit: Fit, cutoff: float = 0.05, n_max: float = 10) -> Table:
     sizes = np.nan_to_num(abs(values), nan=-1)
     order = np.flatnonzero(sizes >= np.sort(sizes)[-most])
     order = order[np.argsort(-sizes[order], kind="stable")][:most]
-    df = np.inf if isinstance(fit, GeneralisedFit) else fit.df_residual - 1
+    df = fit.df_residual - 1 if fit.estimates().is_exact else np.inf
     p_values = two_sided_p(values[order], df)
     shown = int((p_values * count <= cutoff).sum())
     heading = []

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
+from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
-from rpylm.formula.scope import Caller
-from rpylm.models.fit import Fit, require_fit
-from rpylm.models.linear import LinearFit
-from rpylm.models.summaries import LinearSummary, coefficient_tests
-from rpylm.models.verbs import AIC, BIC
+from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.models.verbs import offering
 from rpylm.printing.layout import matrix_lines, unique_names
 from rpylm.printing.numbers import format_number
 from rpylm.printing.reports import Report
@@ -16,15 +16,15 @@ from rpylm.printing.result import Result
 from rpylm.printing.statistics import stars
 
 _NOTE = "Standard errors in parentheses. *** p < 0.001, ** p < 0.01, * p < 0.05, . p < 0.1"
-_STATISTICS = (
-    "Observations",
-    "R-squared",
-    "Adj. R-squared",
-    "Residual SE",
-    "Deviance",
-    "AIC",
-    "BIC",
-)
+_STATISTICS = {  # by broom's names: the label, and the format
+    "nobs": ("Observations", str),
+    "r.squared": ("R-squared", "{:.3f}".format),
+    "adj.r.squared": ("Adj. R-squared", "{:.3f}".format),
+    "sigma": ("Residual SE", partial(format_number, digits=4)),
+    "deviance": ("Deviance", "{:.1f}".format),
+    "AIC": ("AIC", "{:.1f}".format),
+    "BIC": ("BIC", "{:.1f}".format),
+}
 
 
 class ModelTable(Result, Report):
@@ -34,25 +34,16 @@ class ModelTable(Result, Report):
     def report_cells(self) -> tuple[Sequence[str], Mapping[str, Sequence[str]], Sequence[str]]:
         return self._rows, self._columns, [_NOTE]
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         return [*matrix_lines(self._rows, self._columns, gap=2), "---", _NOTE]
 
 
-def _statistics(fit: Fit) -> dict[str, str]:
-    values = {"Deviance": f"{fit.deviance:.1f}"}
-    if isinstance(fit, LinearFit):
-        about = LinearSummary(fit)
-        values = {
-            "R-squared": f"{about.r_squared:.3f}",
-            "Adj. R-squared": f"{about.adj_r_squared:.3f}",
-        }
-        values["Residual SE"] = format_number(about.sigma, 4)
-    criteria = {
-        name: f"{value:.1f}"
-        for name, value in (("AIC", AIC(fit)), ("BIC", BIC(fit)))
-        if math.isfinite(value)
-    }
-    return values | criteria | {"Observations": str(fit.nobs)}
+def _statistics(fit: LinearPredictor) -> dict[str, str]:
+    values: dict[str, Any] = fit._statistics()
+    if "sigma" in values:  # which says the same in the response's units
+        values.pop("deviance", None)
+    present = [name for name in _STATISTICS if math.isfinite(values.get(name, math.nan))]
+    return {name: _STATISTICS[name][1](values[name]) for name in present}
 
 
 def _number(value: float, digits: int) -> str:
@@ -62,18 +53,18 @@ def _number(value: float, digits: int) -> str:
     )
 
 
-def _row_keys(fit: Fit) -> list[str]:
+def _row_keys(fit: LinearPredictor) -> list[str]:
     """Names alone won't do: `gb` may be both a variable and level b of `g`."""
-    terms = ["", *fit.frame.formula.term_labels]
-    owners = fit.design.assign.tolist()
-    return unique_names(f"{terms[owner]}/{name}" for owner, name in zip(owners, fit.design.names))
+    terms = ["", *fit.spec.formula.term_labels]
+    owners = fit.spec.design.assign.tolist()
+    return unique_names(
+        f"{terms[owner]}/{name}" for owner, name in zip(owners, fit.spec.design.names)
+    )
 
 
-def _coefficient_cells(fit: Fit, digits: int) -> dict[str, list[str]]:
+def _coefficient_cells(fit: LinearPredictor, digits: int) -> dict[str, list[str]]:
     """Two cells for each coefficient. Padding lines the decimal points up in plain text."""
-    estimates, errors, _, p_values = coefficient_tests(
-        fit.estimates, fit.standard_errors, fit.test_df
-    ).values()
+    estimates, errors, _, p_values = fit.estimates().tests().values()
     cells = {}
     for key, estimate, error, p in zip(_row_keys(fit), estimates, errors, p_values):
         if math.isnan(estimate):
@@ -86,7 +77,9 @@ def _coefficient_cells(fit: Fit, digits: int) -> dict[str, list[str]]:
     return cells
 
 
-def model_table(*fits: Fit, names: Sequence[str] | None = None, digits: int = 3) -> ModelTable:
+def model_table(
+    *fits: LinearPredictor, names: Sequence[str] | None = None, digits: int = 3
+) -> ModelTable:
     """Coefficients with errors and stars, and fit statistics, for each fit in a column.
 
     The result prints as text, and has `to_markdown`, `to_latex` and `to_html`.
@@ -109,7 +102,9 @@ def model_table(*fits: Fit, names: Sequence[str] | None = None, digits: int = 3)
         raise RpylmError(f"digits must be a number of decimals, such as 3; got {digits!r}.")
     labels: dict[str, str] = {}
     for fit in fits:
-        labels.update(zip(_row_keys(require_fit(fit, "model_table")), fit.design.names))
+        labels.update(
+            zip(_row_keys(offering(fit, "estimates", "model_table")), fit.spec.design.names)
+        )
     statistics = list(map(_statistics, fits))
     shown = [name for name in _STATISTICS if any(name in own for own in statistics)]
     columns = {}
@@ -117,4 +112,5 @@ def model_table(*fits: Fit, names: Sequence[str] | None = None, digits: int = 3)
         cells = _coefficient_cells(fit, int(digits))
         columns[name] = [cell for key in labels for cell in cells.get(key, ["", ""])]
         columns[name] += [own.get(statistic, "") + "   " for statistic in shown]
-    return ModelTable([row for label in labels.values() for row in (label, "")] + shown, columns)
+    rows = [row for label in labels.values() for row in (label, "")]
+    return ModelTable(rows + [_STATISTICS[name][0] for name in shown], columns)

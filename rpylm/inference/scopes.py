@@ -1,24 +1,26 @@
 """Which terms may enter or leave a model, and the rows on which to compare them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
+from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, examples, warn
-from rpylm.formula.frame import ModelFrame, model_frame
-from rpylm.formula.scope import Caller
-from rpylm.formula.terms import Formula, Term, as_formula, term_label
-from rpylm.models.fit import Fit
-from rpylm.models.updating import extended_recipe
+from rpylm.formula.frame import ModelFrame
+from rpylm.formula.language.terms import Formula, Term, term_label
+from rpylm.formula.revising import revised
+from rpylm.models.fit import Terms
+from rpylm.models.regression import Regression
+from rpylm.models.verbs import formula
+
+Solved = TypeVar("Solved", bound=Regression)
 
 
-def scope_formula(fit: Fit, scope: Any, with_model: bool = False) -> Formula:
+def scope_formula(fit: Regression, scope: Terms, with_model: bool = False) -> Formula:
     """A scope given as a formula, a fit or term labels. A dot means the fit's own terms."""
-    if isinstance(scope, Fit):
-        scope = scope.frame.formula
-    elif isinstance(scope, list | tuple) or (isinstance(scope, str) and "~" not in scope):
+    if isinstance(scope, list | tuple) or (isinstance(scope, str) and "~" not in scope):
         labels = [scope] if isinstance(scope, str) else list(map(str, scope))
-        scope = "~" + " + ".join(["."] * with_model + labels)
-    return fit.frame.formula.updated(Formula(None, as_formula(scope).right))
+        scope = "~" + " + ".join([".", *labels] if with_model else labels)
+    return fit.frame.formula.updated(formula(scope).right_side())  # type: ignore[arg-type]
 
 
 def absent_from(terms: Sequence[Term], others: Sequence[Term]) -> list[Term]:
@@ -48,21 +50,18 @@ def addable(terms: Sequence[Term]) -> list[Term]:
     return [t for t, own in zip(terms, sets) if len(t) == 1 or not any(map(own.__gt__, sets))]
 
 
-def widened(fit: Fit, upper: Formula) -> tuple[Fit, ModelFrame]:
+def widened(fit: Solved, upper: Formula, caller: Caller) -> tuple[Solved, ModelFrame]:
     """A frame with the variables of `upper` too, and the fit on that frame's rows."""
-    formula = fit.frame.formula
-    if set(upper.predictors) <= set(formula.predictors):
+    own = fit.frame.formula
+    if set(upper.predictors) <= set(own.predictors):
         return fit, fit.frame
-    caller = Caller()
-    terms = [*formula.terms, *absent_from(upper.terms, formula.terms)]
-    both = formula.with_terms(terms, upper.variables)
-    recipe = extended_recipe(fit, both, caller)
-    frame = model_frame(recipe, within=fit.frame.complete)
-    caller.release()
+    terms = [*own.terms, *absent_from(upper.terms, own.terms)]
+    both = own.with_terms(terms, upper.variables).knowing(upper.known)
+    frame = revised(fit.frame, both, caller, usable=fit.frame.usable())
     if frame.size == fit.frame.size:
         return fit, frame
     warn(
         f"The scope has missing values, so all models are compared on the {frame.size} rows that "
         f"are complete throughout it, not the fit's {fit.frame.size}."
     )
-    return fit.refit(frame.with_formula(formula)), frame
+    return fit.on(frame.with_formula(own)), frame

@@ -7,8 +7,11 @@ from numbers import Real
 
 import numpy as np
 
-from rpylm.errors import RpylmError, choose, examples, warn
-from rpylm.formula.terms import Formula, Term, term_label
+from rpylm.arguments import choose
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula.language.terms import Term, term_label
+from rpylm.formula.names import Env
 from rpylm.inference.scopes import (
     absent_from,
     addable,
@@ -18,13 +21,12 @@ from rpylm.inference.scopes import (
     widened,
 )
 from rpylm.inference.submodels import GeneralisedSubmodels, Submodels, normal_scale, submodels
-from rpylm.models.distributions import pchisq, pf
-from rpylm.models.fit import Fit, require_fit
-from rpylm.models.generalised import GeneralisedFit
+from rpylm.models.fit import RegressionFit, Terms, regression_of
+from rpylm.models.generalised_regression import GeneralisedRegression
+from rpylm.models.regression import Regression
 from rpylm.printing.numbers import Number, format_number
 from rpylm.printing.table import Table, listed
-
-Scope = str | Formula | Fit | Sequence[str]
+from rpylm.probability.distributions import pchisq, pf
 
 
 @dataclass
@@ -120,15 +122,15 @@ def check_range(most: float = math.inf, **arguments: object) -> None:
             raise RpylmError(f"{name} must be a number from 0 to {most}, not {value!r}.")
 
 
-def chosen_test(fit: Fit, test: str | None) -> str:
+def chosen_test(fit: Regression, test: str | None) -> str:
     test = choose("test", test or "none", ("none", "F", "Chisq", "LRT"))
     if test == "F" and fit.family.fixed_dispersion:
         warn(f"An F test assumes the quasi{fit.family.name} family; test='Chisq' suits this one.")
     return test
 
 
-def aic_name(fit: Fit, scale: float) -> str:
-    return "Cp" if scale > 0 and not isinstance(fit, GeneralisedFit) else "AIC"
+def aic_name(fit: Regression, scale: float) -> str:
+    return "Cp" if scale > 0 and not isinstance(fit, GeneralisedRegression) else "AIC"
 
 
 def _table(title: str, moves: Moves, scale: float, test: str | None, k: float) -> Table:
@@ -143,7 +145,11 @@ def _table(title: str, moves: Moves, scale: float, test: str | None, k: float) -
 
 
 def drop1(
-    fit: Fit, scope: Scope | None = None, scale: float = 0, test: str | None = None, k: float = 2
+    fit: RegressionFit,
+    scope: Terms | None = None,
+    scale: float = 0,
+    test: str | None = None,
+    k: float = 2,
 ) -> Table:
     """Drop each term in turn: those in `scope`, or else all that no other term contains.
 
@@ -152,33 +158,43 @@ def drop1(
     >>> drop1(lm("mpg ~ wt + hp", data("mtcars")))["AIC"].round(1).to_dict()
     {'<none>': 63.8, 'wt': 88.4, 'hp': 73.2}
     """
-    terms = require_fit(fit, "drop1").frame.formula.terms
+    solved = regression_of(fit, "drop1")
+    terms = solved.frame.formula.terms
     drops = droppable(terms)
     if scope is not None:
         own = {frozenset(term): term for term in terms}
-        wanted = scope_formula(fit, scope).terms
+        wanted = scope_formula(solved, scope).terms
         if stray := absent_from(wanted, terms):
             raise RpylmError(f"The model has no term {examples(map(term_label, stray))} to drop.")
         drops = [own[frozenset(term)] for term in wanted]
-    return _table("deletions", score_moves(submodels(fit), terms, drops, []), scale, test, k)
+    return _table("deletions", score_moves(submodels(solved), terms, drops, []), scale, test, k)
 
 
-def add1(fit: Fit, scope: Scope, scale: float = 0, test: str | None = None, k: float = 2) -> Table:
+def add1(
+    fit: RegressionFit,
+    scope: Terms,
+    scale: float = 0,
+    test: str | None = None,
+    k: float = 2,
+    *,
+    env: Env | None = None,
+) -> Table:
     """Add in turn each term of `scope` whose lower-order terms the model already has.
 
     >>> add1(lm("mpg ~ wt", data("mtcars")), "~ . + hp + am")["AIC"].round(1).to_dict()
     {'<none>': 73.2, 'hp': 63.8, 'am': 75.2}
     """
-    terms = require_fit(fit, "add1").frame.formula.terms
-    upper = scope_formula(fit, scope, with_model=True)
+    solved = regression_of(fit, "add1")
+    terms = solved.frame.formula.terms
+    upper = scope_formula(solved, scope, with_model=True)
     require_within(terms, upper.terms, "The model", "the scope")
     if not (adds := addable(absent_from(upper.terms, terms))):
         raise RpylmError('The scope has no term to add. Name some, as in "~ . + x".')
-    space = submodels(*widened(fit, upper))
+    space = submodels(*widened(solved, upper, Caller(env)))
     return _table("additions", score_moves(space, terms, [], adds), scale, test, k)
 
 
-def extractAIC(fit: Fit, scale: float = 0, k: float = 2) -> np.ndarray:
+def extractAIC(fit: RegressionFit, scale: float = 0, k: float = 2) -> np.ndarray:
     """The number of coefficients, and the AIC as `step` prints it.
 
     For lm that is n log(RSS / n) + k p, or Mallows's Cp if `scale` gives the error variance.
@@ -186,11 +202,12 @@ def extractAIC(fit: Fit, scale: float = 0, k: float = 2) -> np.ndarray:
     >>> extractAIC(lm("mpg ~ wt + hp", data("mtcars"))).round(2).tolist()
     [3.0, 63.84]
     """
+    solved = regression_of(fit, "extractAIC")
     check_range(scale=scale, k=k)
-    if not isinstance(require_fit(fit, "extractAIC"), GeneralisedFit):
-        misfit = float(normal_scale(np.array(fit.deviance), fit.nobs, scale))
+    if not isinstance(solved, GeneralisedRegression):
+        misfit = float(normal_scale(np.array(solved.deviance), solved.nobs, scale))
     elif scale:
         raise RpylmError("A glm's AIC comes from its family, so it takes no scale. Leave it out.")
     else:
-        misfit = 2 * (fit.family.counts_dispersion - fit.log_likelihood())
-    return np.array([fit.rank, misfit + k * fit.rank])
+        misfit = 2 * (solved.family.counts_dispersion - solved.log_likelihood())
+    return np.array([solved.rank, misfit + k * solved.rank])

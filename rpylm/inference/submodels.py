@@ -9,14 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from rpylm.errors import RpylmError
-from rpylm.formula.design import CodedTerm, Design, code_terms, factor_labels
+from rpylm.formula.design import CodedTerm, Design, code_terms
 from rpylm.formula.frame import ModelFrame
-from rpylm.formula.terms import Term
-from rpylm.linalg.least_squares import TOLERANCE
+from rpylm.formula.language.terms import Term
 from rpylm.linalg.updating import Group, MovableFactor
-from rpylm.models.fit import Fit
-from rpylm.models.generalised import GeneralisedFit
-from rpylm.models.linear import design_factor
+from rpylm.models.generalised_regression import GeneralisedRegression
+from rpylm.models.regression import Regression
 from rpylm.models.reweighting import Iterated
 
 Scores = tuple[np.ndarray, np.ndarray]  # deviances and ranks
@@ -36,9 +34,9 @@ class Submodels:
     deviance: float
     rank: int
 
-    def __init__(self, fit: Fit, frame: ModelFrame | None = None) -> None:
+    def __init__(self, fit: Regression, frame: ModelFrame | None = None) -> None:
         self.fit, self.frame = fit, frame or fit.frame
-        self._factors = factor_labels(self.frame)
+        self._factors = self.frame.spec.factors
         self.base = [0] if fit.design.intercept else []
         self._load(fit.design, is_fitted=True)
 
@@ -58,7 +56,10 @@ class Submodels:
         keys = [(frozenset(term), full) for term, full in coded]
         new: list[CodedTerm] = [c for c, key in zip(coded, keys) if key not in self._columns]
         if new:
-            self._load(Design(self.frame, [*self.design.coded, *new]), is_fitted=False)
+            self._load(
+                self.frame.spec.design_of([*self.design.coded, *new], self.design.intercept),
+                is_fitted=False,
+            )
         return [self._columns[key] for key in keys]
 
     def joined(self, groups: Sequence[Group]) -> list[int]:
@@ -83,13 +84,12 @@ class LinearSubmodels(Submodels):
 
     def _load(self, design: Design, is_fitted: bool) -> None:
         super()._load(design, is_fitted)
-        fit = self.fit
-        factor = (
-            fit.solution.factor if is_fitted else design_factor(design, self.frame, fit.observed)
-        )
-        self.factor = MovableFactor(
-            factor, design.intercept, fit.options.get("tol", TOLERANCE), design.noise
-        )
+        fit, frame, factor = self.fit, self.frame, self.fit.solution.factor
+        if not is_fitted:
+            factor = (
+                frame.rows(design).triangle(frame.less_offset(fit.observed), frame.weights).factor
+            )
+        self.factor = MovableFactor(factor, design.intercept, fit.tol, design.noise)
 
     def select(self, columns: Group) -> None:
         self.factor.select(columns)
@@ -106,34 +106,31 @@ class LinearSubmodels(Submodels):
 class GeneralisedSubmodels(Submodels):
     """Each candidate is iterated to convergence, starting from the selected model."""
 
-    fit: GeneralisedFit
+    fit: GeneralisedRegression
 
     def _load(self, design: Design, is_fitted: bool) -> None:
         super()._load(design, is_fitted)
-        self._matrix = design.columns(self.frame.variables, self.frame.size)
+        self._rows = self.frame.rows(design).held()
         self.selected: list[int] = []
         self._result: Iterated | None = None
 
     def _maximise(self, columns: Group, near: Iterated | None) -> Iterated:
         likelihood = self.fit.likelihood
-        matrix = self._matrix[list(columns)]
-        intercept = bool(self.base) and list(columns[:1]) == [0]
+        rows = self._rows.on_columns(list(columns))
         # Only a canonical link converges fast enough for the start to leave no trace in the digits.
         if near and near.iterations < 12 and likelihood.family.is_canonical:
             try:
-                result = replace(likelihood, maxit=8).maximise(
-                    matrix, intercept, near=near.link_values
-                )
+                result = replace(likelihood, maxit=8).maximise(rows, near=near.link_values)
                 if result.converged:
                     return result
             except RpylmError:
                 pass
-        if "start" not in self.fit.options or not intercept:
-            return likelihood.maximise(matrix, intercept)
+        if self.fit.start is None or not rows.intercept:
+            return likelihood.maximise(rows)
         # The user found R's start impossible; a constant mean is always possible.
-        start = np.zeros(len(matrix))
+        start = np.zeros(rows.width)
         start[0] = np.mean((self.fit.link_values - likelihood.offset)[likelihood.used])
-        return likelihood.maximise(matrix, intercept, start)
+        return likelihood.maximise(rows, start)
 
     def select(self, columns: Group) -> None:
         if self._result is None or list(columns) != self.selected:
@@ -169,8 +166,8 @@ class GeneralisedSubmodels(Submodels):
         return 2 * (self.fit.family.counts_dispersion - log_likelihood) + k * self.rank
 
 
-def submodels(fit: Fit, frame: ModelFrame | None = None) -> Submodels:
+def submodels(fit: Regression, frame: ModelFrame | None = None) -> Submodels:
     """`frame` has the fit's rows, and may have more variables."""
-    if isinstance(fit, GeneralisedFit):
+    if isinstance(fit, GeneralisedRegression):
         return GeneralisedSubmodels(fit, frame)
     return LinearSubmodels(fit, frame)

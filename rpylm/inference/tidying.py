@@ -1,6 +1,6 @@
 """broom's three verbs: results as plain DataFrames, with broom's column names.
 
-A result with a `tidy` or `glance` method supplies its own. Those of fits and summaries are here.
+Each result supplies its own, as `_tidy` and `_glance`.
 """
 
 import inspect
@@ -11,38 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose, examples
-from rpylm.formula.data import as_frame
-from rpylm.formula.newdata import NewFrame
+from rpylm.arguments import choose, one_of
+from rpylm.errors import RpylmError, examples
+from rpylm.formula.data import Data, as_frame
 from rpylm.formula.values import numeric
-from rpylm.inference.arguments import one_of
 from rpylm.inference.influence import Influence
-from rpylm.models.fit import Fit, require_fit
-from rpylm.models.generalised import GeneralisedFit
-from rpylm.models.generics import predict
-from rpylm.models.intervals import confint
-from rpylm.models.linear import LinearFit
-from rpylm.models.summaries import FitSummary, LinearSummary, coefficient_tests
-from rpylm.models.verbs import AIC, BIC
-from rpylm.printing.table import TIDY_NAMES
-
-
-def _tidy_coefficients(
-    result: Fit | FitSummary, conf_int: bool = False, conf_level: float = 0.95
-) -> pd.DataFrame:
-    fit = result._fit if isinstance(result, FitSummary) else require_fit(result, "tidy")
-    tests = coefficient_tests(fit.estimates, fit.standard_errors, fit.test_df)
-    columns = {TIDY_NAMES[name]: values for name, values in tests.items()}
-    if conf_int:
-        columns["conf.low"], columns["conf.high"] = confint(fit, level=conf_level).to_numpy().T
-    table = pd.DataFrame({"term": fit.design.names} | columns)
-    if fit is result:
-        return table
-    return table.iloc[fit.solution.kept].reset_index(drop=True)  # a summary has no aliased rows
+from rpylm.models.fit import RegressionFit, regression_of
+from rpylm.models.regression import Regression
+from rpylm.models.verbs import offering
 
 
 def tidy(
-    result: object, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
+    result: Any, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
 ) -> pd.DataFrame:
     """One row for each coefficient, row of a table, equation, test or Tukey comparison.
 
@@ -52,7 +32,7 @@ def tidy(
     >>> tidy(lm("dist ~ speed", data("cars"))).columns.tolist()
     ['term', 'estimate', 'std.error', 'statistic', 'p.value']
     """
-    method: Any = getattr(type(result), "tidy", _tidy_coefficients)
+    method = offering(result, "_tidy")._tidy
     options: dict[str, float] = {"conf_int": True} if conf_int else {}
     if conf_level != 0.95:
         if not conf_int:
@@ -60,7 +40,7 @@ def tidy(
         options["conf_level"] = conf_level
     if options and (unused := options.keys() - inspect.signature(method).parameters):
         raise RpylmError(f"tidy() can't use {examples(sorted(unused))} on this kind of result.")
-    table = method(result, **options)
+    table = method(**options)
     if exponentiate:
         if "estimate" not in table or "null.value" in table:
             raise RpylmError("exponentiate applies only to a table of coefficients.")
@@ -69,38 +49,20 @@ def tidy(
     return table
 
 
-def _goodness_of_fit(about: LinearSummary) -> dict[str, float]:
-    value, df, _ = [math.nan] * 3 if about.fstatistic is None else about.fstatistic
-    row = {"r.squared": about.r_squared, "adj.r.squared": about.adj_r_squared, "sigma": about.sigma}
-    return row | {"statistic": value, "p.value": about.p_value, "df": df}
-
-
-def glance(fit: object) -> pd.DataFrame:
+def glance(fit: Any) -> pd.DataFrame:
     """One row of statistics about a whole fit, summary, test or comparison of fits.
 
     >>> glance(lm("dist ~ speed", data("cars")))["r.squared"].round(3).tolist()
     [0.651]
     """
-    if method := getattr(type(fit), "glance", None):
-        return method(fit)
-    if isinstance(fit, LinearSummary):
-        rank, df, _ = fit.df
-        return pd.DataFrame([_goodness_of_fit(fit) | {"df.residual": df, "nobs": rank + df}])
-    fit = require_fit(fit, "glance")
-    if isinstance(fit, LinearFit):
-        row = _goodness_of_fit(LinearSummary(fit))
-    else:
-        row = {"null.deviance": fit["null.deviance"], "df.null": fit["df.null"]}
-    row |= {"logLik": fit.log_likelihood(), "AIC": AIC(fit), "BIC": BIC(fit)}
-    row |= {"deviance": fit.deviance, "df.residual": fit.df_residual, "nobs": fit.nobs}
-    return pd.DataFrame([row])
+    return offering(fit, "_glance")._glance()
 
 
 def _predictions(
-    fit: Fit, newdata: Any, se_fit: bool, options: dict[str, Any]
+    fit: RegressionFit, newdata: Data | None, se_fit: bool, options: dict[str, Any]
 ) -> dict[str, np.ndarray]:
     given = {name: value for name, value in options.items() if value is not None}
-    prediction = predict(fit, newdata, se_fit=se_fit, **given)
+    prediction = fit.predict(newdata, se_fit=se_fit, **given)
     values = np.asarray(prediction.fit if se_fit else prediction).T
     columns = dict(zip((".fitted", ".lower", ".upper"), np.atleast_2d(values)))
     if se_fit:
@@ -108,18 +70,16 @@ def _predictions(
     return columns
 
 
-def _new_response(fit: Fit, newdata: Any) -> np.ndarray | None:
+def _new_response(fit: RegressionFit, newdata: Data) -> np.ndarray | None:
     """The response as the formula transforms it, if the new rows have what that takes."""
-    formula = fit.frame.formula
+    label = fit.spec.formula.response
     try:
-        return np.ravel(
-            numeric(NewFrame(fit.frame, newdata, []).evaluate(formula.variables[formula.response]))
-        )
+        return np.ravel(numeric(fit.spec.evaluate(newdata, [label])[label]))
     except (RpylmError, TypeError):
         return None
 
 
-def _diagnostics(fit: Fit, kind: str | None) -> dict[str, np.ndarray]:
+def _diagnostics(fit: Regression, kind: str | None) -> dict[str, np.ndarray]:
     if kind is not None:
         kind = choose("type_residuals", kind, ("deviance", "pearson"))
     each = Influence(fit)
@@ -128,13 +88,16 @@ def _diagnostics(fit: Fit, kind: str | None) -> dict[str, np.ndarray]:
         cooks = each.cooks()
     if fit.case_weights is not None:
         standardised[fit.case_weights == 0] = np.nan
-    columns = {".resid": fit.residual_values(kind or fit.default_residuals), ".hat": each.hat}
+    columns = {
+        ".resid": fit.residual_values(kind or ("working" if fit.is_exact else "deviance")),
+        ".hat": each.hat,
+    }
     return columns | {".sigma": each.sigma, ".cooksd": cooks, ".std.resid": standardised}
 
 
-def _model_rows(fit: Fit) -> pd.DataFrame:
+def _model_rows(fit: Regression) -> pd.DataFrame:
     """R's model frame, which has a column for the weights and offset arguments."""
-    frame, table = fit.frame, fit.model
+    frame, table = fit.frame, fit.frame.table()
     if frame.weights is not None:
         table["(weights)"] = frame.weights
     if frame.recipe.offset is not None:
@@ -143,9 +106,9 @@ def _model_rows(fit: Fit) -> pd.DataFrame:
 
 
 def augment(
-    fit: Fit,
-    data: Any = None,
-    newdata: Any = None,
+    fit: RegressionFit,
+    data: Data | None = None,
+    newdata: Data | None = None,
     *,
     se_fit: bool = False,
     interval: str | None = None,
@@ -162,7 +125,8 @@ def augment(
     >>> augment(lm("dist ~ speed", data("cars"))).columns.tolist()
     ['dist', 'speed', '.fitted', '.resid', '.hat', '.sigma', '.cooksd', '.std.resid']
     """
-    frame = require_fit(fit, "augment").frame
+    solved = regression_of(fit, "augment")
+    frame = solved.frame
     one_of(data=data, newdata=newdata)
     one_of(newdata=newdata, type_residuals=type_residuals)
     if conf_level is not None and interval in (None, "none"):
@@ -172,12 +136,12 @@ def augment(
     options = {"interval": interval, "level": conf_level, "type": type_predict}
     added = _predictions(fit, newdata, se_fit, options)
     if newdata is not None:
-        response = None if isinstance(fit, GeneralisedFit) else _new_response(fit, newdata)
+        response = _new_response(fit, newdata) if solved.is_exact else None
         if response is not None:
             added[".resid"] = response - added[".fitted"]
         return as_frame(newdata, "newdata")[0].assign(**added)
 
-    diagnostics = _diagnostics(fit, type_residuals)
+    diagnostics = _diagnostics(solved, type_residuals)
     if frame.recipe.na_action == "exclude" and frame.complete is not None:
         if data is None:  # the model's rows are only the complete ones
             added = {name: values[frame.complete] for name, values in added.items()}
@@ -187,5 +151,5 @@ def augment(
             whole_fit = math.sqrt(fit.deviance / (fit.df_residual or math.nan))
             diagnostics[".sigma"] = np.where(frame.complete, diagnostics[".sigma"], whole_fit)
             frame = replace(frame, complete=None)
-    table = _model_rows(fit) if data is None else frame.on_rows(as_frame(data)[0], "data")
+    table = _model_rows(solved) if data is None else frame.on_rows(as_frame(data)[0], "data")
     return table.assign(**added, **diagnostics)

@@ -133,8 +133,3 @@ def weighted_factor(
     if shift is not None:  # it can only have changed the intercept's row
         factor[0] += factor[0, 0] * shift
     return factor
-
-
-def fill_from(matrix: np.ndarray) -> Callable[[slice | np.ndarray, np.ndarray], None]:
-    """A `Fill` for a matrix held in memory, one column per row."""
-    return lambda chosen, block: np.copyto(block, matrix[:, chosen])

@@ -1,1 +1,1 @@
-"""lm, glm, their families, prediction and summaries."""
+"""One file for each model, what they share, and the verbs over them."""

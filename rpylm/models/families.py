@@ -1,13 +1,14 @@
 """The response distributions of `glm`. Each class holds only what sets its family apart."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 
-from rpylm.errors import RpylmError, choose, examples, warn
-from rpylm.formula.values import Factor, Matrix, Variable, numeric
+from rpylm.arguments import choose
+from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula.values import Factor, Matrix, Variable, numeric_response
 from rpylm.models.links import LINKS
 from rpylm.printing.result import Result
 
@@ -16,24 +17,6 @@ class Response(NamedTuple):
     values: np.ndarray
     weights: np.ndarray
     trials: np.ndarray | None = None  # binomial totals
-
-
-def numeric_response(value: Variable, label: str) -> np.ndarray:
-    if isinstance(value, Factor) and value.kind != "logical":
-        from_text = ""
-        if value.kind == "text":
-            from_text = ", or convert numbers held as text with pd.to_numeric"
-        raise RpylmError(
-            f"The response {label} is not numeric; it holds {examples(_oddest_first(value))}. "
-            f"For two classes use glm(..., family=binomial){from_text}."
-        )
-    if isinstance(value, Matrix) and len(value.suffixes) > 1:
-        raise RpylmError(f"The response {label} has several columns. Fit one at a time.")
-    return numeric(value).ravel()
-
-
-def _oddest_first(text: Factor) -> list[str]:
-    return sorted(text.levels[:1000], key=lambda level: level.replace(".", "", 1).isdigit())
 
 
 def _log_ratio_times(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -70,11 +53,16 @@ class Family(Result):
     def spelling(self) -> str:
         return self.name + self._spelt
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         return ["", f"Family: {self.name} ", f"Link function: {self.link.name} ", ""]
 
-    def __reduce__(self) -> tuple[type["Family"], tuple[str]]:
-        return type(self), (self.link.name,)
+    def __getstate__(self) -> dict[str, object]:
+        """A standard link is stored by name, since its functions have none."""
+        is_standard = LINKS.get(self.link.name) is self.link
+        return vars(self) | {"link": self.link.name if is_standard else self.link}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, link=LINKS.get(state["link"], state["link"]))
 
     def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         values = numeric_response(value, label)

@@ -1,240 +1,230 @@
-"""What linear and generalised linear fits share."""
+"""What fits from `lm` and `glm` share: a solved regression, and the verbs that work on one.
+
+The methods import their work when called, since inference, search and plots are built on fits.
+"""
 
 import math
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError
-from rpylm.formula.columns import name_index, to_python
-from rpylm.formula.design import Design
-from rpylm.formula.frame import ModelFrame
-from rpylm.formula.values import Factor, Matrix
-from rpylm.linalg.least_squares import LeastSquares
-from rpylm.models.call import Call
+from rpylm.core.estimates import Estimates
+from rpylm.core.model import require
+from rpylm.core.refits import Folds, LeftOut, Refit, check_levels_survive
+from rpylm.errors import RpylmError, warn
+from rpylm.formula.language.terms import Formula
+from rpylm.formula.names import Env
+from rpylm.formula.spec import Points
 from rpylm.models.families import Family
-from rpylm.printing.layout import vector_lines
-from rpylm.printing.numbers import format_numbers, nan_as_na
-from rpylm.printing.result import Result, verb
+from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.models.regression import Regression
+from rpylm.printing.table import Table
 
-_FEW_CELLS = 20_000  # a design this small is kept rather than rebuilt
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Drawn, Where
+    from rpylm.selection.stepwise import StepPath
+
+Terms = str | Formula | Sequence[str] | LinearPredictor  # a formula, term labels, or a fit's terms
+Scope = Terms | Mapping[str, Terms]
 
 
-class Fit(Result):
-    """A fitted model. It works on arrays, and makes pandas objects only when asked for a field."""
+class RegressionFit(LinearPredictor):
+    _regression: Regression
+    _moves: Mapping[str, Sequence[Any]] | None  # of the stepwise search that chose this model
 
-    family: Family
-    solution: LeastSquares
-    observed: np.ndarray  # the response as numbers
-    case_weights: np.ndarray | None  # as the user gave them, times any binomial totals
-    solver_weights: np.ndarray | None  # those of the last least-squares step
-    deviance: float
-    default_residuals: str
-    option_names: tuple[str, ...]
-    path: Any = None  # the moves of the stepwise search that chose this model
-
-    def __init__(
-        self, frame: ModelFrame, call: Call, options: dict[str, Any], design: Design | None = None
-    ) -> None:
-        self.frame, self.call, self.options = frame, call, options
-        self.design = design or Design(frame)
-        is_small = frame.size * self.design.width <= _FEW_CELLS
-        self.held_columns = self.design.columns(frame.variables, frame.size) if is_small else None
-
-    def refit(self, frame: ModelFrame, call: Call | None = None) -> Self:
-        """The same kind of model on another frame."""
-        is_same = frame.formula.terms == self.frame.formula.terms  # else `start` would not fit
-        options = {
-            name: value for name, value in self.options.items() if name != "start" or is_same
-        }
-        return type(self)(frame, call or self.call, options)
-
-    # Arrays and numbers
-
-    def design_columns(self) -> np.ndarray:
-        """The design matrix, transposed. Not to be written to."""
-        held = self.held_columns
-        self.frame.check_unchanged()
-        return self.design.columns(self.frame.variables, self.frame.size) if held is None else held
-
-    def design_blocks(self) -> Iterable[tuple[slice, np.ndarray]]:
-        """The same, in blocks of rows."""
-        if self.held_columns is not None:
-            return [(slice(None), self.held_columns)]
-        self.frame.check_unchanged()
-        return self.design.blocks(self.frame.variables, self.frame.size)
-
-    def design_times(self, slopes: np.ndarray) -> np.ndarray:
-        if self.held_columns is not None:
-            return slopes.dot(self.held_columns)
-        self.frame.check_unchanged()
-        return self.design.times(self.frame.variables, self.frame.size, slopes)
-
-    @cached_property
-    def link_values(self) -> np.ndarray:
-        return self.frame.plus_offset(self.design_times(self.solution.slopes))
-
-    @cached_property
-    def means(self) -> np.ndarray:
-        return self.family.link.inverse(self.link_values)
-
-    @cached_property
-    def estimates(self) -> np.ndarray:
-        solution = self.solution
-        is_full = solution.rank == self.design.width
-        return solution.slopes if is_full else solution.spread(solution.slopes[solution.kept])
-
-    @cached_property
-    def standard_errors(self) -> np.ndarray:
-        inverse = self.solution.inverse
-        return self.solution.spread(np.sqrt((inverse * inverse).sum(axis=1) * self.dispersion))
-
-    def orthonormal_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        """The Q of the weighted design's QR, transposed, in blocks of rows."""
-        for rows, block in self.design_blocks():
-            orthonormal = self.solution.whiten(block)
-            if self.solver_weights is not None:
-                orthonormal *= np.sqrt(self.solver_weights[rows])
-            yield rows, orthonormal
-
-    @cached_property
-    def leverages(self) -> np.ndarray:
-        hat = np.empty(self.frame.size)
-        for rows, orthonormal in self.orthonormal_blocks():
-            np.einsum("ij,ij->j", orthonormal, orthonormal, out=hat[rows])
-        hat[hat > 1 - self.solution.rounding(self.frame.size)] = 1
-        return hat
-
-    @cached_property
-    def nobs(self) -> int:
-        weights = self.case_weights
-        return self.frame.size if weights is None else int(np.count_nonzero(weights))
+    def estimates(self) -> Estimates:
+        return self._regression.estimates
 
     @property
-    def rank(self) -> int:
-        return self.solution.rank
+    def family(self) -> Family:
+        """The distribution of the response, and the link."""
+        return self._regression.family
 
     @property
-    def df_residual(self) -> int:
-        return self.nobs - self.rank
-
-    @property
-    def dispersion(self) -> float:
-        return self.deviance / self.df_residual if self.df_residual else math.nan
-
-    @property
-    def test_df(self) -> float:
-        """For a coefficient's t test; infinite, making it a z test, if the dispersion is known."""
-        return math.inf if self.family.fixed_dispersion else self.df_residual
-
-    @property
-    def kept_names(self) -> list[str]:
-        return [self.design.names[column] for column in self.solution.kept.tolist()]
-
-    @property
-    def parameters(self) -> int:
-        return self.rank + self.family.counts_dispersion
-
-    def log_likelihood(self) -> float:
-        raise NotImplementedError
-
-    def residual_values(self, kind: str) -> np.ndarray:
-        """Residuals of one of the kinds response, working, pearson and deviance."""
-        raise NotImplementedError
-
-    # R's fields
-
-    @property
-    def coefficients(self) -> pd.Series:
-        return pd.Series(self.estimates.copy(), name_index(self.design.names), copy=False)
-
-    @property
-    def fitted_values(self) -> pd.Series:
-        return pd.Series(self.means, self.frame.index.view(), copy=True)
-
-    @property
-    def residuals(self) -> pd.Series:
-        return pd.Series(self.residual_values("working"), self.frame.index.view(), copy=False)
-
-    coef, fitted, resid = coefficients, fitted_values, residuals
+    def deviance(self) -> float:
+        """For lm, the residual sum of squares."""
+        return self._regression.deviance
 
     @property
     def weights(self) -> pd.Series | None:
-        weights = self.solver_weights
-        return None if weights is None else pd.Series(weights, self.frame.index.view(), copy=True)
+        """Those of the last least-squares step: for lm, the ones given."""
+        weights = self._regression.solver_weights
+        return None if weights is None else self._per_row(weights)
 
     @property
-    def assign(self) -> np.ndarray:
-        return self.design.assign.copy()
+    def path(self) -> "StepPath | None":
+        """The moves that `step` made to reach this model."""
+        from rpylm.selection.stepwise import StepPath
 
-    @property
-    def xlevels(self) -> dict[str, list[str]]:
-        variables = {label: self.frame.variables[label] for label in self.frame.formula.predictors}
-        return {label: list(v.levels) for label, v in variables.items() if isinstance(v, Factor)}
+        return StepPath(range(len(self._moves["Step"])), self._moves) if self._moves else None
 
-    @property
-    def model(self) -> pd.DataFrame:
-        """The model frame: each variable on the rows used."""
-        columns: dict[str, Any] = {}
-        self.frame.check_unchanged()
-        for label, value in self.frame.variables.items():
-            if isinstance(value, Matrix):
-                columns |= {
-                    label + end: column for end, column in zip(value.suffixes, value.values.T)
-                }
-            else:
-                columns[label] = to_python(value)
-        return pd.DataFrame(columns, self.frame.index.view(), copy=True)
+    def anova(
+        self, *others: Self, test: str | bool | None = None, scale: float = 0, dispersion: float = 0
+    ) -> Table:
+        """Test the terms in order, or each of several nested fits in turn. See `anova`.
 
-    @property
-    def design_info(self) -> Any:
-        return self.design.patsy_info(self.frame.variables)
+        >>> lm("mpg ~ wt + hp", data("mtcars")).anova()["Df"].tolist()
+        [1.0, 1.0, 29.0]
+        """
+        from rpylm.inference.anova import anova
 
-    summary = verb("summary")
-    predict = verb("predict")
-    confint = verb("confint")
-    anova = verb("anova")
-    drop1 = verb("drop1")
-    add1 = verb("add1")
-    update = verb("update")
-    step = verb("step")
-    plot = verb("plot")
+        return anova(self, *others, test=test, scale=scale, dispersion=dispersion)
 
-    def coefficient_lines(self) -> list[str]:
-        if not self.design.width:
-            return ["No coefficients"]
-        cells = format_numbers(nan_as_na(self.estimates.tolist()), 4)
-        return ["Coefficients:", *vector_lines(self.design.names, cells, gap=2)]
+    def drop1(
+        self, scope: Terms | None = None, scale: float = 0, test: str | None = None, k: float = 2
+    ) -> Table:
+        """Drop each term in turn. See `drop1`.
 
-    def omitted_note(self) -> str:
-        return omitted_note(self.frame.omitted)
+        >>> lm("mpg ~ wt + hp", data("mtcars")).drop1()["AIC"].idxmin()
+        '<none>'
+        """
+        from rpylm.inference.single_terms import drop1
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        import rpylm
+        return drop1(self, scope, scale, test, k)
 
-        return rpylm._restore_fit, (rpylm._stored_fit(self),)
+    def add1(
+        self,
+        scope: Terms,
+        scale: float = 0,
+        test: str | None = None,
+        k: float = 2,
+        *,
+        env: Env | None = None,
+    ) -> Table:
+        """Add each term of `scope` in turn. See `add1`.
 
+        >>> lm("mpg ~ wt", data("mtcars")).add1("~ . + hp + am")["AIC"].idxmin()
+        'hp'
+        """
+        from rpylm.inference.single_terms import add1
 
-def omitted_note(count: int) -> str:
-    return f"{count} observation{'s' * (count > 1)} deleted due to missingness" if count else ""
+        return add1(self, scope, scale, test, k, env=env)
 
+    def step(
+        self,
+        scope: Scope | None = None,
+        scale: float = 0,
+        direction: str | None = None,
+        trace: int = 1,
+        *,
+        steps: int = 1000,
+        k: float | None = None,
+        test: str | None = None,
+        criterion: str = "AIC",
+        alpha_enter: float | None = None,
+        alpha_drop: float | None = None,
+        env: Env | None = None,
+    ) -> Self:
+        """Search stepwise from this fit, and return the chosen one. See `step`.
 
-def require_fit(value: Any, function: str) -> Fit:
-    if not isinstance(value, Fit):
-        raise RpylmError(
-            f"{function}() needs a fit from lm() or glm(), not {type(value).__name__}."
+        >>> formula(lm("mpg ~ .", data("mtcars")).step(trace=0))
+        mpg ~ wt + qsec + am
+        """
+        from rpylm.selection.stepwise import step
+
+        return step(
+            self,
+            scope,
+            scale,
+            direction,
+            trace,
+            steps=steps,
+            k=k,
+            test=test,
+            criterion=criterion,
+            alpha_enter=alpha_enter,
+            alpha_drop=alpha_drop,
+            env=env,
         )
-    return value
+
+    def plot(
+        self,
+        which: int | Sequence[int] = (1, 2, 3, 5),
+        id_n: int = 3,
+        *,
+        add_smooth: bool = True,
+        ax: "Where" = None,
+    ) -> "Drawn":
+        """R's diagnostics: `which` picks from its six, and `id_n` extreme rows are labelled.
+
+        >>> len(lm("dist ~ speed", data("cars")).plot().axes)
+        4
+        """
+        from rpylm.plots.diagnostics import draw_diagnostics
+
+        return draw_diagnostics(self, which, id_n, add_smooth, ax)
+
+    @property
+    def _link_values(self) -> np.ndarray:
+        return self._regression.link_values
+
+    def _residual_values(self, kind: str) -> np.ndarray:
+        return self._regression.residual_values(kind)
+
+    def _sigma(self) -> float:
+        return math.sqrt(self._regression.dispersion)
+
+    def _likelihood(self) -> tuple[float, int]:
+        return self._regression.log_likelihood(), self._regression.parameters
+
+    def _observed(self) -> np.ndarray:
+        return self._regression.observed
+
+    def _weights(self) -> np.ndarray | None:
+        return self._regression.case_weights
+
+    def _check_estimable(self, points: Points) -> None:
+        """New rows must obey the same dependencies among columns as the fitted rows did."""
+        solution = self._regression.solution
+        if not len(aliased := np.flatnonzero(np.isnan(self.estimates().coefficients))):
+            return
+        basis, dependent = (
+            solution.factor[:, solution.kept] @ solution.inverse,
+            solution.factor[:, aliased],
+        )
+        recipes = (solution.inverse @ np.linalg.lstsq(basis, dependent, rcond=None)[0]).T
+        typical = abs(dependent).max(axis=0)[:, None] / math.sqrt(self._nobs())
+        is_arbitrary = np.zeros(points.rows.size, bool)
+        for rows, block in points.rows.blocks():
+            kept = block[solution.kept]
+            slack = 1e-6 * (abs(recipes) @ abs(kept) + typical)
+            is_arbitrary[rows] = (abs(block[aliased] - recipes @ kept) > slack).any(axis=0)
+        if count := np.count_nonzero(is_arbitrary & ~np.asarray(points.missing)):
+            warn(
+                f"The fit is rank-deficient, and {count} of the new rows depend on an aliased "
+                "coefficient, so their predictions are arbitrary."
+            )
+
+    def _refits(self, folds: Folds) -> Iterator[Refit]:
+        if not self.spec.is_settled():
+            return super()._refits(folds)
+        check_levels_survive(self._frame, folds)
+        return self._regression.refits(folds)
+
+    def _left_out(self, folds: Folds) -> LeftOut | None:
+        check_levels_survive(self._frame, folds)
+        return self._regression.left_out() if self.spec.is_settled() else None
+
+    def _statistics(self) -> dict[str, object]:
+        counts = {"deviance": self.deviance, "df.residual": self.df_residual, "nobs": self._nobs()}
+        return self._criteria() | counts
+
+    def _known(self) -> dict[str, object]:
+        return {"path": self._moves}
 
 
-def require_residuals(value: Any, function: str) -> Fit:
-    """A fit that leaves something to test against."""
-    fit = require_fit(value, function)
-    if not (fit.rank and fit.dispersion > 0):
+def regression_of(fit: object, function: str) -> Regression:
+    """The arrays behind a fit from `lm` or `glm`, for a `function` that needs them."""
+    return require(RegressionFit, fit, function, "a fit from lm() or glm()")._regression
+
+
+def with_residuals(fit: object, function: str) -> Regression:
+    """The same, of a fit that leaves something to test against."""
+    regression = regression_of(fit, function)
+    if not (regression.rank and regression.dispersion > 0):
         raise RpylmError(
             f"{function}() needs a model with coefficients and some residual variation."
         )
-    return fit
+    return regression

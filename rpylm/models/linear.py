@@ -1,109 +1,174 @@
-"""`lm`: the linear model, fitted by least squares."""
+"""`lm` and `aov`: the linear model, fitted by least squares."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from rpylm.formula.design import Design, check_contrasts_apply
-from rpylm.formula.frame import ModelFrame, Recipe, model_frame, recipe_fields
-from rpylm.formula.scope import Caller
-from rpylm.formula.terms import Formula, as_formula
-from rpylm.linalg.factor import weighted_factor
-from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
-from rpylm.models.call import Call
-from rpylm.models.families import gaussian, normal_log_likelihood, numeric_response
-from rpylm.models.fit import Fit
-
-_ILL_CONDITIONED = 300
-
-
-def design_factor(
-    design: Design, frame: ModelFrame, response: np.ndarray, held: np.ndarray | None = None
-) -> np.ndarray:
-    """The triangular factor of the weighted `[X y]`, in one pass over the rows."""
-    target = frame.less_offset(response)
-
-    def fill(rows: slice, block: np.ndarray) -> None:
-        if held is None:
-            design.fill(frame.variables, rows, block)
-        else:
-            block[:-1] = held[:, rows]
-        block[-1] = target[rows]
-
-    return weighted_factor(fill, frame.size, design.width + 1, design.intercept, frame.weights)
+from rpylm.arguments import refuses_unknown_names
+from rpylm.core.call import Call
+from rpylm.errors import RpylmError
+from rpylm.formula.data import Data, PerRow
+from rpylm.formula.language.terms import Formula
+from rpylm.formula.names import Env
+from rpylm.linalg.least_squares import TOLERANCE
+from rpylm.models.fit import RegressionFit
+from rpylm.models.regression import LinearRegression
+from rpylm.models.summaries import LinearSummary
+from rpylm.printing.layout import matrix_lines, unique_names
+from rpylm.printing.numbers import format_number, format_numbers, zap_small
+from rpylm.printing.statistics import Columns, statistic_cells
+from rpylm.printing.table import Table
 
 
-class LinearFit(Fit):
-    family = gaussian()
-    default_residuals = "working"
-    option_names = ("tol",)
+class LinearFit(RegressionFit, kind="lm"):
+    """A fit from `lm`. It prints as R's does; `summary()` has the tests."""
 
-    def __init__(
-        self, frame: ModelFrame, call: Call, options: dict[str, Any], design: Design | None = None
+    _regression: LinearRegression
+
+    def _fit(
+        self, tol: float = TOLERANCE, *, path: Mapping[str, Sequence[Any]] | None = None
     ) -> None:
-        self.observed = numeric_response(frame.response, frame.formula.response)
-        super().__init__(frame, call, options, design)
-        self.case_weights = self.solver_weights = frame.weights
-        factor = design_factor(self.design, frame, self.observed, self.held_columns)
-        self.solution = LeastSquares(
-            factor, self.design.intercept, options.get("tol", TOLERANCE), self.design.noise
-        )
-        self.deviance = self.solution.rss if self.df_residual else 0.0
-        if self.solution.condition > _ILL_CONDITIONED and self.held_columns is not None:
-            self.solution.refine(self.held_columns, frame.less_offset(self.observed), frame.weights)
+        if not (isinstance(tol, Real) and 0 <= float(tol) < 1):
+            raise RpylmError(f"tol must be a small number, such as 1e-7; got {tol!r}.")
+        self._regression, self._moves = LinearRegression(self._frame, tol), path
 
-    def residual_values(self, kind: str) -> np.ndarray:
-        residuals = self.observed - self.link_values
-        if self.case_weights is not None and kind in ("pearson", "deviance"):
-            residuals *= np.sqrt(self.case_weights)
-        return residuals if self.df_residual else residuals * (self.case_weights == 0)
+    def summary(self) -> LinearSummary:
+        """R's summary: the table of `coefficients`, `sigma`, `r_squared`, `fstatistic` and more.
 
-    def log_likelihood(self) -> float:
-        return normal_log_likelihood(self.deviance, self.case_weights, self.nobs)
+        >>> round(lm("dist ~ speed", data("cars")).summary().r_squared, 4)
+        0.6511
+        """
+        return LinearSummary(self)
 
-    def is_essentially_perfect(self) -> bool:
-        effects = self.solution.effects
-        return self.df_residual > 0 and self.dispersion <= 1e-28 * (effects @ effects) / self.nobs
+    def _statistics(self) -> dict[str, object]:
+        return LinearSummary(self)._goodness_of_fit() | super()._statistics()
 
-    def lines(self) -> list[str]:
-        return ["", "Call:", repr(self.call), "", *self.coefficient_lines(), ""]
+    def _lines(self) -> list[str]:
+        return ["", "Call:", repr(self.call), "", *self._coefficient_lines(), ""]
 
 
-def frame_and_call(
-    function: str, formula: Any, arguments: Mapping[str, Any]
-) -> tuple[ModelFrame, Call]:
-    """The first step of every modelling function. Arguments that are None were not given."""
-    caller, formula = Caller(), as_formula(formula)
-    given = {name: value for name, value in arguments.items() if value is not None}
-    frame = model_frame(Recipe(formula, caller.namespaces, **recipe_fields(given)))
-    check_contrasts_apply(frame)
-    call = Call(function, {"formula": formula.text}).with_arguments(caller, given)
-    caller.release()
-    return frame, call
-
-
+@refuses_unknown_names
 def lm(
     formula: str | Formula,
-    data: Any = None,
-    subset: Any = None,
-    weights: Any = None,
-    na_action: str | None = None,
+    data: Data | None = None,
+    subset: PerRow | None = None,
+    weights: PerRow | None = None,
+    na_action: str = "omit",
     *,
-    contrasts: Mapping[str, Any] | None = None,
-    offset: Any = None,
-    tol: float | None = None,
+    contrasts: Mapping[str, object] | None = None,
+    offset: PerRow | None = None,
+    tol: float = TOLERANCE,
+    env: Env | None = None,
 ) -> LinearFit:
-    """Fit a linear model.
+    """Fit a linear model by least squares.
 
-    `subset`, `weights` and `offset` are arrays, or expressions in quotes that are evaluated in
-    the data. `na_action` is "omit" (the default), "exclude" or "fail". `contrasts` maps factors
-    to codings such as "contr.sum". A column that earlier ones explain to within `tol` (1e-7) is
-    aliased, and its coefficient is NaN.
+    Parameters
+    ----------
+    formula
+        R's formula in quotes: "y ~ x + z". Text and categorical columns become factors. `a:b` is an
+        interaction, `a * b` is `a + b + a:b`, `.` is every other column, and `- 1` removes the
+        intercept. Transform inside it, as in "log(y) ~ I(x^2) + poly(z, 2) + factor(g)".
+    data
+        A DataFrame, or a dict of columns. A name that is no column is one of your variables.
+    subset, weights, offset
+        Text to evaluate in the data, such as subset="x > 3", or an array. A subset may also be
+        row positions, counted from 0.
+    na_action
+        For rows with a missing value: "omit", "exclude" (omit, and show NaN for them) or "fail".
+    contrasts
+        Codings by factor, such as dict(g="contr.sum"). By default the first level is the baseline.
+    tol
+        A column that earlier ones explain to within this is aliased, and its coefficient is NaN.
+    env
+        Values for names in the formula that aren't columns, such as dict(k=3).
 
-    >>> lm("mpg ~ wt + factor(am)", data=data("mtcars")).coefficients.round(3).to_dict()
+    Returns
+    -------
+    A fit with the fields `coefficients`, `fitted_values`, `residuals`, `df_residual` and more. Next
+    try `fit.summary()`, `fit.predict(newdata)`, `fit.confint()`, `fit.anova()`, `fit.plot()`,
+    `fit.update(". ~ . + w")` or `fit.step()`. Each is a function too, as in `summary(fit)`.
+
+    Examples
+    --------
+    >>> fit = lm("mpg ~ wt + factor(am)", data=data("mtcars"))
+    >>> fit.coefficients.round(3).to_dict()
     {'(Intercept)': 37.322, 'wt': -5.353, 'factor(am)1': -0.024}
+    >>> round(fit.summary().r_squared, 3)
+    0.753
+    >>> fit.predict({"wt": 3, "am": 1}, interval="confidence").round(1)
+        fit   lwr   upr
+    0  21.2  19.2  23.2
     """
-    arguments = {"data": data, "subset": subset, "weights": weights, "na_action": na_action}
-    arguments |= {"contrasts": contrasts, "offset": offset, "tol": tol}
-    return LinearFit(*frame_and_call("lm", formula, arguments), {} if tol is None else {"tol": tol})
+    return LinearFit._from_call(lm, locals())
+
+
+def _summary_cells(columns: Columns) -> dict[str, list[str]]:
+    return statistic_cells(columns, 4, "", tests=["F value"], zapped=["Sum Sq", "Mean Sq"])
+
+
+class AnovaFit(LinearFit, kind="aov"):
+    """A linear fit that prints and summarises by term."""
+
+    def summary(self) -> Table:  # type: ignore[override]
+        """The analysis of variance, with each term after those before it.
+
+        >>> aov("weight ~ group", data("PlantGrowth")).summary()["Df"].to_dict()
+        {'group': 2.0, 'Residuals': 27.0}
+        """
+        rows, columns = self._regression.sequential_squares()
+        if not self.df_residual:
+            rows, columns = rows[:-1], {k: columns[k][:-1] for k in ("Df", "Sum Sq", "Mean Sq")}
+        footing = list(filter(None, [self._frame.omitted_note()]))
+        return Table(rows, columns, footing=footing, style=_summary_cells, label_width=11)
+
+    def _tidy(self) -> pd.DataFrame:  # type: ignore[override]
+        return self.summary()._tidy()
+
+    def _glance(self) -> pd.DataFrame:
+        return super()._glance()[["logLik", "AIC", "BIC", "deviance", "nobs", "r.squared"]]
+
+    def _lines(self) -> list[str]:
+        table, design = self.summary(), self.spec.design
+        squares = format_numbers(zap_small(table.numbers["Sum Sq"], 7))
+        cells = dict(zip(unique_names(table.rows), zip(squares, map(str, table.numbers["Df"]))))
+        lines = ["Call:", f"   {self.call}", "", "Terms:"]
+        lines += [*matrix_lines(["Sum of Squares", "Deg. of Freedom"], cells), ""]
+        if self.df_residual:
+            lines.append(f"Residual standard error: {format_number(self._sigma())}")
+        if self.rank < design.width:
+            lines.append(f"{design.width - self.rank} out of {design.width} effects not estimable")
+        if design.terms:
+            sizes = abs(self._regression.solution.triangle)
+            balanced = sizes.sum() <= np.trace(sizes) * (1 + 1.5e-8)
+            lines.append(f"Estimated effects {'are balanced' if balanced else 'may be unbalanced'}")
+        return [*lines, *table.footing]
+
+
+@refuses_unknown_names
+def aov(
+    formula: str | Formula | LinearFit,
+    data: Data | None = None,
+    *,
+    subset: PerRow | None = None,
+    weights: PerRow | None = None,
+    na_action: str | None = None,
+    contrasts: Mapping[str, object] | None = None,
+    offset: PerRow | None = None,
+    env: Env | None = None,
+) -> AnovaFit:
+    """`lm`, shown as an analysis of variance. The arguments are `lm`'s.
+
+    A fit from `lm` may stand for the formula; any other arguments then replace its own.
+
+    >>> summary(aov("weight ~ group", data("PlantGrowth")))["Df"].to_dict()
+    {'group': 2.0, 'Residuals': 27.0}
+    """
+    arguments = dict(locals())
+    if not isinstance(formula, LinearFit):
+        return AnovaFit._from_call(aov, arguments)
+    changes = {k: v for k, v in arguments.items() if v is not None and k != "formula"}
+    fit = formula.update(**changes) if changes else formula
+    return AnovaFit(fit._frame, Call("aov", fit.call.arguments), fit._options)

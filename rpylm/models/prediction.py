@@ -1,91 +1,74 @@
-"""Predictions, their standard errors and their intervals."""
+"""Predictions from a linear predictor, with their standard errors and intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from rpylm.errors import RpylmError, check_level, choose, choose_several, only_with, warn
-from rpylm.formula.columns import from_python, in_order_of, name_index
-from rpylm.formula.design import Variables
-from rpylm.formula.frame import labelled, row_numbers
-from rpylm.formula.newdata import NewFrame
-from rpylm.formula.parser import parse_expression
-from rpylm.formula.terms import term_label
-from rpylm.models.distributions import critical_value
-from rpylm.models.fit import Fit
-from rpylm.models.generics import predict
-from rpylm.models.linear import LinearFit
+from rpylm.arguments import check_level, choose, choose_several, refuse_unused, switch
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError, warn
+from rpylm.formula.columns import from_python, in_order_of, row_numbers
+from rpylm.formula.data import Data, PerRow, read_columns
+from rpylm.formula.evaluation import Evaluator
+from rpylm.formula.language.parser import parse_expression
+from rpylm.formula.spec import Points
+from rpylm.linalg.rows import Rows
 from rpylm.models.links import Link
 from rpylm.printing.result import Result
+from rpylm.probability.distributions import critical_value
+
+if TYPE_CHECKING:
+    from rpylm.models.linear_predictor import LinearPredictor
 
 
 @dataclass(repr=False)
 class Prediction(Result):
-    fit: Any
-    se_fit: Any
+    """Predictions with their standard errors. With an interval, or by term, `fit` is a table."""
+
+    fit: pd.Series
+    se_fit: pd.Series
     df: float
     residual_scale: float
 
     @property
-    def se(self) -> Any:
+    def se(self) -> pd.Series:
         return self.se_fit
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         return [f"${name.replace('_', '.')}\n{value}\n" for name, value in vars(self).items()]
 
 
-def unscaled_variances(fit: Fit, variables: Variables, size: int) -> np.ndarray:
-    """x'(X'WX)^-1 x for each row x. On the fitted rows, the leverage per unit of weight."""
-    variances = np.empty(size)
-    for rows, block in fit.design.blocks(variables, size):
-        whitened = fit.solution.whiten(block)
-        variances[rows] = np.einsum("ij,ij->j", whitened, whitened)
-    return variances
-
-
-def term_effects(fit: Fit, variables: Variables, size: int) -> tuple[np.ndarray, np.ndarray, float]:
+def term_effects(fit: "LinearPredictor", rows: Rows) -> tuple[np.ndarray, np.ndarray, float]:
     """Each term's centred contribution, its standard error, and the constant left over."""
-    design, solution, frame = fit.design, fit.solution, fit.frame
+    design, estimates, fitted = fit.spec.design, fit.estimates(), fit._frame.rows()
     centre = np.zeros(design.width)
     if design.intercept:
-        for _, block in fit.design_blocks():
-            centre += block.sum(axis=1) / frame.size
-    covariance = np.zeros((design.width, design.width))
-    covariance[np.ix_(solution.kept, solution.kept)] = solution.covariance * fit.dispersion
-    effects, variances = np.empty((2, len(design.terms), size))
-    for rows, block in design.blocks(variables, size):
+        for _, block in fitted.blocks():
+            centre += block.sum(axis=1) / fitted.size
+    covariance = np.nan_to_num(estimates.covariance)
+    effects, variances = np.empty((2, len(design.terms), rows.size))
+    for chosen, block in rows.blocks():
         block -= centre[:, None]
         for term, span in enumerate(design.spans):
-            effects[term, rows] = np.dot(solution.slopes[span], block[span])
-            variances[term, rows] = np.einsum(
-                "ij,ij->j", np.dot(covariance[span, span], block[span]), block[span]
+            own = block[span]
+            effects[term, chosen] = np.dot(estimates.slopes[span], own)
+            variances[term, chosen] = np.einsum(
+                "ij,ij->j", np.dot(covariance[span, span], own), own
             )
-    return effects.T, np.sqrt(np.maximum(variances, 0)).T, float(centre @ solution.slopes)
+    return effects.T, np.sqrt(np.maximum(variances, 0)).T, float(centre @ estimates.slopes)
 
 
-def _warn_if_not_estimable(fit: Fit, new: NewFrame) -> None:
-    """New rows must obey the same dependencies among columns as the fitted rows did."""
-    solution = fit.solution
-    aliased = np.flatnonzero(np.isnan(fit.estimates))
-    kept_part, aliased_part = solution.factor[:, solution.kept], solution.factor[:, aliased]
-    recipes = np.linalg.lstsq(kept_part @ solution.inverse, aliased_part, rcond=None)[0]
-    recipes = (solution.inverse @ recipes).T
-    count = 0
-    for rows, block in fit.design.blocks(new.variables, len(new.index)):
-        kept = block[solution.kept]
-        slack = 1e-6 * (
-            abs(recipes) @ abs(kept) + abs(aliased_part).max(axis=0)[:, None] / np.sqrt(fit.nobs)
-        )
-        count += (
-            (abs(block[aliased] - recipes @ kept) > slack).any(axis=0) & ~new.missing[rows]
-        ).sum()
-    if count:
-        warn(
-            f"The fit is rank-deficient, and {count} of the new rows depend on an aliased "
-            "coefficient, so their predictions are arbitrary."
-        )
+def _by_term(fit: "LinearPredictor", points: Points, terms: Any) -> tuple[Any, Any]:
+    effects, errors, constant = term_effects(fit, points.rows)
+    labels = fit.spec.formula.term_labels
+    chosen = labels if terms is None else choose_several("terms", terms, labels)
+    result = points.label(effects, labels)[chosen]
+    result.attrs["constant"] = constant
+    return result, points.label(errors, labels)[chosen]
 
 
 def _means_at(link: Link, centres: np.ndarray, link_values: np.ndarray) -> np.ndarray:
@@ -96,104 +79,77 @@ def _means_at(link: Link, centres: np.ndarray, link_values: np.ndarray) -> np.nd
         return link.inverse(link_values)
 
 
-def _future_weights(fit: Fit, new: NewFrame | None, weights: Any) -> Any:
+def _future_weights(fit: "LinearPredictor", newdata: Data | None, weights: Any) -> Any:
+    frame = fit._frame
     if weights is None:
-        if new and fit.case_weights is not None:
+        if newdata is not None and frame.weights is not None:
             warn("The fit is weighted; the intervals are for new rows of weight 1. Set weights=.")
-        return 1.0 if new or fit.case_weights is None else fit.case_weights
-    if isinstance(weights, str) and new:
-        return new.evaluate_afresh(parse_expression(weights.lstrip("~ ")))
-    if np.isscalar(weights):
+        return frame.weights_or_ones() if newdata is None else 1.0
+    if isinstance(weights, int | float):
         return weights
-    weights = (
-        in_order_of(weights, new.index, "weights") if new else fit.frame.on_rows(weights, "weights")
-    )
-    return row_numbers("weights", from_python(weights))
+    if newdata is None and isinstance(weights, str):
+        raise RpylmError("weights in quotes are evaluated in newdata. Give that, or an array.")
+    if newdata is None:
+        return row_numbers("weights", from_python(frame.on_rows(weights, "weights")))
+    columns = read_columns(newdata, "newdata")
+    if isinstance(weights, str):
+        return Evaluator(columns, Caller()).variable(parse_expression(weights.lstrip("~ ")))
+    return row_numbers("weights", from_python(in_order_of(weights, columns.index, "weights")))
 
 
-@predict.register
-def _predict_linear(
-    fit: LinearFit, newdata: Any = None, se_fit: bool = False, **options: Any
+def predictions(
+    fit: "LinearPredictor",
+    newdata: Data | None,
+    type: str | None,
+    wants_errors: bool,
+    interval: str | None,
+    level: float | None,
+    terms: str | Sequence[str] | None,
+    weights: PerRow | None,
 ) -> Any:
-    return _predict(fit, newdata, se_fit=se_fit, **options)
-
-
-@predict.register
-def _predict(
-    fit: Fit,
-    newdata: Any = None,
-    type: str | None = None,
-    se_fit: bool = False,
-    *,
-    interval: str | None = None,
-    level: float | None = None,
-    terms: Any = None,
-    weights: Any = None,
-    se: bool = False,
-) -> Any:
-    if isinstance(se_fit, str):
-        raise RpylmError(f"Name the argument that {se_fit!r} is for, as in type= or interval=.")
     kind = choose("type", type or "link", ("link", "response", "terms"))
     interval = choose("interval", interval or "none", ("none", "confidence", "prediction"))
-    only_with("level", level, interval != "none", "interval=")
-    only_with("weights", weights, interval == "prediction", 'interval="prediction"')
-    only_with("terms", terms, kind == "terms", 'type="terms"')
-    check_level(level := 0.95 if level is None else level)
-    if interval != "none" and (
-        kind == "terms" or (interval == "prediction" and not isinstance(fit, LinearFit))
+    wants_errors = switch("se_fit", wants_errors)
+    if interval == "none":
+        refuse_unused("without interval=", level=level)
+    if interval != "prediction":
+        refuse_unused('without interval="prediction"', weights=weights)
+    if kind != "terms":
+        refuse_unused('without type="terms"', terms=terms)
+    if (kind == "terms" and interval != "none") or (
+        interval == "prediction" and not fit._has_errors
     ):
-        raise RpylmError(
-            f"There is no {interval} interval for this kind of prediction. Use se_fit=True."
-        )
-    new = None if newdata is None else NewFrame(fit.frame, newdata)
-    variables, size = (
-        (new.variables, len(new.index)) if new else (fit.frame.variables, fit.frame.size)
-    )
-    if new and fit.rank < fit.design.width:
-        _warn_if_not_estimable(fit, new)
+        raise RpylmError(f"This kind of prediction has no {interval} interval. Use se_fit=True.")
 
-    def label(values: np.ndarray, columns: Any = None) -> Any:
-        if not new:
-            return fit.frame.by_row(values, columns)
-        values[new.missing] = np.nan
-        return labelled(values, new.index, columns)
-
-    wants_errors, link = se_fit or se, fit.family.link
+    points, estimates, link = fit._points(newdata), fit.estimates(), fit._link
+    if newdata is not None:
+        fit._check_estimable(points)
     if kind == "terms":
-        effects, errors, constant = term_effects(fit, variables, size)
-        labels = list(map(term_label, fit.design.terms))
-        chosen = labels if terms is None else choose_several("terms", terms, labels)
-        result = label(effects, labels)[chosen]
-        errors = label(errors, labels)[chosen]
-        result.attrs["constant"] = constant
-        return (
-            Prediction(result, errors, fit.df_residual, fit.dispersion**0.5)
-            if wants_errors
-            else result
-        )
+        result, errors = _by_term(fit, points, terms)
+        return Prediction(result, errors, fit.df_residual, fit._sigma()) if wants_errors else result
 
     values = (
-        fit.design.times(variables, size, fit.solution.slopes) + new.offset()
-        if new
-        else fit.link_values.copy()
+        fit._link_values.copy() if newdata is None else points.linear_predictor(estimates.slopes)
     )
-    to_scale = partial(_means_at, link, values) if kind == "response" else np.asarray
+    to_scale: Any = partial(_means_at, link, values) if kind == "response" else np.asarray
+    result = points.label(to_scale(values))
     if interval == "none" and not wants_errors:
-        return label(to_scale(values))
-    variances = unscaled_variances(fit, variables, size) * fit.dispersion
-    if interval == "none":
-        result = label(to_scale(values))
-    else:
-        extra = (
-            fit.dispersion / _future_weights(fit, new, weights) if interval == "prediction" else 0
-        )
-        margin = critical_value(level, fit.test_df) * np.sqrt(variances + extra)
+        return result
+    variances = np.empty(points.rows.size)
+    for chosen, block in points.rows.blocks():
+        variances[chosen] = estimates.variances_of(block)
+    if interval != "none":
+        check_level(level := 0.95 if level is None else level)
+        spread = variances
+        if interval == "prediction":
+            spread = variances + fit._sigma() ** 2 / _future_weights(fit, newdata, weights)
+        margin = critical_value(level, estimates.df) * np.sqrt(spread)
         ends = to_scale(values - margin), to_scale(values + margin)
         table = np.array([to_scale(values), np.minimum(*ends), np.maximum(*ends)]).T
-        result = label(table, name_index(["fit", "lwr", "upr"]))
+        result = points.label(table, ["fit", "lwr", "upr"])
     if not wants_errors:
         return result
-    errors = np.sqrt(variances) * (
-        abs(link.slope(values, to_scale(values))) if kind == "response" else 1
-    )
-    return Prediction(result, label(errors), fit.df_residual, fit.dispersion**0.5)
+    errors = np.sqrt(variances)
+    if kind == "response":
+        errors *= abs(link.slope(values, to_scale(values)))
+    return Prediction(result, points.label(errors), fit.df_residual, fit._sigma())

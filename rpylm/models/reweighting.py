@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rpylm.errors import RpylmError
-from rpylm.linalg.factor import weighted_factor
 from rpylm.linalg.least_squares import LeastSquares
+from rpylm.linalg.rows import MatrixRows
 from rpylm.models.families import Family, Response
 
 _MOST_HALVINGS = 60
@@ -94,7 +94,7 @@ class Likelihood:
         return self.family.log_likelihood(response, result.means[self.used], result.deviance)
 
     def step(
-        self, columns: np.ndarray, intercept: bool, link_values: np.ndarray, means: np.ndarray
+        self, rows: MatrixRows, link_values: np.ndarray, means: np.ndarray
     ) -> tuple[LeastSquares, np.ndarray]:
         slope = self.family.link.slope(link_values, means)
         weights = self.response.weights * slope
@@ -102,27 +102,21 @@ class Likelihood:
         if not (self.family.is_canonical and self.family.link.name in ("logit", "log")):
             weights *= slope / self.family.variance(means)
         target = (self.response.values - means) / slope + link_values - self.offset
-
-        def fill(rows: slice, block: np.ndarray) -> None:
-            block[:-1], block[-1] = columns[:, rows], target[rows]
-
-        factor = weighted_factor(fill, len(target), len(columns) + 1, intercept, weights)
-        return LeastSquares(factor, intercept, min(1e-7, self.epsilon / 1000)), weights
+        return rows.triangle(target, weights).solve(min(1e-7, self.epsilon / 1000)), weights
 
     def maximise(
         self,
-        columns: np.ndarray,
-        intercept: bool,
+        rows: MatrixRows,
         start: np.ndarray | None = None,
         near: np.ndarray | None = None,
     ) -> Iterated:
         """Fit the columns, from the coefficients `start`, the link values `near`, or the data."""
         with np.errstate(all="ignore"):
             if isinstance(self.used, slice):
-                return self._maximise(columns, intercept, start, near)
+                return self._maximise(rows, start, near)
             near = None if near is None else near[self.used]
-            result = self.weighted._maximise(columns[:, self.used], intercept, start, near)
-            link_values = result.solution.slopes @ columns + self.offset
+            result = self.weighted._maximise(rows.on_rows(self.used), start, near)
+            link_values = rows.times(result.solution.slopes) + self.offset
             means = self.family.link.inverse(link_values)
         weights = np.zeros(len(means))
         weights[self.used] = result.weights
@@ -130,24 +124,23 @@ class Likelihood:
 
     def _maximise(
         self,
-        columns: np.ndarray,
-        intercept: bool,
+        rows: MatrixRows,
         start: np.ndarray | None,
         near: np.ndarray | None,
     ) -> Iterated:
-        result = self._iterate(columns, intercept, start, near, downhill=False)
+        result = self._iterate(rows, start, near, downhill=False)
         if not result.went_astray and result.last_move < 0.5:
             return result
-        level = np.zeros(len(columns))
-        if intercept:
+        level = np.zeros(rows.width)
+        if rows.intercept:
             mean = np.average(self.response.values, weights=self.response.weights, keepdims=True)
             level[0] = self.family.link.apply(mean)[0] - np.mean(self.offset)
-        level_deviance = self.evaluate(level @ columns + self.offset)[1]
+        level_deviance = self.evaluate(rows.times(level) + self.offset)[1]
         if not result.went_astray and not self._exceeds(result.deviance, level_deviance):
             return result  # still moving, but not lost: it does better than a constant mean
         if math.isfinite(level_deviance):
             start = level  # a constant mean is never far out, as the first start may have been
-        again = self._iterate(columns, intercept, start, near, downhill=True)
+        again = self._iterate(rows, start, near, downhill=True)
         return result if self._exceeds(again.deviance, result.deviance) else again
 
     def _exceeds(self, deviance: float, other: float) -> bool:
@@ -155,15 +148,14 @@ class Likelihood:
 
     def _iterate(
         self,
-        columns: np.ndarray,
-        intercept: bool,
+        rows: MatrixRows,
         slopes: np.ndarray | None,
         link_values: np.ndarray | None,
         downhill: bool,
     ) -> Iterated:
         """Steps are halved until the means are possible and, if `downhill`, the deviance falls."""
         if slopes is not None:
-            link_values = slopes @ columns + self.offset
+            link_values = rows.times(slopes) + self.offset
         elif link_values is None:
             link_values = self.family.link.apply(self.family.start(self.response))
         means, deviance = self.evaluate(link_values)
@@ -174,7 +166,7 @@ class Likelihood:
         converged = at_boundary = has_risen = False
         while not converged and len(deviances) < self.maxit:
             try:
-                solution, weights = self.step(columns, intercept, link_values, means)
+                solution, weights = self.step(rows, link_values, means)
             except RpylmError:
                 if not deviances:
                     raise
@@ -182,7 +174,7 @@ class Likelihood:
                 break
             before, previous = link_values, deviance
             for _ in range(_MOST_HALVINGS):
-                link_values = solution.slopes @ columns + self.offset
+                link_values = rows.times(solution.slopes) + self.offset
                 means, deviance = self.evaluate(link_values)
                 is_possible = math.isfinite(deviance)
                 if slopes is None or (is_possible and not (downhill and deviance > previous)):
@@ -214,7 +206,7 @@ class Likelihood:
             math.sqrt(squares[squares.argmax()]),
         )
 
-    def is_separated(self, columns: np.ndarray, intercept: bool, result: Iterated) -> bool:
+    def is_separated(self, rows: MatrixRows, result: Iterated) -> bool:
         """Whether the likelihood rises without end in some direction (Albert and Anderson, 1984).
 
         Along it, rows whose response is at an edge move towards that edge, and no others move.
@@ -222,17 +214,17 @@ class Likelihood:
         """
         if result.last_move < _DRIFT or self.family.link.name in ("identity", "sqrt"):
             return False  # those links reach the edge with finite coefficients
-        own, columns = self.weighted, columns[:, self.used]
+        own, rows = self.weighted, rows.on_rows(self.used)
         link_values, (low, high) = result.link_values[self.used], self.family.bounds
         at_low, at_high = own.response.values == low, own.response.values == high
         for _ in range(5):  # the other coefficients may need a few steps to settle
             try:
                 with np.errstate(all="ignore"):
                     means = self.family.link.inverse(link_values)
-                    solution, _weights = own.step(columns, intercept, link_values, means)
+                    solution, _weights = own.step(rows, link_values, means)
             except RpylmError:
                 break
-            move = solution.slopes @ columns + own.offset - link_values
+            move = rows.times(solution.slopes) + own.offset - link_values
             largest = abs(move).max()
             if largest < _DRIFT:
                 break

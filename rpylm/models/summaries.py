@@ -2,16 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import warn
 from rpylm.formula.columns import name_index
-from rpylm.models.distributions import pf, two_sided_p
-from rpylm.models.fit import Fit
-from rpylm.models.generalised import GeneralisedFit
-from rpylm.models.linear import LinearFit
 from rpylm.printing.layout import vector_lines
 from rpylm.printing.numbers import (
     Number,
@@ -25,20 +21,12 @@ from rpylm.printing.numbers import (
 from rpylm.printing.reports import Report
 from rpylm.printing.result import Result
 from rpylm.printing.statistics import coefficient_cells, starred_lines
+from rpylm.probability.distributions import pf
 
-
-def coefficient_tests(
-    estimates: np.ndarray, errors: np.ndarray, df: float
-) -> dict[str, np.ndarray]:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistics = estimates / errors
-    letter = "z" if df == math.inf else "t"
-    return {
-        "Estimate": estimates,
-        "Std. Error": errors,
-        f"{letter} value": statistics,
-        f"Pr(>|{letter}|)": two_sided_p(statistics, df),
-    }
+if TYPE_CHECKING:
+    from rpylm.models.fit import RegressionFit
+    from rpylm.models.generalised import GeneralisedFit
+    from rpylm.models.linear import LinearFit
 
 
 def quartiles(values: np.ndarray) -> list[float]:
@@ -51,9 +39,10 @@ def quartiles(values: np.ndarray) -> list[float]:
 
 
 class FitSummary(Result, Report):
-    def __init__(self, fit: Fit) -> None:
-        self._fit, self.call = fit, fit.call
-        self._tests = coefficient_tests(fit.estimates, fit.standard_errors, fit.test_df)
+    def __init__(self, model: "RegressionFit") -> None:
+        self._model, self.call = model, model.call
+        self._fit = fit = model._regression
+        self._tests = fit.estimates.tests()
         self.df = (fit.rank, fit.df_residual, fit.design.width)
 
     @property
@@ -65,9 +54,19 @@ class FitSummary(Result, Report):
 
     coef = coefficients
 
+    def _coef(self) -> pd.DataFrame:
+        return self.coefficients
+
+    def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+        table = self._model._tidy(conf_int, conf_level)
+        return table.iloc[self._fit.solution.kept].reset_index(drop=True)  # no aliased rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._model,)
+
     @property
     def aliased(self) -> pd.Series:
-        return self._fit.coefficients.isna()
+        return self._model.coefficients.isna()
 
     @property
     def cov_unscaled(self) -> pd.DataFrame:
@@ -82,7 +81,7 @@ class FitSummary(Result, Report):
     def _cells(self) -> dict[str, list[str]]:
         columns: dict[str, list[Number]] = {k: v.tolist() for k, v in self._tests.items()}
         if self._fit.rank < self._fit.design.width:
-            for position in np.flatnonzero(np.isnan(self._fit.estimates)):
+            for position in np.flatnonzero(np.isnan(self._fit.estimates.coefficients)):
                 for column in columns.values():
                     column[position] = None
         return coefficient_cells(columns)
@@ -100,18 +99,13 @@ class FitSummary(Result, Report):
         return [title, *starred_lines(self._fit.design.names, self._cells())]
 
 
-def warn_if_perfect(fit: LinearFit) -> None:
-    if fit.is_essentially_perfect():
-        warn(
-            "This is an essentially perfect fit, so its tests are only rounding error. "
-            "Is the response, or something computed from it, among the predictors?"
-        )
-
-
 class LinearSummary(FitSummary):
-    def __init__(self, fit: LinearFit) -> None:
-        super().__init__(fit)
-        warn_if_perfect(fit)
+    """R's summary of an `lm`. It has `sigma`, `r_squared`, `adj_r_squared` and the fields below."""
+
+    def __init__(self, model: "LinearFit") -> None:
+        super().__init__(model)
+        fit = model._regression
+        fit.warn_if_perfect()
         intercept = fit.design.intercept
         effects = fit.solution.effects[intercept:]
         explained, self._model_df = float(effects @ effects), len(effects)
@@ -143,6 +137,19 @@ class LinearSummary(FitSummary):
     def residuals(self) -> pd.Series:
         return pd.Series(self._fit.residual_values("pearson"), self._fit.frame.index.view())
 
+    def _goodness_of_fit(self) -> dict[str, object]:
+        value, df, _ = [math.nan] * 3 if self.fstatistic is None else self.fstatistic
+        row = {
+            "r.squared": self.r_squared,
+            "adj.r.squared": self.adj_r_squared,
+            "sigma": self.sigma,
+        }
+        return row | {"statistic": value, "p.value": self.p_value, "df": df}
+
+    def _glance(self) -> pd.DataFrame:
+        counts = {"df.residual": self._fit.df_residual, "nobs": self._fit.nobs}
+        return pd.DataFrame([self._goodness_of_fit() | counts])
+
     def _residual_lines(self) -> list[str]:
         fit, weights = self._fit, self._fit.case_weights
         is_weighted = weights is not None and np.ptp(weights) > 0
@@ -162,8 +169,8 @@ class LinearSummary(FitSummary):
         fit = self._fit
         sigma = format_signif(self.sigma, 4)
         notes = [f"Residual standard error: {sigma} on {fit.df_residual} degrees of freedom"]
-        if fit.frame.omitted:
-            notes.append(f"  ({fit.omitted_note()})")
+        if fit.frame.omitted_note():
+            notes.append(f"  ({fit.frame.omitted_note()})")
         if self._model_df:
             plain, adjusted = (format_general(r, 4) for r in (self.r_squared, self.adj_r_squared))
             notes += [
@@ -173,17 +180,20 @@ class LinearSummary(FitSummary):
             ]
         return notes
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         head = ["", "Call:", repr(self.call), "", *self._residual_lines(), ""]
         return [*head, *self._coefficient_lines(), "", *self._notes(), ""]
 
 
 class GeneralisedSummary(FitSummary):
-    def __init__(self, fit: GeneralisedFit) -> None:
-        super().__init__(fit)
+    """R's summary of a `glm`."""
+
+    def __init__(self, model: "GeneralisedFit") -> None:
+        super().__init__(model)
+        fit = model._regression
         self.family = fit.family
         self.dispersion = fit.dispersion
-        self.iter = fit.iter
+        self.iter = model.iter
         self.aic = fit.aic
         self.deviance, self.df_residual = fit.deviance, fit.df_residual
         self.null_deviance, self.df_null = fit.null_deviance, fit.df_null
@@ -207,12 +217,12 @@ class GeneralisedSummary(FitSummary):
                 f"{name} deviance: {deviance}  on {df}  degrees of freedom"
                 for name, deviance, df in zip(("    Null", "Residual"), deviances, degrees)
             ),
-            *([f"  ({self._fit.omitted_note()})"] if self._fit.frame.omitted else []),
+            *([f"  ({self._fit.frame.omitted_note()})"] if self._fit.frame.omitted_note() else []),
             f"AIC: {format_number(None if math.isnan(self.aic) else self.aic, 5)}",
             "",
             f"Number of Fisher Scoring iterations: {self.iter}",
         ]
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         head = ["", "Call:", repr(self.call), ""]
         return [*head, *self._coefficient_lines(), "", *self._notes(), ""]

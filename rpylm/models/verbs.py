@@ -1,86 +1,213 @@
-"""The short verbs that read one thing off a fit."""
+"""R's generic functions. Each is one line over a method, so any result with the method has it.
+
+Where R also has a field of the verb's name, such as `residuals`, the method's name starts with `_`.
+"""
 
 import math
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose, only_with, warn
-from rpylm.formula.columns import name_index
-from rpylm.formula.design import Design
-from rpylm.formula.frame import Recipe, labelled, model_frame, recipe_fields
-from rpylm.formula.scope import Caller
-from rpylm.formula.terms import Formula, as_formula
-from rpylm.models.fit import Fit, require_fit
-from rpylm.models.generalised import GeneralisedFit
-from rpylm.models.generics import coef, fitted, residuals, summary, vcov
-from rpylm.models.linear import LinearFit
-from rpylm.models.prediction import term_effects
-from rpylm.models.summaries import FitSummary, GeneralisedSummary, LinearSummary
+from rpylm.arguments import refuse_unused
+from rpylm.core.estimates import Parm
+from rpylm.core.model import M, Model, require
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError, warn
+from rpylm.formula.building import frame_of_arguments
+from rpylm.formula.columns import labelled, name_index
+from rpylm.formula.data import Data
+from rpylm.formula.language.terms import Formula, as_formula
+from rpylm.formula.names import Env
+from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.models.prediction import Prediction
 from rpylm.printing.numbers import format_number
 
-summary.register(LinearFit, LinearSummary)
-summary.register(GeneralisedFit, GeneralisedSummary)
-coef.register(Fit, lambda fit: fit.coefficients)
-coef.register(FitSummary, lambda result: result.coefficients)
-fitted.register(Fit, lambda fit: fit.frame.by_row(fit.means.copy()))
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)
+T = TypeVar("T")
+
+if TYPE_CHECKING:
+
+    class Summarisable(Protocol[P, R]):
+        def summary(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
+    class Predicting(Protocol[P, R]):
+        def predict(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
+    class WithCoefficients(Protocol[P, R]):
+        def _coef(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
+    class WithCovariance(Protocol[P, R]):
+        def _vcov(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
+    class WithFitted(Protocol[P, R]):
+        def _fitted(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
+    class WithResiduals(Protocol[P, R]):
+        def _residuals(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
 
-@residuals.register
-def _residuals(fit: Fit, type: str | None = None) -> Any:
-    kinds = ("response", "working", "pearson", "deviance", "partial")
-    kind = choose("type", type or fit.default_residuals, kinds)
-    if kind != "partial":
-        return fit.frame.by_row(fit.residual_values(kind))
-    effects, _, _ = term_effects(fit, fit.frame.variables, fit.frame.size)
-    return fit.frame.by_row(
-        effects + fit.residual_values("working")[:, None], fit.frame.formula.term_labels
-    )
+def offering(value: T, method: str, verb: str = "") -> T:
+    """The value, if it has this method or field."""
+    if hasattr(type(value), method) and not isinstance(value, pd.DataFrame | pd.Series):
+        return value
+    what = f"fit from {value.call.function}()" if isinstance(value, Model) else type(value).__name__
+    hint = " For a DataFrame or Series, use pandas." if isinstance(value, pd.DataFrame) else ""
+    raise RpylmError(f"{verb or method.lstrip('_')}() doesn't apply to a {what}.{hint}")
 
 
-@vcov.register
-def _vcov(fit: Fit) -> pd.DataFrame:
-    kept, names = fit.solution.kept, fit.design.names
-    matrix = np.full((len(names), len(names)), np.nan)
-    matrix[kept[:, None], kept] = fit.solution.covariance * fit.dispersion
-    return pd.DataFrame(matrix, name_index(names), name_index(names), copy=False)
+def summary(fit: "Summarisable[P, R]", *arguments: P.args, **options: P.kwargs) -> R:
+    """R's summary of a model: it prints as R's does, and holds the numbers as fields.
+
+    >>> round(summary(lm("dist ~ speed", data("cars"))).r_squared, 4)
+    0.6511
+    """
+    return offering(fit, "summary").summary(*arguments, **options)
 
 
-def nobs(fit: Fit) -> int:
+def coef(fit: "WithCoefficients[P, R]", *which: P.args, **options: P.kwargs) -> R:
+    """A model's coefficients, or a summary's table of them.
+
+    Subset searches take a size, glmnet takes `s=`, and pcr and plsr take `ncomp=`.
+
+    >>> coef(lm("dist ~ speed", data("cars"))).round(3).to_dict()
+    {'(Intercept)': -17.579, 'speed': 3.932}
+    """
+    return offering(fit, "_coef")._coef(*which, **options)
+
+
+def vcov(fit: "WithCovariance[P, R]", *which: P.args, **options: P.kwargs) -> R:
+    """The covariance matrix of the coefficients. Subset searches take a size.
+
+    >>> vcov(lm("dist ~ speed", data("cars"))).round(2).to_numpy().tolist()
+    [[45.68, -2.66], [-2.66, 0.17]]
+    """
+    return offering(fit, "_vcov")._vcov(*which, **options)
+
+
+def fitted(fit: "WithFitted[[], R]") -> R:
+    """Fitted values, on the scale of the response.
+
+    >>> fitted(lm("dist ~ speed", data("cars")))[:2].round(2).tolist()
+    [-1.85, -1.85]
+    """
+    return offering(fit, "_fitted")._fitted()
+
+
+@overload
+def residuals(fit: LinearPredictor, type: Literal["partial"]) -> pd.DataFrame: ...  # type: ignore[overload-overlap]
+@overload
+def residuals(fit: LinearPredictor, type: str | None = None) -> pd.Series: ...
+@overload
+def residuals(fit: "WithResiduals[..., R]", type: None = None) -> R: ...
+def residuals(fit: Any, type: str | None = None) -> object:
+    """Residuals. `type` is "response", "working", "pearson", "deviance" or "partial".
+
+    >>> residuals(lm("dist ~ speed", data("cars")))[:2].round(2).tolist()
+    [3.85, 11.85]
+    """
+    return offering(fit, "_residuals")._residuals(type)
+
+
+@overload
+def predict(fit: "Predicting[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+@overload
+def predict(
+    fit: LinearPredictor, newdata: Data | None = None, *, se_fit: Literal[True], **options: object
+) -> Prediction: ...
+@overload
+def predict(fit: LinearPredictor, *arguments: object, **options: object) -> pd.DataFrame: ...
+def predict(fit: Any, newdata: Any = None, *arguments: Any, **options: Any) -> object:
+    """Predictions for `newdata`, or for the fitted rows. `help(fit.predict)` has the arguments.
+
+    lm, glm and rlm take `type=`, `se_fit=`, `interval=` and `level=`. Subset searches take `id=`,
+    glmnet takes `s=` and `type=`, and pcr and plsr take `ncomp=`.
+
+    >>> predict(lm("dist ~ speed", data("cars")), {"speed": 20}).round(1).tolist()
+    [61.1]
+    """
+    return offering(fit, "predict").predict(newdata, *arguments, **options)
+
+
+@overload
+def update(
+    fit: M, formula: str | Formula | None = None, *, env: Env | None = None, **changes: object
+) -> M: ...
+@overload
+def update(fit: str | Formula, formula: str | Formula) -> Formula: ...
+def update(fit: Any, formula: Any = None, *, env: Env | None = None, **changes: object) -> object:
+    """Refit with a changed formula, in which `.` means what was there, or changed arguments.
+
+    The fit's own copy of the data is used, unless `data=` is given. A formula can be updated too.
+
+    >>> formula(update(lm("mpg ~ wt + hp", data("mtcars")), ". ~ . - hp + qsec"))
+    mpg ~ wt + qsec
+    """
+    if isinstance(fit, str | Formula):
+        refuse_unused("to update a formula", env=env, **changes)
+        return as_formula(fit).updated(as_formula(formula))
+    return require(Model, fit, "update").update(formula, env=env, **changes)
+
+
+def confint(fit: LinearPredictor, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
+    """Confidence intervals: from the t distribution for lm, and by profile likelihood for glm.
+
+    `parm` picks coefficients by name, by position from 0, or by a mask.
+
+    >>> confint(lm("dist ~ speed", data("cars")), "speed").round(3)
+           2.5 %  97.5 %
+    speed  3.097   4.768
+    """
+    return offering(fit, "confint").confint(parm, level)
+
+
+def confint_default(fit: LinearPredictor, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
+    """Wald intervals: the estimate plus or minus a normal quantile times its standard error.
+
+    >>> confint_default(glm("am ~ wt", binomial, data("mtcars")), "wt").round(2)
+        2.5 %  97.5 %
+    wt  -6.84   -1.21
+    """
+    estimates = offering(fit, "estimates", "confint_default").estimates()
+    return replace(estimates, df=math.inf).intervals(parm, level)
+
+
+def nobs(fit: Model) -> int:
     """The number of rows used, not counting those of zero weight.
 
     >>> nobs(lm("Ozone ~ Wind", data("airquality")))
     116
     """
-    return require_fit(fit, "nobs").nobs
+    return offering(fit, "_nobs")._nobs()
 
 
-def df_residual(fit: Fit) -> int:
+def df_residual(fit: LinearPredictor) -> int:
     """The residual degrees of freedom.
 
     >>> df_residual(lm("dist ~ speed", data("cars")))
     48
     """
-    return require_fit(fit, "df_residual").df_residual
+    return offering(fit, "df_residual").df_residual
 
 
-def deviance(fit: Fit) -> float:
+def deviance(fit: LinearPredictor) -> float:
     """The deviance, which for lm is the residual sum of squares.
 
     >>> round(deviance(lm("dist ~ speed", data("cars"))))
     11354
     """
-    return require_fit(fit, "deviance").deviance
+    return offering(fit, "deviance").deviance
 
 
-def sigma(fit: Fit) -> float:
+def sigma(fit: LinearPredictor) -> float:
     """The residual standard error; for a glm, the root of its dispersion.
 
     >>> round(sigma(lm("dist ~ speed", data("cars"))), 2)
     15.38
     """
-    return math.sqrt(require_fit(fit, "sigma").dispersion)
+    return offering(fit, "_sigma")._sigma()
 
 
 class LogLikelihood(float):
@@ -89,40 +216,44 @@ class LogLikelihood(float):
     df: int
 
     def __repr__(self) -> str:
-        return (
-            f"'log Lik.' {format_number(None if math.isnan(self) else float(self))} (df={self.df})"
-        )
+        value = format_number(None if math.isnan(self) else float(self))
+        return f"'log Lik.' {value} (df={self.df})"
 
 
-def logLik(fit: Fit) -> LogLikelihood:
+def logLik(fit: LinearPredictor) -> LogLikelihood:
     """The maximised log-likelihood.
 
     >>> logLik(lm("dist ~ speed", data("cars")))
     'log Lik.' -206.5784 (df=3)
     """
-    value = LogLikelihood(require_fit(fit, "logLik").log_likelihood())
-    value.df = fit.parameters
-    return value
+    value, parameters = offering(fit, "_likelihood", "logLik")._likelihood()
+    result = LogLikelihood(value)
+    result.df = parameters
+    return result
 
 
-def _criterion(name: str, fits: tuple[Fit, ...], k: float | None) -> Any:
-    fits = tuple(require_fit(fit, name) for fit in fits)
-    values = [
-        (math.log(f.nobs) if k is None else k) * f.parameters - 2 * f.log_likelihood() for f in fits
-    ]
+def _criterion(name: str, fits: tuple[LinearPredictor, ...], k: float | None) -> Any:
+    rows = []
+    for fit in fits:
+        value, parameters = offering(fit, "_likelihood", name)._likelihood()
+        penalty = math.log(fit._nobs()) if k is None else k
+        rows.append((parameters, penalty * parameters - 2 * value))
     if len(fits) == 1:
-        return values[0]
-    if len({fit.nobs for fit in fits}) > 1:
+        return rows[0][1]
+    if len(set(map(nobs, fits))) > 1:
         warn(
             f"The models were fitted to different numbers of rows, so their {name}s don't compare."
         )
     caller = Caller()
-    names = [caller.name_of(fit) or fit.frame.formula.text for fit in fits]
-    table = np.array([[fit.parameters for fit in fits], values]).T
-    return pd.DataFrame(table, name_index(names), name_index(["df", name]), copy=False)
+    names = [caller.name_of(fit) or fit.spec.formula.text for fit in fits]
+    return labelled(np.array(rows), name_index(names), ["df", name])
 
 
-def AIC(fit: Fit, *others: Fit, k: float = 2) -> Any:
+@overload
+def AIC(fit: LinearPredictor, *, k: float = 2) -> float: ...  # type: ignore[overload-overlap]
+@overload
+def AIC(fit: LinearPredictor, *others: LinearPredictor, k: float = 2) -> pd.DataFrame: ...
+def AIC(fit: LinearPredictor, *others: LinearPredictor, k: float = 2) -> float | pd.DataFrame:
     """Akaike's criterion, -2 log L + k parameters; for several fits, a table of them.
 
     >>> round(AIC(lm("dist ~ speed", data("cars"))), 2)
@@ -131,7 +262,11 @@ def AIC(fit: Fit, *others: Fit, k: float = 2) -> Any:
     return _criterion("AIC", (fit, *others), k)
 
 
-def BIC(fit: Fit, *others: Fit) -> Any:
+@overload
+def BIC(fit: LinearPredictor) -> float: ...  # type: ignore[overload-overlap]
+@overload
+def BIC(fit: LinearPredictor, *others: LinearPredictor) -> pd.DataFrame: ...
+def BIC(fit: LinearPredictor, *others: LinearPredictor) -> float | pd.DataFrame:
     """Schwarz's criterion: `AIC` with k = log(n).
 
     >>> round(BIC(lm("dist ~ speed", data("cars"))), 2)
@@ -140,34 +275,34 @@ def BIC(fit: Fit, *others: Fit) -> Any:
     return _criterion("BIC", (fit, *others), None)
 
 
-def formula(fit: Any) -> Formula:
-    """A fit's formula, with any dot written out.
+def formula(fit: Model | str | Formula) -> Formula:
+    """A fit's formula, with any dot written out. It keeps the values of its constants.
 
     >>> formula(lm("Volume ~ .", data("trees")))
     Volume ~ Girth + Height
     """
-    return fit.frame.formula if hasattr(fit, "frame") else as_formula(fit)
+    if isinstance(fit, Model):
+        return fit.spec.formula.knowing(fit.spec.training.outside)
+    return as_formula(fit)
 
 
-def model_matrix(model: Any, data: Any = None, contrasts: Any = None) -> pd.DataFrame:
+def model_matrix(
+    model: Model | str | Formula,
+    data: Data | None = None,
+    contrasts: dict[str, object] | None = None,
+    *,
+    env: Env | None = None,
+) -> pd.DataFrame:
     """The design matrix of a fit, or of a formula on `data`. Incomplete rows are dropped.
 
     >>> model_matrix("~ supp * dose", data("ToothGrowth")).columns.tolist()
     ['(Intercept)', 'suppVC', 'dose', 'suppVC:dose']
     """
-    if isinstance(model, Fit):
-        if data is not None:
-            raise RpylmError("For other data, use model_matrix(formula(fit), data).")
-        only_with("contrasts", contrasts, False, "a formula")
-        frame, design = model.frame, model.design
-        frame.check_unchanged()
+    if isinstance(model, Model):
+        refuse_unused("with a fit. Pass formula(fit)", data=data, contrasts=contrasts, env=env)
+        frame = model._frame
     else:
-        fields = recipe_fields({"data": data, "contrasts": contrasts})
         # Unused levels keep their columns, so that matrices of training and test rows agree.
-        frame = model_frame(
-            Recipe(as_formula(model), Caller().namespaces, **fields), drop_unused=False
-        )
-        design = Design(frame)
-    return labelled(
-        design.columns(frame.variables, frame.size).T, frame.index, name_index(design.names)
-    )
+        arguments = {"data": data, "contrasts": contrasts}
+        frame = frame_of_arguments(as_formula(model), arguments, Caller(env), drop_unused=False)
+    return labelled(frame.rows().matrix().T, frame.index, frame.spec.design.names)

@@ -1,23 +1,23 @@
 """R's six diagnostic plots of a fit, and the normal quantile plot."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from rpylm.arguments import whole_number
 from rpylm.errors import RpylmError, examples, warn
-from rpylm.formula.columns import from_python
-from rpylm.formula.frame import row_numbers
+from rpylm.formula.columns import from_python, row_numbers
 from rpylm.inference.influence import Influence
-from rpylm.models.fit import Fit, require_residuals
-from rpylm.models.generics import plot
+from rpylm.models.fit import RegressionFit, with_residuals
+from rpylm.models.regression import Regression
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, GREY, RED, Axes, Drawn, Where, panels, titles, whole_ticks
 from rpylm.plots.marks import DASHED, guide, label_extremes, line_style, note, points
 from rpylm.plots.scatter import scatter
-from rpylm.plots.smoothing import lowess
-from rpylm.resampling.arguments import whole_number
+from rpylm.smoothers.lowess import lowess
 
 
 def normal_scores(values: np.ndarray, half: bool = False) -> np.ndarray:
@@ -56,7 +56,7 @@ def qqline(y: ArrayLike, ax: Where = None, **style: Any) -> Axes:
 class _Diagnostics:
     """One method for each panel. Rows of zero weight are left out."""
 
-    def __init__(self, fit: Fit, labels: int, smooth: bool) -> None:
+    def __init__(self, fit: Regression, labels: int, smooth: bool) -> None:
         each = Influence(fit)
         self.rank, self.labels, self.smooth = fit.rank, labels, smooth
         used = slice(None) if fit.case_weights is None else fit.case_weights > 0
@@ -159,21 +159,21 @@ _PANELS = {
 }
 
 
-@plot.register
-def _plot(
-    fit: Fit, which: Any = (1, 2, 3, 5), id_n: int = 3, *, add_smooth: bool = True, ax: Where = None
+def draw_diagnostics(
+    fit: RegressionFit, which: int | Sequence[int], id_n: int, add_smooth: bool, ax: Where
 ) -> Drawn:
     numbers = np.ravel(which).tolist()
     if not numbers or not set(numbers) <= set(_PANELS):
         raise RpylmError(f"which picks from the plots 1 to 6, not {which!r}.")
-    require_residuals(fit, "plot")
-    diagnostics = _Diagnostics(fit, whole_number("id_n", id_n, least=0), add_smooth)
+    diagnostics = _Diagnostics(
+        with_residuals(fit, "plot"), whole_number("id_n", id_n, least=0), add_smooth
+    )
     axes = panels(len(numbers), ax)
     if set(numbers) != {1} and len(left_out := diagnostics.names[diagnostics.hat == 1]):
         warn(f"Rows of leverage 1 are not plotted: {examples(left_out)}.")
     for number, each in zip(numbers, axes):
         _PANELS[number](diagnostics, each)
     if ax is None and len(axes) > 1:
-        text = canvas.literal(canvas.shortened(fit.frame.formula.text, 90))
+        text = canvas.literal(canvas.shortened(fit.spec.formula.text, 90))
         axes[0].figure.suptitle(text, color="#555555", fontsize=11)
     return canvas.drawn(axes)

@@ -6,23 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError, choose, choose_several, examples, warn
+from rpylm.arguments import choose, choose_several, whole_number
+from rpylm.core.model import Model, require
+from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.columns import from_python
 from rpylm.formula.values import Factor
-from rpylm.models.fit import Fit, require_fit
-from rpylm.models.generics import predict
+from rpylm.models.fit import RegressionFit, regression_of
+from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.prediction import term_effects
 from rpylm.plots.canvas import RED, Axes, Drawn, Where, drawn, panels, titles
 from rpylm.plots.marks import Style, guide, label_extremes, points
 from rpylm.plots.scatter import abline, x_positions
-from rpylm.resampling.arguments import whole_number
+
+_SOURCE = "a fit from lm(), glm() or rlm()"
 
 
-def _term_inputs(fit: Fit, labels: Iterable[str]) -> list[str]:
+def _term_inputs(fit: Model, labels: Iterable[str]) -> list[str]:
     """The columns, or caller's variables, that these variables of the formula are made from."""
-    nodes = [node for label in labels for node in fit.frame.formula.variables[label].walk()]
-    mentioned = {node.value if node.kind == "name" else node.text for node in nodes}
-    return [name for name in fit.frame.training.per_row if name in mentioned]
+    nodes = [node for label in labels for node in fit.spec.formula.variables[label].walk()]
+    mentioned = {node.key for node in nodes}
+    return [name for name in fit.spec.training.per_row if name in mentioned]
 
 
 def _band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
@@ -35,7 +38,7 @@ def _band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: A
 
 
 def plot_fit(
-    fit: Fit, interval: str | None = "confidence", level: float = 0.95, ax: Where = None
+    fit: LinearPredictor, interval: str | None = "confidence", level: float = 0.95, ax: Where = None
 ) -> Axes:
     """The data, fitted curve and bands of a model with one predictor.
 
@@ -44,14 +47,14 @@ def plot_fit(
     >>> plot_fit(lm("dist ~ poly(speed, 2)", data("cars")), interval="both").get_xlabel()
     'speed'
     """
-    frame = require_fit(fit, "plot_fit").frame
+    frame = require(LinearPredictor, fit, "plot_fit", _SOURCE)._frame
     if len(names := _term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])) != 1:
         advice = f"; for {examples(names)}, use termplot(fit)" if names else ""
         raise RpylmError(f"plot_fit() needs a model of one predictor{advice}.")
     kind = choose("interval", interval or "none", ("none", "confidence", "prediction", "both"))
     if kind == "none" and level != 0.95:
         raise RpylmError("level= is that of the band, so it needs an interval.")
-    values = pd.Series(frame.inputs(frame.rows)[names[0]])
+    values = pd.Series(frame.inputs(frame.positions).taken[names[0]])
     (ax,), x = panels(1, ax), from_python(values)
     is_factor = isinstance(x, Factor)
     if is_factor or all(isinstance(frame.variables[v], Factor) for v in frame.formula.predictors):
@@ -63,15 +66,15 @@ def plot_fit(
     order = np.argsort(spots)
     spots = spots[order]
     new = {names[0]: grid.iloc[order].reset_index(drop=True)}
-    points(ax, x_positions(ax, x), fit.observed)
+    points(ax, x_positions(ax, x), fit._observed())
     dashes: Style = {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
-    curve = predict(fit, new, type="response").to_numpy()
+    curve = fit.predict(new, type="response").to_numpy()
     ax.plot(spots, curve, color=RED, linewidth=1.8, **(dashes if is_factor else {}))
     shape = {"width": 0.3} if is_factor else {}
     for band, strength in (("confidence", 0.28), ("prediction", 0.12)):
         if kind in (band, "both"):
             weights = 1 if band == "prediction" else None
-            limits = predict(fit, new, type="response", interval=band, level=level, weights=weights)
+            limits = fit.predict(new, type="response", interval=band, level=level, weights=weights)
             _, low, high = limits.to_numpy().T
             _band(ax, spots, low, high, alpha=strength, label=f"{100 * level:g}% {band}", **shape)
     if kind != "none":
@@ -80,24 +83,29 @@ def plot_fit(
 
 
 def termplot(
-    fit: Fit, terms: Any = None, se: bool = False, partial_resid: bool = False, *, ax: Where = None
+    fit: LinearPredictor,
+    terms: Any = None,
+    se: bool = False,
+    partial_resid: bool = False,
+    *,
+    ax: Where = None,
 ) -> Drawn:
     """Each main effect against its predictor, optionally with two standard errors and residuals.
 
     >>> len(termplot(lm("mpg ~ log(hp) + factor(cyl)", data("mtcars")), se=True).axes)
     2
     """
-    frame = require_fit(fit, "termplot").frame
+    frame = require(LinearPredictor, fit, "termplot", _SOURCE)._frame
     labels = frame.formula.term_labels
-    mains = [term[0] for term in fit.design.terms if len(term) == 1]
+    mains = [term[0] for term in frame.formula.terms if len(term) == 1]
     chosen = mains if terms is None else choose_several("terms", terms, mains)
     if not chosen:
         raise RpylmError("The model has no main effect to plot.")
     if terms is None and len(mains) < len(labels):
         left_out = examples(label for label in labels if label not in mains)
         warn(f"The interactions ({left_out}) are not drawn, so the main effects may mislead.")
-    effects, errors, _ = term_effects(fit, frame.variables, frame.size)
-    inputs, axes = frame.inputs(frame.rows), panels(len(chosen), ax)
+    effects, errors, _ = term_effects(fit, frame.rows())
+    inputs, axes = frame.inputs(frame.positions).taken, panels(len(chosen), ax)
     for label, each in zip(chosen, axes):
         variable, term = frame.variables[label], labels.index(label)
         names, is_factor = _term_inputs(fit, [label]), isinstance(variable, Factor)
@@ -114,13 +122,13 @@ def termplot(
             shape = {"width": 0.6} if is_factor else {}
             _band(each, spots, effect - margin, effect + margin, alpha=0.2, **shape)
         if partial_resid:
-            points(each, x, effects[:, term] + fit.residual_values("working"))
+            points(each, x, effects[:, term] + fit._residual_values("working"))
         guide(each)
         titles(each, names[0] if by_input else label, f"Partial for {label}")
     return drawn(axes)
 
 
-def avPlots(fit: Fit, terms: Any = None, *, id_n: int = 2, ax: Where = None) -> Drawn:
+def avPlots(fit: RegressionFit, terms: Any = None, *, id_n: int = 2, ax: Where = None) -> Drawn:
     """Added-variable plots: the response against each column, both adjusted for the others.
 
     Each line's slope is that column's coefficient. `terms` picks terms or columns by name.
@@ -128,9 +136,10 @@ def avPlots(fit: Fit, terms: Any = None, *, id_n: int = 2, ax: Where = None) -> 
     >>> avPlots(lm("mpg ~ wt + hp", data("mtcars")), "wt").get_xlabel()
     'wt | others'
     """
-    frame = require_fit(fit, "avPlots").frame
-    design, solution, id_n = fit.design, fit.solution, whole_number("id_n", id_n, least=0)
-    owners, names = ["", *frame.formula.term_labels], fit.kept_names
+    solved = regression_of(fit, "avPlots")
+    frame = solved.frame
+    design, solution, id_n = solved.design, solved.solution, whole_number("id_n", id_n, least=0)
+    owners, names = ["", *frame.formula.term_labels], solved.kept_names
     wanted = None if terms is None else choose_several("terms", terms, {*names, *owners[1:]})
     places = [
         place
@@ -142,10 +151,10 @@ def avPlots(fit: Fit, terms: Any = None, *, id_n: int = 2, ax: Where = None) -> 
     # A column's residual on the others is X times its column of the inverse of X'X, rescaled.
     recipes, inverse = np.zeros((len(places), design.width)), solution.covariance
     recipes[:, solution.kept] = inverse[places] / inverse.diagonal()[places, None]
-    residuals = fit.residual_values("working")
+    residuals = solved.residual_values("working")
     axes = panels(len(places), ax)
     for place, recipe, each in zip(places, recipes, axes):
-        x = fit.design_times(recipe)
+        x = solved.rows.times(recipe)
         slope = solution.slopes[solution.kept[place]]
         points(each, x, y := residuals + slope * x)
         abline(0, slope, ax=each)

@@ -1,47 +1,18 @@
 """Plots of the Box-Cox profile, Tukey's intervals and the bootstrap."""
 
-from typing import Any
-
 import numpy as np
-import pandas as pd
 
-from rpylm.errors import RpylmError
-from rpylm.inference.aov import TukeyComparisons
-from rpylm.inference.checks import BoxCoxProfile, box_cox_profile, linear_fit
-from rpylm.models.distributions import qchisq
-from rpylm.models.generics import plot
+from rpylm.inference.boxcox import BoxCoxProfile
+from rpylm.inference.tukey import TukeyComparisons
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, INK, RED, Axes, Drawn, Where, drawn, panels, titles
 from rpylm.plots.diagnostics import qqline, qqnorm
 from rpylm.plots.marks import DASHED, guide
+from rpylm.probability.distributions import qchisq
 from rpylm.resampling.bootstrap import Bootstrap
 
 
-def boxcox(
-    fit: Any, lambda_: Any = None, plotit: bool = True, *, data: Any = None, ax: Where = None
-) -> BoxCoxProfile:
-    """The log-likelihood of each power `lambda_` of the response (-2 to 2 by default).
-
-    As in R, a profile that is plotted is filled in to 100 points.
-
-    >>> boxcox(lm("dist ~ speed", data("cars")), plotit=False).best
-    0.4
-    """
-    if isinstance(lambda_, pd.DataFrame) and data is None:
-        lambda_, data = None, lambda_
-    if ax is not None and not plotit:
-        raise RpylmError("ax= is where the profile is drawn, so it needs plotit=True.")
-    powers = np.arange(-20, 21) / 10 if lambda_ is None else np.atleast_1d(lambda_).astype(float)
-    if plotit and len(powers) < 100:
-        powers = np.linspace(powers.min(), powers.max(), 100)
-    profile = box_cox_profile(linear_fit(fit, data, "boxcox")[0], powers)
-    if plotit:
-        _plot_profile(profile, ax=ax)
-    return profile
-
-
-@plot.register
-def _plot_profile(profile: BoxCoxProfile, *, ax: Where = None) -> Axes:
+def draw_profile(profile: BoxCoxProfile, ax: Where) -> Axes:
     (ax,) = panels(1, ax)
     cutoff = profile.y.max() - qchisq(0.95, 1) / 2
     ax.plot(profile.x, profile.y, color=BLUE, linewidth=1.8)
@@ -56,8 +27,7 @@ def _plot_profile(profile: BoxCoxProfile, *, ax: Where = None) -> Axes:
     return titles(ax, "λ", "log-Likelihood", title)
 
 
-@plot.register
-def _plot_tukey(result: TukeyComparisons, *, ax: Where = None) -> Drawn:
+def draw_tukey(result: TukeyComparisons, ax: Where) -> Drawn:
     count, tallest = len(result.tables), max(map(len, result.tables.values()))
     title = f"{100 * result.conf_level:g}% family-wise confidence level"
     axes = panels(count, ax, (5.5 * min(count, 3), max(3, 1.2 + 0.28 * tallest) * -(-count // 3)))
@@ -72,8 +42,7 @@ def _plot_tukey(result: TukeyComparisons, *, ax: Where = None) -> Drawn:
     return drawn(axes)
 
 
-@plot.register
-def _plot_bootstrap(result: Bootstrap, index: int | str = 0, *, ax: Where = None) -> Drawn:
+def draw_bootstrap(result: Bootstrap, index: int | str, ax: Where) -> Drawn:
     original, replicates = result.replicates(index)
     axes, bins = panels(2, ax), min(50, max(10, len(replicates) // 25))
     axes[0].hist(replicates, bins, density=True, color=BLUE, alpha=0.6, edgecolor="white")

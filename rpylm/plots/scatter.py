@@ -1,20 +1,33 @@
-"""R's plain scatter plot, and `abline`."""
+"""`plot`, R's plain scatter plot, and `abline`."""
 
-from typing import Any
+from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from rpylm.errors import RpylmError, choose
-from rpylm.formula.columns import from_python, in_order_of
+from rpylm.arguments import choose
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError
+from rpylm.formula.building import frame_of_arguments
+from rpylm.formula.columns import from_python, in_order_of, row_numbers
+from rpylm.formula.data import Data
 from rpylm.formula.design import INTERCEPT
-from rpylm.formula.frame import row_numbers
+from rpylm.formula.language.terms import Formula, as_formula
+from rpylm.formula.names import Env
 from rpylm.formula.values import Factor, numeric
-from rpylm.models.fit import Fit
-from rpylm.models.generics import plot
-from rpylm.models.linear import frame_and_call
+from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.models.verbs import offering
 from rpylm.plots.canvas import RED, Axes, Where, current, literal, panels, titles
 from rpylm.plots.marks import Style, line_style, points
+
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)
+
+
+class Plottable(Protocol[P, R]):
+    def plot(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
 
 _JOINED: Style = {"linestyle": "-", "alpha": 1}
 _HIDDEN: Style = {"marker": ""}
@@ -45,10 +58,6 @@ def scatter(x: Any, y: Any, names: tuple[object, object], ax: Where = None, **op
     return titles(ax, *labels)
 
 
-@plot.register(pd.Series)
-@plot.register(np.ndarray)
-@plot.register(list)
-@plot.register(range)
 def _plot_vectors(x: Any, y: Any = None, type: str = "p", **options: Any) -> Axes:
     if y is None:
         has_numbers = isinstance(x, pd.Series) and x.index.dtype.kind == "i"
@@ -60,19 +69,45 @@ def _plot_vectors(x: Any, y: Any = None, type: str = "p", **options: Any) -> Axe
     return scatter(from_python(x), from_python(y), names, type=type, **options)
 
 
-@plot.register
-def _plot_formula(formula: str, data: Any = None, **options: Any) -> Axes:
-    frame, _ = frame_and_call("plot", formula, {"data": data})
+def _plot_formula(
+    formula: str | Formula, data: Data | None = None, *, env: Env | None = None, **options: Any
+) -> Axes:
+    frame = frame_of_arguments(as_formula(formula), {"data": data}, Caller(env))
     if len(labels := frame.formula.predictors) != 1 or frame.offset is not None:
         raise RpylmError('plot() takes a formula with one predictor, such as "y ~ x".')
     names = labels[0], frame.formula.response
     return scatter(frame.variables[labels[0]], frame.response, names, **options)
 
 
+@overload
+def plot(result: "Plottable[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+@overload
+def plot(result: ArrayLike | Formula, *arguments: object, **options: object) -> Axes: ...
+def plot(result: Any, *arguments: Any, **options: Any) -> Any:
+    """Draw a result. Returns the axes, or the figure if there are several panels.
+
+    For lm and glm, `which` picks from R's six diagnostics (default 1, 2, 3 and 5) and `id_n` is
+    the number of extreme rows to label. Every plot takes `ax=`.
+
+    `plot(x, y)` and `plot("y ~ x", data)` are scatter plots, with R's `type`, `pch`, `cex`, `col`,
+    `lwd`, `lty`, `xlim`, `ylim`, `xlab`, `ylab` and `main`, or Matplotlib's line properties.
+    Subset searches take `scale=` or `criterion=`, and glmnet takes `xvar=` and `label=`.
+
+    >>> len(plot(lm("dist ~ speed", data("cars"))).axes)
+    4
+    """
+    if isinstance(result, str | Formula):
+        return _plot_formula(result, *arguments, **options)
+    if isinstance(result, pd.Series | np.ndarray | list | range):
+        return _plot_vectors(result, *arguments, **options)
+    return offering(result, "plot").plot(*arguments, **options)
+
+
 def _intercept_and_slope(a: Any, b: float | None) -> np.ndarray:
-    if isinstance(a, Fit) and b is None:
-        line = a.solution.slopes.tolist() if a.design.intercept else [0, *a.solution.slopes]
-        if len(line) > 2 or a.family.link.name != "identity":
+    if isinstance(a, LinearPredictor) and b is None:
+        slopes = a.estimates().slopes.tolist()
+        line = slopes if a.spec.formula.intercept else [0, *slopes]
+        if len(line) > 2 or a._link.name != "identity":
             raise RpylmError("The fit is not one straight line. Use plot_fit() or termplot().")
         return np.array([*line, 0][:2])
     if isinstance(a, pd.Series) and a.index[-1] == INTERCEPT:

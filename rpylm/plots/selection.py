@@ -1,23 +1,23 @@
 """Plots for choosing a model: search paths, subsets, penalties and components."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rpylm.errors import RpylmError, choose
-from rpylm.models.generics import plot, predict
+from rpylm.arguments import choose, whole_number
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, GREY, INK, RED, Axes, Drawn, Where, literal, panels, titles
 from rpylm.plots.marks import DASHED, Style, guide, line_style, mark_best, note, points
-from rpylm.resampling.arguments import whole_number
 from rpylm.resampling.cross_validation import Comparison
-from rpylm.selection.component_errors import MSEP, R2, RMSEP, ErrorTable
-from rpylm.selection.components import ComponentFit
-from rpylm.selection.glmnet import PenalisedFit
-from rpylm.selection.glmnet_cv import PenalisedCrossValidation
+from rpylm.selection.components.errors import MSEP, R2, RMSEP, ErrorTable
+from rpylm.selection.components.fits import ComponentFit
+from rpylm.selection.penalised.cv_glmnet import PenalisedCrossValidation
+from rpylm.selection.penalised.glmnet import PenalisedFit
 from rpylm.selection.stepwise import StepPath
-from rpylm.selection.subset_results import CRITERIA, Subsets, SubsetsSummary, criterion_named
+from rpylm.selection.subsets.regsubsets import Subsets
+from rpylm.selection.subsets.results import CRITERIA, best_position, criterion_named
 
 _MOST_LABELS = 20
 _BARS: Style = {"color": BLUE, "ecolor": GREY, "marker": "o", "capsize": 3, "elinewidth": 1}
@@ -27,8 +27,7 @@ def _curve(ax: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
     ax.plot(x, y, **line_style(style, color=BLUE, marker="o", markersize=4.5, linewidth=1.4))
 
 
-@plot.register
-def _plot_path(path: StepPath, *, ax: Where = None) -> Axes:
+def draw_path(path: StepPath, ax: Where) -> Axes:
     (ax,), criterion = panels(1, ax), list(path)[-1]
     _curve(ax, path.rows, values := path.numbers[criterion])
     mark_best(ax, path.rows[-1], values[-1])
@@ -37,8 +36,7 @@ def _plot_path(path: StepPath, *, ax: Where = None) -> Axes:
     return titles(ax, "", criterion, "Stepwise search")
 
 
-@plot.register
-def _plot_comparison(result: Comparison, *, ax: Where = None) -> Axes:
+def draw_comparison(result: Comparison, ax: Where) -> Axes:
     (ax,), errors, spreads = panels(1, ax), result.numbers["error"], result.numbers["se"]
     best = int(np.argmin(errors))
     if all(isinstance(name, int | float | np.number) for name in result.rows):
@@ -53,32 +51,20 @@ def _plot_comparison(result: Comparison, *, ax: Where = None) -> Axes:
     return titles(ax, "Test error ± 1 SE", "", result.heading[0])
 
 
-@plot.register
-def _plot_summary(
-    result: SubsetsSummary, criterion: ArrayLike = ("adjr2", "cp", "bic"), *, ax: Where = None
-) -> Drawn:
-    best, names = result.obj, list(map(criterion_named, np.ravel(criterion).tolist()))
-    sizes, firsts = np.unique(best.sizes, return_index=True)
+def draw_criteria(best: Subsets, criteria: str | Sequence[str], ax: Where) -> Drawn:
+    names = list(map(criterion_named, np.ravel(criteria).tolist()))
+    sizes, firsts = np.unique(best._sizes, return_index=True)
     for name, each in zip(names, axes := panels(len(names), ax)):
-        scores, position = best.scores(name), best.best_position(name)
+        position = best_position(scores := best._scores(name), name)
         _curve(each, sizes, scores[firsts])
-        mark_best(each, best.sizes[position], scores[position], f"best: {best.sizes[position]}")
+        mark_best(each, best._sizes[position], scores[position], f"best: {best._sizes[position]}")
         canvas.whole_ticks(titles(each, "Number of predictors", CRITERIA[name]))
     return canvas.drawn(axes)
 
 
-@plot.register
-def _plot_subsets(
-    best: Subsets, scale: str | None = None, *, criterion: ArrayLike | None = None, ax: Where = None
-) -> Drawn:
-    if criterion is not None:
-        if scale is not None:
-            raise RpylmError(
-                "Give scale= for a map of the models or criterion= for curves, not both."
-            )
-        return _plot_summary(SubsetsSummary(best), criterion, ax=ax)
+def draw_subsets(best: Subsets, scale: str | None, ax: Where) -> Axes:
     name = criterion_named("bic" if scale is None else scale, "scale")
-    scores, which = best.scores(name), SubsetsSummary(best).which
+    scores, which = best._scores(name), best.summary().which
     order = np.argsort(-scores if name in ("adjr2", "rsq") else scores, kind="stable")
     (ax,) = panels(1, ax, (max(5, 1.5 + 0.3 * which.shape[1]), max(3.5, 1.8 + 0.22 * len(order))))
     darkness = which.to_numpy()[order] * np.linspace(1, 0.3, len(order))[:, None]
@@ -117,10 +103,7 @@ def _name_paths(ax: Axes, x: float, ends: list[tuple[float, str, Any]], side: in
     ax.set_xlim((left, right + room) if side > 0 else (left - room, right))
 
 
-@plot.register
-def _plot_penalised(
-    fit: PenalisedFit, xvar: str = "lambda", label: bool = True, *, ax: Where = None
-) -> Axes:
+def draw_penalised(fit: PenalisedFit, xvar: str, label: bool, ax: Where) -> Axes:
     slopes, (ax,) = fit.beta.to_numpy().T, panels(1, ax)
     choices = {
         "lambda": (_log(fit.lambda_), "log(λ)"),
@@ -133,14 +116,13 @@ def _plot_penalised(
     guide(ax)
     _count_axis(ax, x, fit.df)
     if label and len(used):
-        last, names = np.flatnonzero(np.isfinite(x))[-1], fit.predictors.names  # least penalised
+        last, names = np.flatnonzero(np.isfinite(x))[-1], fit.beta.index  # least penalised
         ends = [(slopes[last, j], names[j], line.get_color()) for j, line in zip(used, lines)]
         _name_paths(ax, x[last], ends, side=-1 if xvar == "lambda" else 1)
     return titles(ax, x_name, "Coefficients")
 
 
-@plot.register
-def _plot_cross_validation(cv: PenalisedCrossValidation, *, ax: Where = None) -> Axes:
+def draw_cross_validation(cv: PenalisedCrossValidation, ax: Where) -> Axes:
     (ax,), x = panels(1, ax), _log(cv.lambda_)
     bars: Style = _BARS | {"color": RED, "ecolor": "#bbbbbb", "capsize": 1.5}
     ax.errorbar(x, cv.cvm, cv.cvsd, linestyle="", markersize=3.5, **bars)
@@ -153,8 +135,7 @@ def _plot_cross_validation(cv: PenalisedCrossValidation, *, ax: Where = None) ->
     return titles(ax, "log(λ)", cv.name)
 
 
-@plot.register
-def _plot_errors(table: ErrorTable, *, ax: Where = None) -> Axes:
+def draw_errors(table: ErrorTable, ax: Where) -> Axes:
     (ax,), values = panels(1, ax), table.val
     styles: list[Style] = [{}, DASHED | {"marker": ""}, {"color": INK}, {"color": RED}]
     for name, row, style in zip(table.rows, values, styles):
@@ -181,14 +162,13 @@ def validationplot(
     """
     measures = {"RMSEP": RMSEP, "MSEP": MSEP, "R2": R2}
     measure = measures[choose("val_type", val_type, measures)]
-    return _plot_errors(measure(fit, estimate, newdata), ax=ax)
+    return draw_errors(measure(fit, estimate, newdata), ax=ax)
 
 
-@plot.register
-def _plot_components(fit: ComponentFit, *, ncomp: int | None = None, ax: Where = None) -> Axes:
+def draw_components(fit: ComponentFit, ncomp: int | None, ax: Where) -> Axes:
     ncomp = fit.ncomp if ncomp is None else whole_number("ncomp", ncomp)
-    observed, predicted = fit.matrix[-1], predict(fit, ncomp=ncomp)
+    observed, predicted = fit._observed(), fit.predict(ncomp=ncomp)
     (ax,) = panels(1, ax)
     points(ax, observed, predicted)
     ax.axline((observed.mean(), observed.mean()), slope=1, **DASHED)
-    return titles(ax, "Measured", "Fitted", f"{fit.frame.formula.response}, {ncomp} comps")
+    return titles(ax, "Measured", "Fitted", f"{fit.spec.formula.response}, {ncomp} comps")

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 class Result:
     """Shows R's text as its `repr`, and meets R's spellings of field names halfway."""
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n".join(self.lines())
+        return "\n".join(self._lines())
 
     def __getitem__(self, name: str) -> Any:
         if not isinstance(name, str):
@@ -34,15 +34,3 @@ class Result:
         def __getattr__(self, name: str) -> Any:
             hint = "" if name.startswith("_") else self._suggestion(name)
             raise AttributeError(f"{type(self).__name__} has no field {name!r}. {hint}")
-
-
-def verb(name: str) -> Any:
-    """A method that calls the public function of this name: the one lazy import downward."""
-
-    def method(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        import rpylm
-
-        return getattr(rpylm, name)(self, *arguments, **keywords)
-
-    method.__name__, method.__doc__ = name, f"The same as `{name}(self, ...)`."
-    return method

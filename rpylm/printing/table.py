@@ -60,7 +60,7 @@ class Table(Report):
         frame = pd.DataFrame(columns, index=list(self.rows))
         return frame.astype(dict.fromkeys(frame.select_dtypes("integer"), float))
 
-    def tidy(self) -> pd.DataFrame:
+    def _tidy(self) -> pd.DataFrame:
         """The table under broom's column names, with its row labels as `term`."""
         return self.to_frame().rename(columns=TIDY_NAMES).reset_index(names="term")
 

@@ -1,1 +1,1 @@
-"""R's random stream, folds, cross-validation and the bootstrap."""
+"""Folds, cross-validation and the bootstrap."""

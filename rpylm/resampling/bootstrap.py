@@ -3,23 +3,26 @@
 import copy
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import scipy
 
-from rpylm.errors import RpylmError, check_level, choose, warn
+from rpylm.arguments import check_level, choose, whole_number
+from rpylm.core.call import Call
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError, warn
 from rpylm.formula.data import as_frame
-from rpylm.formula.scope import Caller
-from rpylm.models.call import Call
-from rpylm.printing.fields import Copied
+from rpylm.printing.fields import Array, Copied
 from rpylm.printing.layout import matrix_lines
 from rpylm.printing.numbers import format_number, format_numbers, nan_as_na
 from rpylm.printing.progress import progress
-from rpylm.printing.result import Result, verb
-from rpylm.resampling.arguments import whole_number
-from rpylm.resampling.sampling import with_replacement
+from rpylm.printing.result import Result
+from rpylm.probability.sampling import with_replacement
+
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Drawn, Where
 
 _MOST_DRAWS = 1_000_000_000
 _FIELDS = {"norm": "normal", "basic": "basic", "perc": "percent"}
@@ -33,14 +36,22 @@ _TITLES = {
 class Bootstrap(Result):
     """`t0` is the statistic on the data, and `t` has a row for each of the `R` resamples."""
 
-    t0, t = Copied(), Copied()
+    t0, t = Copied[Any](), Array()
 
     def __init__(self, t0: Any, t: np.ndarray, R: int, call: Call) -> None:
         self.t0, self.t, self.R, self.call = t0, t, R, call
 
-    plot = verb("plot")
+    def plot(self, index: int | str = 0, *, ax: "Where" = None) -> "Drawn":
+        """A histogram and a normal quantile plot of one statistic's replicates.
 
-    def lines(self) -> list[str]:
+        >>> len(boot(np.arange(9), lambda x, rows: x[rows].mean(), 50).plot().axes)
+        2
+        """
+        from rpylm.plots.inference import draw_bootstrap
+
+        return draw_bootstrap(self, index, ax)
+
+    def _lines(self) -> list[str]:
         original = np.ravel(self.t0)
         replicates = np.ma.masked_invalid(self.t)
         columns = {
@@ -151,7 +162,7 @@ def _order_statistics(ordered: np.ndarray, chances: np.ndarray) -> np.ndarray:
 class BootstrapIntervals(Result):
     """`normal`, `basic` and `percent` are R's matrices: the level first, the two limits last."""
 
-    normal, basic, percent = Copied(), Copied(), Copied()
+    normal, basic, percent = Array(), Array(), Array()
 
     def __init__(
         self,
@@ -186,7 +197,7 @@ class BootstrapIntervals(Result):
             setattr(self, _FIELDS[kind], table)
         self._levels, self._lowest_rank = levels, ranks.min()
 
-    def lines(self) -> list[str]:
+    def _lines(self) -> list[str]:
         limits = np.hstack([table[:, -2:] for table in self._tables.values()])
         whole = int(np.ceil(np.log10(abs(self.t0) or 1)))
         decimals = 4 - min(max(whole, 0), 4)

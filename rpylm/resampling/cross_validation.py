@@ -1,79 +1,93 @@
-"""`cv_glm`, and `cross_validate` for comparing models on the same folds."""
+"""The one cross-validation loop, and `cv_glm` and `cross_validate` over it.
 
-from collections.abc import Callable, Mapping, Sequence
+A model's error is the mean of its cost on each fold, weighted by the folds' sizes. The cost is the
+mean squared error unless one is given. A fit's weights shape its refits, and don't enter the cost;
+rows of zero weight are not scored.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+import numpy.typing as npt
 
-from rpylm.errors import RpylmError, only_with, warn
-from rpylm.formula.frame import ModelFrame, model_frame, recipe_fields
-from rpylm.formula.scope import Caller
-from rpylm.formula.subscripts import positions, row_selection
-from rpylm.models.fit import Fit, require_fit
+from rpylm.arguments import refuse_unused
+from rpylm.core.model import Model, require
+from rpylm.core.refits import Folds, Refit
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError, warn
+from rpylm.formula.building import recipe_fields
+from rpylm.formula.data import Data, is_table
+from rpylm.formula.language.terms import Formula
+from rpylm.formula.names import Env
+from rpylm.formula.revising import revised
+from rpylm.linalg.rows import ALL
+from rpylm.models.families import FamilyLike
 from rpylm.models.generalised import glm
 from rpylm.models.linear import lm
-from rpylm.models.updating import extended_recipe
-from rpylm.printing.numbers import format_numbers
+from rpylm.printing.numbers import format_numbers, nan_as_na
 from rpylm.printing.progress import progress
-from rpylm.printing.result import Result, verb
+from rpylm.printing.result import Result
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
-from rpylm.resampling.folds import boot_folds, check_fold_count, given_folds, rows_by_fold
-from rpylm.resampling.refitting import can_use_leverages, leave_one_out_parts, predictor_without
+from rpylm.resampling.folds import boot_folds, check_fold_count, chosen_split, rows_by_fold
+
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Axes, Where
 
 Cost = Callable[[np.ndarray, np.ndarray], float]
+Candidate = Model | str | Formula
+T = TypeVar("T")
 
 
-def squared_error(observed: np.ndarray, predicted: np.ndarray) -> float:
-    errors = observed - predicted
-    return float(errors @ errors) / len(errors)
+def over_folds(
+    refits: Iterator[Refit], folds: Folds, score: Callable[[Refit, np.ndarray], T]
+) -> list[T]:
+    """Score the model that was fitted without each fold, given that fold's rows."""
+    return [score(next(refits), rows) for rows in progress("Cross-validating", folds)]
 
 
-def _refitted(fit: Fit, **arguments: Any) -> Fit:
-    caller = Caller()
-    recipe = extended_recipe(fit, fit.frame.formula, caller, **recipe_fields(arguments))
-    frame = model_frame(recipe)
-    # A search may have left out rows for the sake of variables that it then dropped.
-    is_narrower = "subset" not in arguments and frame.size > fit.frame.size
-    if (
-        is_narrower
-        and fit.frame.complete is not None
-        and frame.data_index.equals(fit.frame.data_index)
-    ):
-        frame = model_frame(recipe, within=fit.frame.complete)
-    return fit.refit(frame)
+def predictions_on(refit: Refit, rows: np.ndarray) -> np.ndarray:
+    return refit.predict(rows)
 
 
-def _fold_costs(
-    fit: Fit, held_out: Sequence[np.ndarray], cost: Cost | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """For the model fitted without each fold: its cost on that fold, and on all the rows."""
-    if not (cost is None or callable(cost)):
-        raise RpylmError(f"cost must be a function. For {cost} folds, write K={cost}.")
-    observed = fit.observed.copy()  # `cost` is the user's code
-    if cost is None and can_use_leverages(fit, held_out) and fit.leverages.max() < 1:
-        whitened, pulls = leave_one_out_parts(fit)
-        residuals, order = observed - fit.means, np.concatenate(held_out)
-        spread = np.einsum("ij,ij->j", whitened @ whitened.T @ whitened, whitened)
-        overall = (
-            residuals @ residuals
-            + 2 * pulls * (whitened @ residuals @ whitened)
-            + pulls**2 * spread
-        )
-        return ((residuals / (1 - fit.leverages)) ** 2)[order], overall[order] / len(order)
-    predict = predictor_without(fit, held_out)
-    cost = cost or squared_error
-    costs = []
-    for fold, rows in enumerate(progress("Cross-validating", held_out)):
-        predicted = predict(fold)
-        costs.append((cost(observed[rows], predicted[rows]), cost(observed, predicted)))
-    on_fold, on_all = np.array(costs, dtype=float).T
-    return on_fold, on_all
+def mean_and_error(costs: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each model's (row's) mean cost over folds of these sizes, and its standard error."""
+    costs, sizes = costs[:, sizes > 0], sizes[sizes > 0]
+    shares = sizes / sizes.sum()
+    means = costs @ shares
+    return means, np.sqrt((costs - means[:, None]) ** 2 @ shares / ((len(sizes) - 1) or np.nan))
 
 
-def _held_out(folds: np.ndarray, count: int) -> Sequence[np.ndarray]:
-    return folds.argsort()[:, None] if count == len(folds) else rows_by_fold(folds)  # type: ignore[return-value]
+class _Scorer:
+    """A model's costs on some of its rows, one for each of its candidates."""
+
+    def __init__(self, model: Model, cost: Cost | None) -> None:
+        if not (cost is None or callable(cost)):
+            raise RpylmError(f"cost must be a function. For {cost} folds, write K={cost}.")
+        self.observed, self.cost, weights = model._observed(), cost, model._weights()
+        self.counts = np.ones(len(self.observed), bool) if weights is None else weights > 0
+
+    def costs(self, predicted: np.ndarray, rows: Any) -> np.ndarray:
+        counts = self.counts[rows]
+        observed, predicted = self.observed[rows][counts], predicted[:, counts]
+        if self.cost is None or not len(observed):
+            return ((observed - predicted) ** 2).sum(axis=1) / max(len(observed), 1)
+        return np.array([self.cost(observed.copy(), each) for each in predicted], dtype=float)
+
+    def sizes(self, folds: Folds) -> np.ndarray:
+        starts = np.cumsum([0, *map(len, folds)])[:-1]
+        return np.add.reduceat(self.counts[np.concatenate(folds)], starts, dtype=int)
+
+
+def _on_data(model: Model, **arguments: object) -> Model:
+    """A search may have left out rows for the sake of variables that it then dropped."""
+    frame, fields = model._frame, recipe_fields(arguments)
+    new = revised(frame, frame.formula, Caller(), usable=None, **fields)
+    if new.size > frame.size and new.data_index.equals(frame.data_index):
+        new = revised(frame, frame.formula, Caller(), usable=frame.usable(), **fields)
+    return model._on(new)
 
 
 @dataclass(repr=False)
@@ -83,21 +97,15 @@ class CrossValidated(Result):
     K: int
     delta: np.ndarray
 
-    def lines(self) -> list[str]:
-        return [
-            "$K",
-            f"[1] {self.K}",
-            "",
-            "$delta",
-            f"[1] {' '.join(format_numbers(self.delta.tolist()))}",
-            "",
-        ]
+    def _lines(self) -> list[str]:
+        delta = " ".join(format_numbers(self.delta.tolist()))
+        return ["$K", f"[1] {self.K}", "", "$delta", f"[1] {delta}", ""]
 
 
 def cv_glm(
-    data: Any, glmfit: Fit, cost: Cost | None = None, K: int | None = None
+    data: Data, glmfit: Model, cost: Cost | None = None, K: int | None = None
 ) -> CrossValidated:
-    """Cross-validate an lm or glm fit on R's folds; by default, leave one out.
+    """Cross-validate a fit on R's `K` folds; by default, leave one out.
 
     `cost(observed, predicted)` is the mean squared error unless given.
 
@@ -105,143 +113,128 @@ def cv_glm(
     >>> cv_glm(Auto, glm("mpg ~ horsepower", data=Auto)).delta.round(4).tolist()
     [24.2315, 24.2311]
     """
-    fit = _refitted(require_fit(glmfit, "cv_glm"), data=data)
-    rows = fit.frame.size
-    asked = check_fold_count(rows if K is None else K, rows)
+    if require(Model, glmfit, "cv_glm")._candidates():
+        raise RpylmError("cv_glm() takes one model. For a search or path, use cross_validate().")
+    fit = _on_data(glmfit, data=data)
+    size, scorer = fit._frame.size, _Scorer(fit, cost)
+    asked = check_fold_count(size if K is None else K, size)
     # R moves K to the nearest number of folds that some whole fold size gives.
-    possible = np.rint(rows / np.arange(1, rows // 2 + 1))
+    possible = np.rint(size / np.arange(1, size // 2 + 1))
     if (count := int(possible[abs(possible - asked).argmin()])) != asked:
         warn(f"K has been set to {count}, as in R, so that the folds are nearly equal.")
-    held_out = _held_out(folds := boot_folds(rows, count), count)
-    shares = (sizes := np.bincount(folds))[sizes > 0] / rows
-    on_fold, on_all = _fold_costs(fit, held_out, cost)
-    error = shares @ on_fold
-    apparent = (cost or squared_error)(fit.observed.copy(), fit.means.copy())
-    return CrossValidated(count, np.array([error, error + apparent - shares @ on_all]))
+    folds = rows_by_fold(boot_folds(size, count))
+
+    def on_fold_and_all(refit: Refit, rows: np.ndarray) -> np.ndarray:
+        predicted = refit.predict(ALL)
+        return np.append(scorer.costs(predicted[:, rows], rows), scorer.costs(predicted, ALL))
+
+    if cost is None and count == size and (left_out := fit._left_out(folds)):
+        costs, sizes = np.array([left_out.errors**2, left_out.overall]), scorer.counts
+    else:
+        costs = np.array(over_folds(fit._refits(folds), folds, on_fold_and_all)).T
+        sizes = scorer.sizes(folds)
+    (error, overall), _ = mean_and_error(costs, sizes)
+    (apparent,) = scorer.costs(fit._expected(None, ()), ALL)
+    return CrossValidated(count, np.array([error, error + apparent - overall]))
 
 
 class Comparison(Table):
-    """The test `error` and its `se` for each model. `best` names the lowest."""
+    """The test `error` and its standard error `se` for each model."""
 
     @property
     def best(self) -> Any:
-        return self.rows[int(np.argmin(self.numbers["error"]))]
+        """The name of the model with the lowest error."""
+        return self.rows[int(np.nanargmin(self["error"]))]
 
-    plot = verb("plot")
+    def plot(self, *, ax: "Where" = None) -> "Axes":
+        """Each model's error, with one standard error to either side.
+
+        >>> cross_validate("mpg ~ wt", "mpg ~ hp", data=data("mtcars")).plot().get_xlabel()
+        'Test error ± 1 SE'
+        """
+        from rpylm.plots.selection import draw_comparison
+
+        return draw_comparison(self, ax)
 
 
-def mean_and_error(costs: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each model's (row's) mean cost over folds of these sizes, and its standard error."""
-    shares = sizes / sizes.sum()
-    means = costs @ shares
-    return means, np.sqrt((costs - means[:, None]) ** 2 @ shares / max(len(sizes) - 1, 1))
-
-
-def comparison(
-    names: Sequence[Any], costs: np.ndarray, sizes: np.ndarray, heading: str
-) -> Comparison:
-    errors, spread = mean_and_error(costs, sizes)
-    return Comparison(
-        names, {"error": errors.tolist(), "se": spread.tolist()}, [heading], style=plain_cells
+def _errors(model: Model, folds: Folds, cost: Cost | None) -> tuple[np.ndarray, np.ndarray]:
+    scorer = _Scorer(model, cost)
+    if cost is None and len(folds) == 1:  # a validation set's standard error is across its rows
+        (rows,) = folds
+        (predicted,) = over_folds(model._refits(folds), folds, predictions_on)
+        return mean_and_error((scorer.observed[rows] - predicted) ** 2, scorer.counts[rows])
+    if cost is None and len(folds) == len(scorer.counts) and (left_out := model._left_out(folds)):
+        return mean_and_error(left_out.errors[None] ** 2, scorer.counts)
+    costs = over_folds(
+        model._refits(folds), folds, lambda refit, rows: scorer.costs(refit.predict(rows), rows)
     )
+    return mean_and_error(np.array(costs).T, scorer.sizes(folds))
 
 
-def chosen_split(
-    frame: ModelFrame, K: Any, folds: Any, train: Any
-) -> tuple[Sequence[np.ndarray], str]:
-    """The rows that each round holds out, and a description."""
-    rows = frame.size
-    if sum(choice is not None for choice in (K, folds, train)) > 1:
-        raise RpylmError("K, folds and train each say how to split the rows. Give only one.")
-    if train is not None:
-        training = positions(
-            row_selection(train, frame.data_index, "train"), len(frame.data_index), "train"
-        )
-        test = np.flatnonzero(~np.isin(frame.rows, training))
-        if not 0 < len(test) < rows:
-            raise RpylmError("train must choose some of the rows, and leave some for validation.")
-        return [test], f"Validation on {len(test)} of {rows} rows"
-    labels = (
-        boot_folds(rows, check_fold_count(10 if K is None else K, rows))
-        if folds is None
-        else given_folds(frame.on_rows(folds, "folds"), rows)
-    )
-    held_out = rows_by_fold(labels)
-    return held_out, f"{len(held_out)}-fold cross-validation on {rows} rows"
-
-
-def _on_common_rows(fits: list[Fit]) -> list[Fit]:
-    first = fits[0].frame
-    if not all(fit.frame.data_index.equals(first.data_index) for fit in fits):
+def _on_common_rows(fits: list[Model]) -> list[Model]:
+    frames, first = [fit._frame for fit in fits], fits[0]._frame
+    if not all(frame.data_index.equals(first.data_index) for frame in frames):
         raise RpylmError("The models were fitted to different data, so they can't share folds.")
-    if all(np.array_equal(fit.frame.rows, first.rows) for fit in fits):
+    if all(np.array_equal(frame.positions, first.positions) for frame in frames):
         return fits
-    common = np.all(
-        [np.isin(np.arange(len(first.data_index)), fit.frame.rows) for fit in fits], axis=0
-    )
+    everything = np.arange(len(first.data_index))
+    common = np.all([np.isin(everything, frame.positions) for frame in frames], axis=0)
     warn(
         f"The models use different rows, so all are compared on the {common.sum()} that they share."
     )
-    return [_refitted(fit, subset=common) for fit in fits]
+    return [_on_data(fit, subset=common) for fit in fits]
 
 
-def _as_fit(model: Any, data: Any, family: Any) -> Fit:
-    if isinstance(model, Fit):
-        only_with("family", family, False, "formulas")
-        return model if data is None else _refitted(model, data=data)
-    return lm(model, data) if family is None else glm(model, family, data)
+def _as_fit(model: Any, data: Data | None, family: FamilyLike | None, env: Env | None) -> Model:
+    if not isinstance(model, Model):
+        return lm(model, data, env=env) if family is None else glm(model, family, data, env=env)
+    return model if data is None else _on_data(model, data=data)
 
 
 def cross_validate(
-    *models: Any,
-    data: Any = None,
+    *models: Candidate | Sequence[Candidate] | Mapping[Any, Candidate] | Data,
+    data: Data | None = None,
     K: int | None = None,
-    folds: Any = None,
-    train: Any = None,
+    folds: npt.ArrayLike | None = None,
+    train: npt.ArrayLike | None = None,
     cost: Cost | None = None,
-    family: Any = None,
+    family: FamilyLike | None = None,
+    env: Env | None = None,
 ) -> Comparison:
-    """Compare fits or formulas by their test error on the same `K` random folds.
+    """Compare fits or formulas by their test error on the same `K` (10) random folds.
 
-    Models may also come in one list, or in a dict that names them. `folds` labels each row used
+    Models may also come in one list, or in a dict that names them. A subset search, a path or a
+    component fit is repeated in each fold, and gets a row for each size. `folds` labels each row
     with its fold; `train` instead gives the positions to train on, and the rest validate.
+    `cost(observed, predicted)` scores a fold. Formulas go to `lm`, or with a `family` to `glm`.
 
     >>> set_seed(1)
     >>> cross_validate("mpg ~ horsepower", "mpg ~ poly(horsepower, 2)", data=data("Auto")).best
     'mpg ~ poly(horsepower, 2)'
     """
-    if len(models) == 1 and hasattr(models[0], "cross_validate"):  # a search for subsets
-        return models[0].cross_validate(K, folds, train)
-    if data is None and len(models) > 1 and hasattr(models[-1], "columns"):
-        models, data = models[:-1], models[-1]
-    given = (
-        models[0] if len(models) == 1 and isinstance(models[0], list | tuple | Mapping) else models
-    )
-    fits = [
-        _as_fit(model, data, family)
-        for model in (given.values() if isinstance(given, Mapping) else given)
-    ]
-    if not fits:
+    given: Any = models
+    if data is None and len(given) > 1 and is_table(given[-1]):
+        *given, data = given
+    if len(given) == 1 and isinstance(given[0], list | tuple | Mapping):
+        given = given[0]
+    if not given:
         raise RpylmError("cross_validate() needs at least one fit or formula.")
-    names = (
-        list(given)
-        if isinstance(given, Mapping)
-        else [fit.call.arguments["formula"] for fit in fits]
-    )
-    fits = _on_common_rows(fits)
-    if not all(np.array_equal(fit.observed, fits[0].observed) for fit in fits):
+    listed = list(given.values() if isinstance(given, Mapping) else given)
+    if all(isinstance(model, Model) for model in listed):
+        refuse_unused("without a formula to fit", family=family, env=env)
+    fits = _on_common_rows([_as_fit(model, data, family, env) for model in listed])
+    if not all(np.array_equal(fit._observed(), fits[0]._observed()) for fit in fits):
         warn("The models have different responses, so their errors are on different scales.")
-    frame = fits[0].frame
-    held_out, heading = chosen_split(frame, K, folds, train)
-    if train is None:
-        costs = [_fold_costs(fit, held_out, cost)[0] for fit in fits]
-        return comparison(names, np.array(costs), np.array(list(map(len, held_out))), heading)
-    test, costs = held_out[0], []
-    for fit in fits:
-        pairs = fit.observed[test], predictor_without(fit, held_out)(0)[test]
-        costs.append(
-            np.subtract(*pairs) ** 2
-            if cost is None
-            else np.array([cost(y[None], p[None]) for y, p in zip(*pairs)])
-        )
-    return comparison(names, np.array(costs), np.ones(len(test)), heading)
+    held_out, heading = chosen_split(fits[0]._frame, K, folds, train)
+    names = [fit.call.arguments.get("formula", fit.call.function) for fit in fits]
+    rows = []
+    for name, fit in zip(given if isinstance(given, Mapping) else names, fits):
+        labels = list(fit._candidates()) or [name]
+        if len(fits) > 1 and fit._candidates():
+            labels = [f"{name} [{candidate:g}]" for candidate in labels]
+        scored = zip(labels, *(values.tolist() for values in _errors(fit, held_out, cost)))
+        # A search may reach a size on all the rows, and not in some fold.
+        rows += [row for row in scored if not (fit._candidates() and np.isnan(row[1]))]
+    labels, errors, spreads = map(list, zip(*rows))
+    columns = {"error": errors, "se": nan_as_na(spreads)}
+    return Comparison(labels, columns, [heading], style=plain_cells)

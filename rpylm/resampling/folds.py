@@ -1,22 +1,23 @@
-"""Splitting rows into folds, as each R package does it, and the factors of what is left."""
-
-from collections.abc import Callable, Sequence
-from typing import Any
+"""Splitting rows into folds, as each R package does it."""
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 
+from rpylm.arguments import refuse_unused, whole_number
+from rpylm.core.refits import Folds
 from rpylm.errors import RpylmError
-from rpylm.linalg.factor import merge, weighted_factor
-from rpylm.resampling.sampling import without_replacement
+from rpylm.formula.frame import ModelFrame
+from rpylm.formula.transforms.subscripts import positions, row_selection
+from rpylm.probability.sampling import without_replacement
 
 
-def check_fold_count(count: Any, rows: int) -> int:
-    if not 2 <= count <= rows:
+def check_fold_count(count: object, rows: int) -> int:
+    if (whole := whole_number("The number of folds", count, least=2)) > rows:
         raise RpylmError(
             f"The number of folds must be from 2 to the number of rows, {rows}; got {count}."
         )
-    return round(count)
+    return whole
 
 
 def boot_folds(rows: int, count: int) -> np.ndarray:
@@ -29,44 +30,43 @@ def balanced_folds(rows: int, count: int) -> np.ndarray:
     return without_replacement(rows, rows) % count
 
 
-def given_folds(labels: Any, rows: int) -> np.ndarray:
-    codes, distinct = pd.factorize(np.asarray(labels), sort=True)
-    if len(codes) != rows or len(distinct) < 2 or codes.min() < 0:
+def interleaved_folds(rows: int, count: int) -> np.ndarray:
+    """Shuffled rows dealt out in turn, as in the pls package."""
+    return np.argsort(without_replacement(rows, rows)) % count
+
+
+def given_folds(labels: npt.ArrayLike, frame: ModelFrame, name: str, count: object) -> np.ndarray:
+    """Each row's fold from the user's labels, of which there must be `count` if that is given."""
+    codes, distinct = pd.factorize(np.ravel(frame.on_rows(labels, name)), sort=True)
+    if len(codes) != frame.size or len(distinct) < 2 or codes.min() < 0:
         raise RpylmError(
-            f"The folds need a label for each of the {rows} rows used, of two kinds or more."
+            f"{name} needs a label for each of the {frame.size} rows used, of two kinds or more."
         )
+    if count not in (None, len(distinct)):
+        raise RpylmError(f"{name} makes {len(distinct)} folds, not {count}. Leave out the number.")
     return codes
 
 
-def rows_by_fold(folds: np.ndarray) -> list[np.ndarray]:
+def rows_by_fold(folds: np.ndarray) -> Folds:
     order = np.argsort(folds.astype(np.min_scalar_type(folds.max())), kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(folds[order])) + 1)
+    starts = np.flatnonzero(np.diff(folds[order])) + 1
+    return list(order[:, None]) if len(starts) + 1 == len(order) else np.split(order, starts)
 
 
-def fold_factors(
-    fill: Callable[[np.ndarray, np.ndarray], object],
-    shape: tuple[int, int],
-    held_out: Sequence[np.ndarray],
-    intercept: bool,
-    weights: np.ndarray | None,
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The factors of each fold, and of all other rows. `shape` is that of the transposed [X y]."""
-
-    def factor(rows: np.ndarray) -> np.ndarray:
-        own_weights = None if weights is None else weights[rows]
-        return weighted_factor(
-            lambda part, block: fill(rows[part], block), len(rows), shape[0], intercept, own_weights
-        )
-
-    never_held = np.delete(np.arange(shape[1]), np.concatenate(held_out))
-    factors = [factor(rows) for rows in [*held_out, never_held] if len(rows)]
-    return factors[: len(held_out)], _all_but_each(factors)[: len(held_out)]
-
-
-def _all_but_each(factors: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """For each fold, the factor of all the other folds, by merges from both ends."""
-    before, after = [factors[0][:0]], [factors[0][:0]]
-    for first, last in zip(factors[:-1], reversed(factors)):
-        before.append(merge(before[-1], first))
-        after.append(merge(after[-1], last))
-    return [merge(head, tail) for head, tail in zip(before, reversed(after))]
+def chosen_split(
+    frame: ModelFrame, K: int | None, folds: npt.ArrayLike | None, train: npt.ArrayLike | None
+) -> tuple[Folds, str]:
+    """The rows that each round holds out, and a description."""
+    rows = frame.size
+    if train is not None:
+        refuse_unused("with train=, which is a single split", K=K, folds=folds)
+        choice = row_selection(train, frame.data_index, "train")
+        is_training = np.isin(frame.positions, positions(choice, len(frame.data_index), "train"))
+        if not 0 < len(test := np.flatnonzero(~is_training)) < rows:
+            raise RpylmError("train must choose some of the rows, and leave some for validation.")
+        return [test], f"Validation on {len(test)} of {rows} rows"
+    if folds is None:
+        held_out = rows_by_fold(boot_folds(rows, check_fold_count(10 if K is None else K, rows)))
+    else:
+        held_out = rows_by_fold(given_folds(folds, frame, "folds", K))
+    return held_out, f"{len(held_out)}-fold cross-validation on {rows} rows"

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpylm.errors import RpylmError, choose
-from rpylm.formula.terms import Formula
+from rpylm.arguments import choose
+from rpylm.errors import RpylmError
+from rpylm.formula.language.terms import Formula
 from rpylm.inference.single_terms import Moves, aic_name
 from rpylm.inference.submodels import LinearSubmodels, Submodels
 from rpylm.linalg.least_squares import invert
@@ -75,7 +76,7 @@ def leave_one_out(moves: Moves) -> np.ndarray:
     pulls = (-np.repeat(sign[:, 0], size[1:]) * effect[rank:])[:, None]
     involved = np.flatnonzero(recipe.any(axis=0))
     recipe, totals = recipe[:, involved], np.zeros(len(size))
-    for rows, block in space.design.blocks(frame.variables, frame.size):
+    for rows, block in frame.rows(space.design).blocks():
         directions = recipe @ (block if len(involved) == len(block) else block[involved])
         response = target[rows]
         if frame.weights is not None:

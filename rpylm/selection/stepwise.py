@@ -4,14 +4,17 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from rpylm.errors import RpylmError, choose, warn
-from rpylm.formula.frame import model_frame
-from rpylm.formula.scope import Caller
-from rpylm.formula.terms import Formula, Term, term_label
+from rpylm.arguments import choose
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError, quietly, warn
+from rpylm.formula.frame import ModelFrame
+from rpylm.formula.language.terms import Formula, Term, term_label
+from rpylm.formula.names import Env, Known
+from rpylm.formula.revising import revised
 from rpylm.inference.scopes import (
     absent_from,
     addable,
@@ -20,25 +23,33 @@ from rpylm.inference.scopes import (
     scope_formula,
     widened,
 )
-from rpylm.inference.single_terms import Moves, Scope, check_range, chosen_test, score_moves
+from rpylm.inference.single_terms import Moves, check_range, chosen_test, score_moves
 from rpylm.inference.submodels import Submodels, submodels
-from rpylm.models.fit import Fit, require_fit
-from rpylm.models.linear import LinearFit
-from rpylm.models.updating import extended_recipe
+from rpylm.models.fit import RegressionFit, Scope, regression_of
+from rpylm.models.regression import LinearRegression, Regression
 from rpylm.printing.numbers import Number, format_number, round_all
-from rpylm.printing.result import verb
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
 from rpylm.selection.criteria import Criterion, criterion_for, criterion_name
 
-SomeFit = TypeVar("SomeFit", bound=Fit)
-Limits = Scope | Mapping[str, Scope | None] | None
+SomeFit = TypeVar("SomeFit", bound=RegressionFit)
+
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Axes, Where
 
 
 class StepPath(Table):
     """The moves of a search. Row 0 is the starting model."""
 
-    plot = verb("plot")
+    def plot(self, *, ax: "Where" = None) -> "Axes":
+        """The criterion after each move.
+
+        >>> step(lm("mpg ~ .", data("mtcars")), trace=0).path.plot().get_ylabel()
+        'AIC'
+        """
+        from rpylm.plots.selection import draw_path
+
+        return draw_path(self, ax)
 
     def report_cells(self) -> tuple[Sequence[str], Mapping[str, Sequence[str]], Sequence[str]]:
         numbers = {name: values for name, values in self.numbers.items() if name != "Step"}
@@ -150,9 +161,9 @@ def _aliased_drop(moves: Moves) -> int:
     return int(np.flatnonzero(moves.ranks[: len(moves.dropped) + 1] == moves.ranks[0])[-1])
 
 
-def _can_saturate(fit: Fit, scale: float) -> bool:
+def _can_saturate(fit: Regression, scale: float) -> bool:
     """Whether a saturated model has a score. If the dispersion is estimated its AIC is -inf."""
-    return fit.family.fixed_dispersion or (scale > 0 and isinstance(fit, LinearFit))
+    return fit.family.fixed_dispersion or (scale > 0 and isinstance(fit, LinearRegression))
 
 
 def _by_criterion(
@@ -209,7 +220,7 @@ def _by_p_value(
     search.candidates(False, False)
 
 
-def _limits(fit: Fit, scope: Limits) -> tuple[Sequence[Term], Formula]:
+def _limits(fit: Regression, scope: Scope | None) -> tuple[Sequence[Term], Formula]:
     formula = fit.frame.formula
     bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
     if stray := set(bounds) - {"lower", "upper"}:
@@ -223,9 +234,9 @@ def _limits(fit: Fit, scope: Limits) -> tuple[Sequence[Term], Formula]:
     return lower, upper
 
 
-def _check_start(fit: Fit, criterion: str, scale: float) -> None:
-    is_linear = isinstance(fit, LinearFit)
-    is_perfect = isinstance(fit, LinearFit) and fit.is_essentially_perfect()
+def _check_start(fit: Regression, criterion: str, scale: float) -> None:
+    is_linear = isinstance(fit, LinearRegression)
+    is_perfect = isinstance(fit, LinearRegression) and fit.is_essentially_perfect()
     if (is_perfect or not fit.df_residual) and not _can_saturate(fit, scale):
         raise RpylmError(
             "The starting model is saturated or fits perfectly, "
@@ -236,37 +247,36 @@ def _check_start(fit: Fit, criterion: str, scale: float) -> None:
         raise RpylmError(f"This {fit.family.name} fit has no AIC. Search with criterion='p'.")
 
 
-def _warn_of_lost_rows(start: Fit, best: Fit) -> None:
+def _warn_of_lost_rows(start: ModelFrame, best: ModelFrame) -> None:
     """Rows that were missing only in variables that the search dropped are still left out."""
-    formula = best.frame.formula
-    if not start.frame.omitted or set(start.frame.formula.predictors) <= set(formula.predictors):
+    if start.complete is None or set(start.formula.predictors) <= set(best.formula.predictors):
         return
-    caller = Caller()
     try:
-        available = model_frame(extended_recipe(best, formula, caller)).size
+        with quietly():
+            available = revised(best, best.formula, Known({}), usable=None).size
     except RpylmError:  # the other rows are of no use to this model either
         return
-    finally:
-        caller.release()
-    if available > best.frame.size:
+    if available > best.size:
         warn(
-            f"The search and its result use only {best.frame.size} rows, because variables that it "
+            f"The search and its result use only {best.size} rows, because variables that it "
             f"dropped have missing values. update(result) refits it on all {available} that it can."
         )
 
 
 def step(
     fit: SomeFit,
-    scope: Limits = None,
+    scope: Scope | None = None,
     scale: float = 0,
     direction: str | None = None,
     trace: int = 1,
+    *,
     steps: int = 1000,
     k: float | None = None,
     test: str | None = None,
     criterion: str = "AIC",
     alpha_enter: float | None = None,
     alpha_drop: float | None = None,
+    env: Env | None = None,
 ) -> SomeFit:
     """Search stepwise from `fit`, and return the chosen fit, whose `path` lists the moves.
 
@@ -290,13 +300,15 @@ def step(
     direction = direction or ("backward" if scope is None else "both")
     direction = choose("direction", direction, ("both", "backward", "forward"))
     backward, forward = direction != "forward", direction != "backward"
-    lower, upper = _limits(require_fit(fit, "step"), scope)
-    if not backward and not absent_from(upper.terms, fit.design.terms):
+    lower, upper = _limits(solved := regression_of(fit, "step"), scope)
+    if not backward and not absent_from(upper.terms, solved.design.terms):
         warn(
             'A forward search has nothing to add. Give a scope, as in step(small, scope="~ a + b").'
         )
-    test = chosen_test(fit, test)
-    start, frame = widened(fit, upper) if forward or name == "Cp" else (fit, fit.frame)
+    test = chosen_test(solved, test)
+    start, frame, caller = solved, solved.frame, Caller(env)
+    if forward or name == "Cp":
+        start, frame = widened(solved, upper, caller)
     _check_start(start, name, scale)
     space = submodels(start, frame)
     if forward:
@@ -315,9 +327,8 @@ def step(
         _by_criterion(search, backward, forward, steps, test, scale)
     formula = search.formula()
     call = replace(fit.call, arguments={**fit.call.arguments, "formula": formula.text})
-    best = fit.refit(frame.with_formula(formula), call)
-    best.path = search.path()
-    _warn_of_lost_rows(fit, best)
+    best = fit._on(frame.with_formula(formula), call, path=search.path().numbers)
+    _warn_of_lost_rows(solved.frame, best._frame)
     return best
 
 

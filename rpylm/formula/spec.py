@@ -1,0 +1,171 @@
+"""All that a model needs to build its design on any data. It holds no rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rpylm.errors import RpylmError
+from rpylm.formula.columns import labelled
+from rpylm.formula.data import Columns, Data, read_columns
+from rpylm.formula.design import CodedTerm, Design, DesignRows, Part, code_terms
+from rpylm.formula.evaluation import Training
+from rpylm.formula.language.syntax import Node
+from rpylm.formula.language.terms import Formula
+from rpylm.formula.matrices import matching_columns
+from rpylm.formula.newdata import NewDataEvaluator
+from rpylm.formula.transforms.contrasts import coding_for, default_contrast
+from rpylm.formula.values import Factor, Matrix, Variable, is_missing, numeric
+from rpylm.linalg.rows import AfterOnes, MatrixRows, Rows
+
+_SINGLE_PRECISION = float(np.finfo(np.float32).eps)
+_LEARN_ONLY_LEVELS = ("factor(", "as.factor(", "C(", "relevel(", "ordered(", "as.ordered(")
+_LEARN_ONLY_A_BASIS = ("poly(", "scale(", "center(", "standardize(")
+
+
+@dataclass
+class Points:
+    """Rows to predict. `index` is None if they came without labels."""
+
+    rows: Rows
+    offset: np.ndarray | float
+    index: pd.Index | None
+    missing: np.ndarray | None = None
+    padding: np.ndarray | None = None  # which entries of `index` these rows are, if not all
+
+    def linear_predictor(self, slopes: np.ndarray) -> np.ndarray:
+        values = self.rows.times(slopes)
+        values += self.offset
+        if self.missing is not None:
+            values[..., self.missing] = np.nan
+        return values
+
+    def label(self, values: np.ndarray, columns: Sequence[str] | None = None) -> Any:
+        """A Series or DataFrame. Unlabelled rows stay so, lest pandas line them up wrongly."""
+        if self.missing is not None and self.missing.any():
+            values = values if values.dtype.kind == "f" else values.astype(object)
+            values[self.missing] = np.nan
+        return values if self.index is None else labelled(values, self.index, columns, self.padding)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSpec:
+    """A model's terms, its factors' levels and codings, and what its transforms learnt."""
+
+    formula: Formula
+    shapes: Mapping[str, Variable]  # each variable, on no rows
+    training: Training
+    contrasts: Mapping[str, object]
+    offset: Node | bool  # the `offset=` expression, or else whether an array was given
+    from_matrix: str  # for predictors given as a matrix, new ones match by "name" or "position"
+
+    @cached_property
+    def factors(self) -> frozenset[str]:
+        return frozenset(k for k in self.formula.predictors if isinstance(self.shapes[k], Factor))
+
+    def _part(self, label: str) -> Part:
+        shape = self.shapes[label]
+        if isinstance(shape, Factor):
+            coding = coding_for(self.contrasts.get(label, default_contrast(shape)), shape.levels)
+            return Part(label, [label + end for end in coding.suffixes], shape.levels, coding)
+        names: Sequence[str] = [label]
+        if isinstance(shape, Matrix) and self.from_matrix:
+            names = shape.suffixes
+        elif isinstance(shape, Matrix) and len(shape.suffixes) != 1:
+            names = [label + end for end in shape.suffixes]
+        is_single = self.formula.variables[label].key in self.training.single
+        return Part(label, names, noise=_SINGLE_PRECISION if is_single else 0)
+
+    def design_of(self, coded: Sequence[CodedTerm], intercept: bool) -> Design:
+        labels = {label for term, _ in coded for label in term}
+        return Design({label: self._part(label) for label in labels}, coded, intercept)
+
+    @cached_property
+    def design(self) -> Design:
+        formula = self.formula
+        coded = code_terms(formula.terms, self.factors, formula.intercept)
+        return self.design_of(coded, formula.intercept)
+
+    def predictor_design(self) -> Design:
+        """For methods that centre the predictors: the columns follow an intercept in any case."""
+        if not self.formula.terms or self.formula.offsets or self.offset:
+            raise RpylmError("This method needs at least one predictor, and no offset.")
+        return self.design if self.formula.intercept else self.design_of(self.design.coded, True)
+
+    def evaluate(self, data: Data | Columns, labels: Sequence[str]) -> dict[str, Variable]:
+        """Some of the variables on other data, with the levels and widths that they had."""
+        evaluator = NewDataEvaluator(self.training, read_columns(data, "newdata"))
+        return {k: evaluator.like(self.formula.variables[k], self.shapes[k]) for k in labels}
+
+    def _offset_on(self, columns: Columns) -> np.ndarray | float:
+        if self.offset is True:
+            raise RpylmError(
+                "The offset was given as an array, so newdata can't supply it. "
+                'Fit with offset="name" or with offset(name) in the formula.'
+            )
+        nodes = [self.formula.variables[label] for label in self.formula.offsets]
+        if isinstance(self.offset, Node):
+            nodes.append(self.offset)
+        total: np.ndarray | float = 0.0
+        for node in nodes:
+            value = NewDataEvaluator(self.training, columns).like(node, np.empty(0))
+            total = total + numeric(value).ravel()
+        return total
+
+    def points(self, newdata: Data | Columns | np.ndarray, design: Design | None = None) -> Points:
+        """The rows of new data. Given a `design` of some of the terms, they may be a matrix."""
+        if design and not isinstance(newdata, Columns) and self._is_design(newdata):
+            return self._matrix_points(newdata, design)
+        design, columns = design or self.design, read_columns(newdata, "newdata")
+        variables = self.evaluate(columns, list({v: None for term in design.terms for v in term}))
+        size = len(columns.index)
+        missing = np.zeros(size, bool)
+        for value in variables.values():
+            missing |= is_missing(value)
+        rows = DesignRows(design, variables, size, None)
+        return Points(rows, self._offset_on(columns), columns.index, missing)
+
+    def _is_design(self, newdata: object) -> bool:
+        """Whether new data is already the columns of `model_matrix`, less the intercept."""
+        if self.from_matrix or isinstance(newdata, np.ndarray):
+            return True
+        names = self.design.names[self.design.intercept :]
+        if not isinstance(newdata, pd.DataFrame) or newdata.shape[1] != len(names):
+            return False
+        given = newdata.columns.tolist()
+        return given == names and not set(self.training.per_row.values()) <= set(given)
+
+    def _matrix_points(self, newdata: object, design: Design) -> Points:
+        if self.offset or self.formula.offsets:
+            raise RpylmError("The model has an offset, so newdata must be a DataFrame that has it.")
+        whole = self.design
+        names = whole.names[whole.intercept :]
+        values, index, missing = matching_columns(newdata, names, self.from_matrix != "position")
+        if design.terms != whole.terms:
+            terms = [whole.terms.index(term) + 1 for term in design.terms]
+            values = values[:, np.isin(whole.assign[whole.intercept :], terms)]
+        rows = AfterOnes(values.T) if design.intercept else MatrixRows(values.T, intercept=False)
+        return Points(rows, 0.0, index, missing)
+
+    def is_settled(self, by_column: bool = False) -> bool:
+        """Whether any training rows would give the same span, or `by_column` the same columns."""
+        training, formula = self.training, self.formula
+        if training.opaque or any(not text.startswith("c(") for text in training.frozen):
+            return False
+        terms = set(map(frozenset, formula.terms))
+        if formula.intercept:
+            terms.add(frozenset())
+        for text, learnt in training.memory.items():
+            if text.startswith(_LEARN_ONLY_LEVELS) or not learnt:
+                continue
+            if by_column or not text.startswith(_LEARN_ONLY_A_BASIS):
+                return False
+            # A change of basis leaves the span alone only if the terms below it are in the model.
+            holders = [label for label in formula.variables if text in label]
+            is_absorbed = all(term - {text} in terms for term in terms if text in term)
+            if holders != [text] or text == formula.response or not is_absorbed:
+                return False
+        return True

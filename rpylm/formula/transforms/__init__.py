@@ -1,0 +1,1 @@
+"""The operators, functions and codings that a formula may use."""

@@ -1,0 +1,116 @@
+"""A source of the rows of a design matrix, which hands them out in blocks as often as asked."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rpylm.linalg.factor import row_blocks, weighted_factor
+from rpylm.linalg.triangle import Triangle
+
+Chosen = slice | np.ndarray  # some rows, by position
+ALL = slice(None)
+
+
+class Rows:
+    """A subclass supplies `fill`. Blocks are transposed, so that a column is contiguous."""
+
+    def __init__(
+        self, size: int, width: int, intercept: bool, noise: np.ndarray | None = None
+    ) -> None:
+        self.size, self.width, self.intercept, self.noise = size, width, intercept, noise
+
+    def fill(self, chosen: Chosen, block: np.ndarray) -> None:
+        """Write the chosen rows into the top of `block`."""
+        raise NotImplementedError
+
+    def check(self) -> None:
+        """Raise if the rows are no longer what they were. Each pass over them starts here."""
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Each block is overwritten by the next."""
+        self.check()
+        for chosen, block in row_blocks(self.size, self.width):
+            self.fill(chosen, block)
+            yield chosen, block
+
+    def matrix(self, chosen: Chosen = ALL) -> np.ndarray:
+        """The chosen rows at once. Not to be written to."""
+        self.check()
+        size = len(range(self.size)[chosen] if isinstance(chosen, slice) else chosen)
+        self.fill(chosen, matrix := np.empty((self.width, size)))
+        return matrix
+
+    def held(self) -> "MatrixRows":
+        """The same rows in memory, for work that passes over them many times."""
+        return MatrixRows(self.matrix(), self.intercept, self.noise)
+
+    def times(self, slopes: np.ndarray) -> np.ndarray:
+        """X times a vector of slopes, or times each row of a matrix of them."""
+        product = np.empty((*slopes.shape[:-1], self.size))
+        for chosen, block in self.blocks():
+            product[..., chosen] = slopes @ block
+        return product
+
+    def triangle(
+        self, target: np.ndarray, weights: np.ndarray | None = None, only: np.ndarray | None = None
+    ) -> Triangle:
+        """Reduce the weighted `[X target]` in one pass, over all the rows or `only` some."""
+
+        def fill(part: slice, block: np.ndarray) -> None:
+            chosen = part if only is None else only[part]
+            self.fill(chosen, block)
+            block[-1] = target[chosen]
+
+        self.check()
+        size = self.size if only is None else len(only)
+        if only is not None and weights is not None:
+            weights = weights[only]
+        factor = weighted_factor(fill, size, self.width + 1, self.intercept, weights)
+        return Triangle(factor, size, self.intercept, self.noise)
+
+
+class MatrixRows(Rows):
+    """Rows held in memory, as `columns` with one in each of its rows."""
+
+    def __init__(self, columns: np.ndarray, intercept: bool, noise: np.ndarray | None = None):
+        super().__init__(columns.shape[1], len(columns), intercept, noise)
+        self._columns = columns
+
+    def fill(self, chosen: Chosen, block: np.ndarray) -> None:
+        copy_rows(self._columns, chosen, block[: self.width])
+
+    def matrix(self, chosen: Chosen = ALL) -> np.ndarray:
+        return self._columns[:, chosen] if isinstance(chosen, slice) else super().matrix(chosen)
+
+    def times(self, slopes: np.ndarray) -> np.ndarray:
+        return slopes @ self._columns
+
+    def on_rows(self, chosen: Chosen) -> "MatrixRows":
+        return MatrixRows(self.matrix(chosen), self.intercept, self.noise)
+
+    def on_columns(self, columns: list[int]) -> "MatrixRows":
+        noise = None if self.noise is None else self.noise[columns]
+        return MatrixRows(self._columns[columns], self.intercept and columns[:1] == [0], noise)
+
+
+class AfterOnes(Rows):
+    """An intercept, then `columns`, which are not copied to make room for it."""
+
+    def __init__(self, columns: np.ndarray) -> None:
+        super().__init__(columns.shape[1], len(columns) + 1, intercept=True)
+        self._columns = columns
+
+    def fill(self, chosen: Chosen, block: np.ndarray) -> None:
+        block[0] = 1
+        copy_rows(self._columns, chosen, block[1 : self.width])
+
+    def times(self, slopes: np.ndarray) -> np.ndarray:
+        return slopes[..., 1:] @ self._columns + slopes[..., :1]
+
+
+def copy_rows(columns: np.ndarray, chosen: Chosen, out: np.ndarray) -> None:
+    """Gather along whichever way the values lie in memory."""
+    if isinstance(chosen, slice) or not columns.flags.c_contiguous:
+        out[:] = columns.T[chosen].T
+    else:
+        columns.take(chosen, axis=1, out=out, mode="clip")  # "raise" would buffer

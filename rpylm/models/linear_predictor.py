@@ -1,0 +1,206 @@
+"""Models whose mean is a function of X times the coefficients. One needs only its `estimates`."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+
+from rpylm.arguments import choose
+from rpylm.core.estimates import Estimates, Parm
+from rpylm.core.model import Model
+from rpylm.formula.columns import labelled, name_index
+from rpylm.formula.data import Columns, Data, PerRow
+from rpylm.formula.interchange import DesignInfo, design_info
+from rpylm.formula.spec import Points
+from rpylm.formula.values import Factor
+from rpylm.models.links import LINKS, Link
+from rpylm.models.prediction import Prediction, predictions, term_effects
+from rpylm.printing.layout import vector_lines
+from rpylm.printing.numbers import format_numbers, nan_as_na
+from rpylm.printing.table import TIDY_NAMES
+
+Scale = Literal["link", "response"]
+
+
+class LinearPredictor(Model):
+    """A subclass defines `_fit`, `estimates`, `summary` and `_lines`."""
+
+    _link: Link = LINKS["identity"]
+    _default_residuals = "working"
+    _has_errors = True  # added to the mean, so that there are prediction intervals
+
+    def estimates(self) -> Estimates:
+        """The coefficients, their covariance and the degrees of freedom for testing them.
+
+        >>> lm("dist ~ speed", data("cars")).estimates().errors.round(3).tolist()
+        [6.758, 0.416]
+        """
+        raise NotImplementedError
+
+    def _sigma(self) -> float:
+        """The spread of the errors."""
+        raise NotImplementedError
+
+    def _likelihood(self) -> tuple[float, int]:
+        """The maximised log-likelihood, and the number of parameters in it."""
+        raise NotImplementedError
+
+    def _criteria(self) -> dict[str, object]:
+        value, count = self._likelihood()
+        penalties = {"AIC": 2, "BIC": math.log(self._nobs())}
+        return {"logLik": value} | {name: k * count - 2 * value for name, k in penalties.items()}
+
+    @cached_property
+    def _link_values(self) -> np.ndarray:
+        return self._frame.points().linear_predictor(self.estimates().slopes)
+
+    def _residual_values(self, kind: str) -> np.ndarray:
+        residuals = self._observed() - self._link_values
+        if kind in ("pearson", "deviance"):
+            residuals *= np.sqrt(self._frame.weights_or_ones())
+        return residuals
+
+    def _per_row(self, values: np.ndarray) -> pd.Series:
+        return labelled(values.copy(), self._frame.index)
+
+    @property
+    def coefficients(self) -> pd.Series:
+        """The estimates by name. An aliased one is NaN."""
+        estimates = self.estimates()
+        return labelled(estimates.coefficients.copy(), name_index(estimates.names))
+
+    @property
+    def fitted_values(self) -> pd.Series:
+        """The fitted mean of each row used."""
+        return self._per_row(self._link.inverse(self._link_values))
+
+    @property
+    def residuals(self) -> pd.Series:
+        """Observed less fitted values; for a glm, the working residuals."""
+        return labelled(self._residual_values("working"), self._frame.index)
+
+    coef, fitted, resid = coefficients, fitted_values, residuals
+
+    @property
+    def rank(self) -> int:
+        """The number of coefficients that aren't aliased."""
+        return len(self.estimates().kept)
+
+    @property
+    def df_residual(self) -> int:
+        """The rows of non-zero weight, less the rank."""
+        return self._nobs() - self.rank
+
+    @property
+    def deviance(self) -> float:
+        """For least squares, the residual sum of squares."""
+        return float((self._residual_values("deviance") ** 2).sum())
+
+    @property
+    def assign(self) -> np.ndarray:
+        """Each coefficient's term, counted from 1; 0 is the intercept."""
+        return self.spec.design.assign.copy()
+
+    @property
+    def xlevels(self) -> dict[str, list[str]]:
+        """The levels of each factor."""
+        shapes = {label: self.spec.shapes[label] for label in self.spec.formula.predictors}
+        return {label: list(v.levels) for label, v in shapes.items() if isinstance(v, Factor)}
+
+    @property
+    def model(self) -> pd.DataFrame:
+        """The model frame: each variable on the rows used."""
+        return self._frame.table()
+
+    @property
+    def design_info(self) -> DesignInfo:
+        """The design for patsy, whose `build_design_matrices` can build it on new rows."""
+        return design_info(self.spec)
+
+    @overload
+    def predict(self, newdata: Data | None = None, type: Scale | None = None) -> pd.Series: ...
+    @overload
+    def predict(
+        self, newdata: Data | None = None, *, se_fit: Literal[True], **options: object
+    ) -> Prediction: ...
+    @overload
+    def predict(self, newdata: Data | None = None, *more: Any, **options: Any) -> pd.DataFrame: ...
+    def predict(  # type: ignore[misc]
+        self,
+        newdata: Data | None = None,
+        type: str | bool | None = None,
+        se_fit: bool = False,
+        *,
+        interval: str | None = None,
+        level: float | None = None,
+        terms: str | Sequence[str] | None = None,
+        weights: PerRow | None = None,
+        se: bool = False,
+    ) -> pd.Series | pd.DataFrame | Prediction:
+        """Predictions for the rows of `newdata`, or else for those fitted.
+
+        `type` is "link" (the default), "response", or "terms" for the part due to each of `terms`.
+        `interval` is "confidence" or "prediction", at `level` (0.95); it adds the columns `lwr` and
+        `upr`, and `weights` are those of the new rows. `se_fit=True` (or `se`) gives a result with
+        the fields `fit`, `se_fit`, `df` and `residual_scale`.
+
+        >>> lm("dist ~ speed", data("cars")).predict({"speed": 20}, interval="prediction").round(1)
+            fit   lwr   upr
+        0  61.1  29.6  92.5
+        """
+        if isinstance(type, bool):  # R's predict has se.fit in third place for lm
+            type, se_fit = None, type
+        return predictions(self, newdata, type, se_fit or se, interval, level, terms, weights)
+
+    def _check_estimable(self, points: Points) -> None:
+        """A model that allows aliased coefficients warns of rows that depend on them."""
+
+    def _expected(self, newdata: Columns | None, candidates: Sequence[Any]) -> np.ndarray:
+        points = self.spec.points(newdata) if newdata else self._frame.points()
+        return self._link.inverse(points.linear_predictor(self.estimates().slopes))[None]
+
+    def confint(self, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
+        """Confidence intervals for all the coefficients, or those in `parm`.
+
+        >>> lm("dist ~ speed", data("cars")).confint("speed").round(3)
+               2.5 %  97.5 %
+        speed  3.097   4.768
+        """
+        return self.estimates().intervals(parm, level)
+
+    def _coef(self) -> pd.Series:
+        return self.coefficients
+
+    def _vcov(self) -> pd.DataFrame:
+        estimates = self.estimates()
+        names = name_index(estimates.names)
+        return labelled(estimates.covariance, names, estimates.names)
+
+    def _fitted(self) -> pd.Series:
+        return self._frame.by_row(self._link.inverse(self._link_values).copy())
+
+    def _residuals(self, type: str | None = None) -> Any:
+        kinds = ("response", "working", "pearson", "deviance", "partial")
+        kind = choose("type", type or self._default_residuals, kinds)
+        if kind != "partial":
+            return self._frame.by_row(self._residual_values(kind))
+        effects, _, _ = term_effects(self, self._frame.rows())
+        partial = effects + self._residual_values("working")[:, None]
+        return self._frame.by_row(partial, self.spec.formula.term_labels)
+
+    def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+        estimates = self.estimates()
+        columns = {TIDY_NAMES[name]: values for name, values in estimates.tests().items()}
+        if conf_int:
+            columns["conf.low"], columns["conf.high"] = self.confint(level=conf_level).to_numpy().T
+        return pd.DataFrame({"term": estimates.names, **columns})
+
+    def _coefficient_lines(self, digits: int = 4, gap: int = 2) -> list[str]:
+        estimates = self.estimates()
+        if not estimates.names:
+            return ["No coefficients"]
+        cells = format_numbers(nan_as_na(estimates.coefficients.tolist()), digits)
+        return ["Coefficients:", *vector_lines(estimates.names, cells, gap)]

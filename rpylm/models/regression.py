@@ -1,0 +1,208 @@
+"""A solved regression, as arrays. `lm` and `glm` fits show it to users, and inference reads it."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rpylm.core.estimates import Estimates
+from rpylm.core.refits import Folds, LeftOut, Refit, fold_triangles, other_rows
+from rpylm.errors import warn
+from rpylm.formula.design import Design
+from rpylm.formula.frame import ModelFrame
+from rpylm.formula.values import numeric_response
+from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
+from rpylm.models.families import Family, gaussian, normal_log_likelihood
+from rpylm.printing.statistics import Columns
+from rpylm.probability.distributions import pf
+
+_ILL_CONDITIONED = 300
+_WORTH_REFINING = 20_000  # cells of the design
+
+
+class Regression:
+    """What linear and generalised linear models share. A subclass sets these by solving."""
+
+    family: Family
+    solution: LeastSquares
+    observed: np.ndarray  # the response as numbers
+    case_weights: np.ndarray | None  # as the user gave them, times any binomial totals
+    solver_weights: np.ndarray | None  # those of the last least-squares step
+    deviance: float
+    tol = TOLERANCE
+    is_exact: bool  # whether its t and F tests are, and not only for large samples
+
+    def __init__(self, frame: ModelFrame, design: Design | None = None) -> None:
+        self.frame, self.design = frame, design or frame.spec.design
+        self.rows = frame.rows(self.design)
+
+    def on(self, frame: ModelFrame) -> Self:
+        """The same model, solved on other rows."""
+        raise NotImplementedError
+
+    def log_likelihood(self) -> float:
+        raise NotImplementedError
+
+    def residual_values(self, kind: str) -> np.ndarray:
+        """Residuals of one of the kinds response, working, pearson and deviance."""
+        raise NotImplementedError
+
+    @cached_property
+    def link_values(self) -> np.ndarray:
+        return self.frame.plus_offset(self.rows.times(self.solution.slopes))
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        return self.family.link.inverse(self.link_values)
+
+    @cached_property
+    def nobs(self) -> int:
+        weights = self.case_weights
+        return self.frame.size if weights is None else int(np.count_nonzero(weights))
+
+    @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs - self.rank
+
+    @property
+    def dispersion(self) -> float:
+        return self.deviance / self.df_residual if self.df_residual else math.nan
+
+    @property
+    def parameters(self) -> int:
+        return self.rank + self.family.counts_dispersion
+
+    @property
+    def kept_names(self) -> list[str]:
+        return [self.design.names[column] for column in self.solution.kept.tolist()]
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        solution = self.solution
+        coefficients = solution.spread(solution.slopes[solution.kept])
+        root = solution.inverse * math.sqrt(self.dispersion)
+        df = math.inf if self.family.fixed_dispersion else self.df_residual
+        return Estimates(self.design.names, coefficients, root, df, self.is_exact)
+
+    def orthonormal_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """The Q of the weighted design's QR, transposed, in blocks of rows."""
+        for rows, block in self.rows.blocks():
+            orthonormal = self.solution.whiten(block)
+            if self.solver_weights is not None:
+                orthonormal *= np.sqrt(self.solver_weights[rows])
+            yield rows, orthonormal
+
+    @cached_property
+    def leverages(self) -> np.ndarray:
+        hat = np.empty(self.frame.size)
+        for rows, orthonormal in self.orthonormal_blocks():
+            np.einsum("ij,ij->j", orthonormal, orthonormal, out=hat[rows])
+        hat[hat > 1 - self.solution.rounding(self.frame.size)] = 1
+        return hat
+
+    # Shortcuts for cross-validation, which hold when the design is the same in every fold.
+
+    def refits(self, folds: Folds) -> Iterator[Refit]:
+        """Least squares on merged triangles, or from the leverages for one row at a time."""
+        frame, rows = self.frame, self.rows.held()
+        if len(folds) == frame.size:
+            slopes = iter(self._slopes_without_each()[np.concatenate(folds)])
+        else:
+            target = frame.less_offset(self.observed)
+            _, training = fold_triangles(rows, target, self.case_weights, folds)
+            slopes = (self._slopes_from(triangle.solve(self.tol)) for triangle in training)
+        return (Refit.linear(rows, each, frame.offset) for each in slopes)
+
+    def _slopes_from(self, part: LeastSquares) -> np.ndarray:
+        if part.rank < self.rank:
+            warn("Without some rows the fit is rank-deficient, so their predictions are arbitrary.")
+        return part.slopes
+
+    def _slopes_without_each(self) -> np.ndarray:
+        """Leaving out row i moves the slopes by (X'WX)^-1 x w r / (1 - h), unless h is 1."""
+        solution, weights, hat = self.solution, self.case_weights, self.leverages
+        pulls = (self.observed - self.means) / np.where(hat < 1, 1 - hat, np.inf)
+        if weights is not None:
+            pulls *= weights
+        slopes = np.tile(solution.slopes, (self.frame.size, 1))
+        moves = solution.inverse @ solution.whiten(self.rows.matrix()) * pulls
+        slopes[:, solution.kept] -= moves.T
+        target = self.frame.less_offset(self.observed)
+        for row in np.flatnonzero(hat == 1):
+            others = self.rows.triangle(target, weights, other_rows(len(hat), row))
+            slopes[row] = self._slopes_from(others.solve(self.tol))
+        return slopes
+
+    def left_out(self) -> LeftOut | None:
+        slopes, target = self._slopes_without_each(), self.frame.less_offset(self.observed)
+        errors = target - np.einsum("ij,ji->i", slopes, self.rows.matrix())
+        counted = None if self.case_weights is None else np.sign(self.case_weights)
+        overall = self.rows.triangle(target, counted).squared_errors(slopes) / self.nobs
+        return LeftOut(errors, overall)
+
+
+class LinearRegression(Regression):
+    family = gaussian()
+    is_exact = True
+
+    def __init__(self, frame: ModelFrame, tol: float = TOLERANCE, design: Design | None = None):
+        self.observed = numeric_response(frame.response, frame.formula.response)
+        super().__init__(frame, design)
+        self.tol = tol
+        self.case_weights = self.solver_weights = frame.weights
+        target = frame.less_offset(self.observed)
+        self.triangle = self.rows.triangle(target, frame.weights)
+        self.solution = self.triangle.solve(tol)
+        self.deviance = self.solution.rss if self.df_residual else 0.0
+        is_small = frame.size * self.design.width <= _WORTH_REFINING
+        if self.solution.condition > _ILL_CONDITIONED and is_small:
+            self.solution.refine(self.rows.matrix(), target, frame.weights)
+
+    def on(self, frame: ModelFrame) -> Self:
+        return type(self)(frame, self.tol)
+
+    def residual_values(self, kind: str) -> np.ndarray:
+        residuals, weights = self.observed - self.link_values, self.case_weights
+        if weights is not None and kind in ("pearson", "deviance"):
+            residuals *= np.sqrt(weights)
+        if not self.df_residual:  # the fit passes through every row that has weight
+            residuals[self.frame.weights_or_ones() > 0] = 0
+        return residuals
+
+    def log_likelihood(self) -> float:
+        return normal_log_likelihood(self.deviance, self.case_weights, self.nobs)
+
+    def is_essentially_perfect(self) -> bool:
+        effects = self.solution.effects
+        return self.df_residual > 0 and self.dispersion <= 1e-28 * (effects @ effects) / self.nobs
+
+    def warn_if_perfect(self) -> None:
+        if self.is_essentially_perfect():
+            warn(
+                "This is an essentially perfect fit, so its tests are only rounding error. "
+                "Is the response, or something computed from it, among the predictors?"
+            )
+
+    def sequential_squares(self) -> tuple[list[str], Columns]:
+        """Each term's sum of squares after those before it. Wholly aliased terms have no row."""
+        self.warn_if_perfect()
+        owners, labels = self.design.assign[self.solution.kept], self.frame.formula.term_labels
+        df = np.bincount(owners, minlength=1)[1:]
+        present = np.flatnonzero(df)
+        squares = np.bincount(owners, self.solution.effects**2, 1)[1:][present]
+        df = df[present]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            statistics = squares / df / self.dispersion
+        return [labels[term] for term in present.tolist()] + ["Residuals"], {
+            "Df": [*df.tolist(), self.df_residual],
+            "Sum Sq": [*squares.tolist(), self.deviance],
+            "Mean Sq": [*(squares / df).tolist(), self.dispersion],
+            "F value": [*statistics.tolist(), None],
+            "Pr(>F)": [*pf(statistics, df, self.df_residual, lower_tail=False).tolist(), None],
+        }

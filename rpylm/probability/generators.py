@@ -1,0 +1,224 @@
+"""`set_seed` and the random generators, which follow R's draw for draw."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy
+
+from rpylm.arguments import choose
+from rpylm.errors import RpylmError
+from rpylm.probability import variates
+from rpylm.probability.stream import Uniform, the_stream
+
+_CHUNK = 16384  # stays in the processor's cache
+_LARGEST_INTEGER = 2**31 - 1
+
+
+def set_seed(seed: int, *, sample_kind: str = "Rejection") -> None:
+    """Start R's stream. Books from before R 3.6 need `sample_kind="Rounding"`.
+
+    NumPy's own random state is not touched.
+
+    >>> set_seed(1)
+    >>> runif(2).round(4).tolist()
+    [0.2655, 0.3721]
+    """
+    kind = choose("sample_kind", sample_kind, ("Rejection", "Rounding"))
+    if not isinstance(seed, int | float | np.number) or not abs(seed) <= _LARGEST_INTEGER:
+        raise RpylmError(
+            f"A seed is a whole number of size at most {_LARGEST_INTEGER}, not {seed!r}."
+        )
+    stream = the_stream()
+    with stream.lock:
+        stream.seed(int(seed))
+        stream.rounding = kind == "Rounding"
+
+
+def _parameters(n: Any, **named: Any) -> tuple[int, list[Any]]:
+    """How many draws, and each parameter as one number or recycled to that length, as in R."""
+    count = n if isinstance(n, int) else int(n) if np.ndim(n) == 0 else len(n)
+    if count < 0:
+        raise RpylmError(f"n must not be negative; got {n}.")
+    values: list[Any] = []
+    for name, value in named.items():
+        if not isinstance(value, int | float):
+            value = np.ravel(value).astype(float)
+            if count and not len(value):
+                raise RpylmError(f"{name} has no values.")
+            value = value.item() if len(value) == 1 else np.resize(value, count)
+        if not (
+            math.isfinite(value) if isinstance(value, int | float) else np.isfinite(value).all()
+        ):
+            raise RpylmError(f"{name} must be finite.")
+        values.append(value)
+    return count, values
+
+
+def _require(condition: Any, message: str) -> None:
+    if not (condition is True or np.all(condition)):
+        raise RpylmError(message)
+
+
+def _scaled(draw: Callable[[int], np.ndarray], count: int, origin: Any, spread: Any) -> np.ndarray:
+    """R draws nothing for an entry that has no spread."""
+    if isinstance(spread, np.ndarray) or not spread:
+        values = np.zeros(count)
+        varies = np.broadcast_to(spread != 0, count)
+        values[varies] = draw(int(varies.sum()))
+    else:
+        values = draw(count)
+    values *= spread
+    values += origin
+    return values
+
+
+def runif(n: Any, min: Any = 0, max: Any = 1) -> np.ndarray:
+    """Uniform draws.
+
+    >>> set_seed(1)
+    >>> runif(2, -1, 1).round(3).tolist()
+    [-0.469, -0.256]
+    """
+    count, (low, high) = _parameters(n, min=min, max=max)
+    _require(low <= high, "min must not exceed max.")
+    return _scaled(the_stream().take, count, low, high - low)
+
+
+def _standard_normals(count: int) -> np.ndarray:
+    values, stream = np.empty(count), the_stream()
+    with stream.lock:
+        for start in range(0, count, _CHUNK):
+            out = values[start : start + _CHUNK]
+            pairs = stream.take(2 * len(out))
+            joined = np.floor(pairs[::2] * variates.NORMAL_STEPS) + pairs[1::2]
+            scipy.special.ndtri(joined * (1 / variates.NORMAL_STEPS), out=out)
+    return values
+
+
+def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> np.ndarray:
+    """Normal draws.
+
+    >>> set_seed(1)
+    >>> rnorm(2).round(4).tolist()
+    [-0.6265, 0.1836]
+    """
+    count, (mean, sd) = _parameters(n, mean=mean, sd=sd)
+    _require(sd >= 0, "sd must not be negative.")
+    return _scaled(_standard_normals, count, mean, sd)
+
+
+def _one_by_one(draw: Callable[..., float], count: int, *parameters: Any) -> np.ndarray:
+    columns = [np.broadcast_to(parameter, count).tolist() for parameter in parameters]
+    with the_stream().one_by_one(3 * count) as uniform:
+        return np.fromiter(map(draw, [uniform] * count, *columns), float, count)
+
+
+def _by_inversion(uniforms: Any, first: Any, ratio: Callable[[int], Any]) -> Any:
+    """Count the probabilities that fit below each uniform. `ratio(k)` is P(k) / P(k - 1)."""
+    counts, total, chance = 0 * (uniforms > 0), first, first
+    for k in range(1, 111):
+        beyond = uniforms >= total
+        if not (beyond if isinstance(beyond, bool) else beyond.any()):
+            break
+        counts, chance = counts + beyond, chance * ratio(k)
+        total = total + chance
+    return counts
+
+
+def _small_binomial(uniforms: Any, size: Any, p: Any) -> Any:
+    odds = p / (1 - p)
+    return _by_inversion(uniforms, (1 - p) ** size, lambda k: odds * (size + 1 - k) / k)
+
+
+def _small_poisson(uniforms: Any, mean: Any) -> Any:
+    return _by_inversion(uniforms, math.e**-mean, lambda k: mean / k)
+
+
+def _counts(
+    small: Callable[..., Any], large: Callable[..., int], limit: int, count: int, *parameters: Any
+) -> np.ndarray:
+    """Inversion takes one uniform a draw, so is vectorised; it serves for means below `limit`."""
+    means = math.prod(parameters)
+    if np.all(means < limit):
+        return small(_scaled(the_stream().take, count, 0, 1.0 * (means > 0)), *parameters)
+
+    def draw(uniform: Uniform, *own: float) -> float:
+        mean = math.prod(own)
+        return large(uniform, *own) if mean >= limit else small(uniform(), *own) if mean else 0
+
+    return _one_by_one(draw, count, *parameters).astype(int)
+
+
+def rbinom(n: Any, size: Any, prob: Any) -> np.ndarray:
+    """Binomial draws.
+
+    >>> set_seed(1)
+    >>> rbinom(4, 10, 0.5).tolist()
+    [4, 4, 5, 7]
+    """
+    count, (size, prob) = _parameters(n, size=size, prob=prob)
+    _require((prob >= 0) & (prob <= 1), "prob must lie from 0 to 1.")
+    _require((size >= 0) & (size % 1 == 0), "size must be a whole number from 0.")
+    _require(
+        size < _LARGEST_INTEGER, f"R's draws can't be matched for a size from {_LARGEST_INTEGER}."
+    )
+    rarer = _counts(
+        _small_binomial, variates.large_binomial, 30, count, size, np.minimum(prob, 1 - prob)
+    )
+    return np.where(prob > 0.5, size - rarer, rarer).astype(int)
+
+
+def rpois(n: Any, lambda_: Any) -> np.ndarray:
+    """Poisson draws.
+
+    >>> set_seed(1)
+    >>> rpois(4, 3).tolist()
+    [2, 2, 3, 5]
+    """
+    count, (mean,) = _parameters(n, lambda_=lambda_)
+    _require((mean >= 0) & (mean < 1e15), "lambda_ must lie from 0 to 1e15.")
+    return _counts(_small_poisson, variates.large_poisson, 10, count, mean)
+
+
+def rexp(n: Any, rate: Any = 1) -> np.ndarray:
+    """Exponential draws.
+
+    >>> set_seed(1)
+    >>> rexp(2).round(4).tolist()
+    [0.7552, 1.1816]
+    """
+    count, (rate,) = _parameters(n, rate=rate)
+    _require(rate > 0, "rate must be positive.")
+    return _one_by_one(variates.exponential, count) / rate
+
+
+def rchisq(n: Any, df: Any) -> np.ndarray:
+    """Chi-squared draws.
+
+    >>> set_seed(1)
+    >>> rchisq(2, 5).round(3).tolist()
+    [2.424, 8.645]
+    """
+    count, (df,) = _parameters(n, df=df)
+    _require(df > 0, "df must be positive.")
+    return 2 * _one_by_one(variates.gamma, count, df / 2)
+
+
+def _student(uniform: Uniform, df: float) -> float:
+    numerator = variates.normal(uniform)
+    spread = math.sqrt(2 * variates.gamma(uniform, df / 2) / df)
+    return numerator / spread if spread else math.copysign(math.inf, numerator)
+
+
+def rt(n: Any, df: Any) -> np.ndarray:
+    """Draws from Student's t.
+
+    >>> set_seed(1)
+    >>> rt(2, 5).round(3).tolist()
+    [-0.658, -0.597]
+    """
+    count, (df,) = _parameters(n, df=df)
+    _require(df > 0, "df must be positive.")
+    return _one_by_one(_student, count, df)

@@ -1,0 +1,1 @@
+"""Regression on principal and partial least squares components."""

@@ -1,0 +1,328 @@
+"""Regression on principal components (`pcr`) and on partial least squares components (`plsr`)."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rpylm.arguments import choose, refuse_unused, refuses_unknown_names, switch, whole_number
+from rpylm.core.model import Model, require
+from rpylm.core.refits import Folds, Refit, fold_triangles, other_rows
+from rpylm.errors import RpylmError, warn
+from rpylm.formula.columns import labelled, name_index
+from rpylm.formula.data import Columns, Data, PerRow
+from rpylm.formula.language.terms import Formula
+from rpylm.formula.names import Env
+from rpylm.linalg.rows import ALL, Chosen
+from rpylm.linalg.triangle import Triangle
+from rpylm.resampling.cross_validation import mean_and_error, over_folds
+from rpylm.resampling.folds import check_fold_count, interleaved_folds, rows_by_fold
+from rpylm.selection.components.errors import ComponentSummary, size_labels
+from rpylm.selection.components.latent import (
+    Components,
+    Extract,
+    partial_least_squares,
+    principal,
+    regress_on,
+)
+
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Axes, Where
+
+_FEW_CELLS = 50_000
+Sizes = int | Sequence[int] | None  # numbers of components
+
+
+class ComponentFit(Model):
+    """A regression on each number of components up to `ncomp`."""
+
+    method: str  # as the pls package names it
+    _title: str
+    _extract: Extract
+
+    def _fit(
+        self,
+        ncomp: int | None = None,
+        scale: bool = False,
+        validation: str = "none",
+        segments: int | None = None,
+        *,
+        drawn: np.ndarray | None = None,
+    ) -> None:
+        self._design, self._scale = self.spec.predictor_design(), switch("scale", scale)
+        self._rows, observed = self._frame.rows(self._design).held(), self._observed()
+        if self._frame.weights is not None:
+            raise RpylmError(f"{self.call.function}() takes no weights.")
+        if not np.ptp(observed):
+            raise RpylmError("The response is constant, so there is nothing to explain.")
+        self.validation = choose("validation", validation, ("none", "CV", "LOO"))
+        size = len(observed)
+        self._drawn = _draw_segments(self.validation, size, segments) if drawn is None else drawn
+        self.segments = [] if self._drawn is None else rows_by_fold(self._drawn)
+        self.ncomp = self._allowed_components(ncomp)
+        self._whole = self._rows.triangle(observed)
+        # From the rows themselves, principal components get the signs that they have in R.
+        is_small = size * self._design.width < _FEW_CELLS or size <= 2 * self._design.width
+        self._components = self._regress(ALL if is_small else self._whole)
+        self._errors = {"train": self._whole.squared_errors(self._components.coefficients) / size}
+        if self.segments:
+            self._validate()
+
+    def _allowed_components(self, ncomp: int | None) -> int:
+        size = self._frame.size
+        most = min(size, self._design.width) - 1
+        if (wanted := most if ncomp is None else whole_number("ncomp", ncomp)) > most:
+            raise RpylmError(
+                f"ncomp must be from 1 to {most}, the fewer of the predictors and the rows less one."
+            )
+        if (allowed := min(wanted, size - 1 - max(map(len, self.segments), default=0))) < 1:
+            raise RpylmError("There are too few rows to cross-validate.")
+        if ncomp is not None and allowed < ncomp:
+            warn(f"ncomp is reduced to {allowed}, the most that the training rows allow.")
+        return allowed
+
+    def _regress(self, rows: Chosen | Triangle) -> Components:
+        if isinstance(rows, Triangle):
+            matrix, count = rows.factor.T, rows.rows
+        else:
+            matrix = np.vstack([self._rows.matrix(rows), self._observed()[rows]])
+            count = matrix.shape[1]
+        return regress_on(type(self)._extract, matrix, count, self.ncomp, self._scale)
+
+    def _component_refits(self, folds: Folds) -> Iterator[Refit]:
+        rows = self._rows
+        if rows.size > max(len(folds), 2) * (rows.width + 1):
+            for test, training in zip(*fold_triangles(rows, self._observed(), None, folds)):
+                yield Refit.linear(rows, self._regress(training).coefficients, test=test)
+            return
+        for fold in folds:
+            yield Refit.linear(rows, self._regress(other_rows(rows.size, fold)).coefficients)
+
+    def _validate(self) -> None:
+        """The error on each segment, and the same less its bias, as `cv_glm` has them."""
+        observed, folds, size = self._observed(), self.segments, self._frame.size
+
+        def on_fold_and_all(refit: Refit, rows: np.ndarray) -> np.ndarray:
+            assert refit.slopes is not None
+            if refit.test:
+                squares = refit.test.squared_errors(refit.slopes)
+            else:
+                squares = ((observed[rows] - refit.predict(rows)) ** 2).sum(axis=1)
+            return np.append(squares / len(rows), self._whole.squared_errors(refit.slopes) / size)
+
+        costs = np.array(over_folds(self._component_refits(folds), folds, on_fold_and_all)).T
+        held_out, overall = np.split(mean_and_error(costs, np.array(list(map(len, folds))))[0], 2)
+        adjusted = held_out + self._errors["train"] - overall
+        # With no components, pls leaves one out whatever the segments.
+        held_out[0] = adjusted[0] = self._errors["train"][0] * (size / (size - 1)) ** 2
+        self._errors |= {"CV": held_out, "adjCV": adjusted}
+
+    def _sizes(self, ncomp: Sizes) -> np.ndarray:
+        sizes = np.arange(1, self.ncomp + 1) if ncomp is None else np.atleast_1d(ncomp)
+        if not len(sizes) or not np.isin(sizes, np.arange(self.ncomp + 1)).all():
+            raise RpylmError(
+                f"ncomp must be from 1 to {self.ncomp}, the number fitted; got {ncomp}."
+            )
+        return sizes.astype(int)
+
+    def summary(self) -> ComponentSummary:
+        """The variance explained by each number of components, and any validation.
+
+        >>> pcr("mpg ~ .", data("mtcars"), ncomp=2).summary().explained.shape
+        (2, 2)
+        """
+        return ComponentSummary(self)
+
+    def coef(self, ncomp: Sizes = None, *, intercept: bool = False) -> pd.Series | pd.DataFrame:
+        """With `ncomp` components, by default all. As in R, they are for the predictors as scaled.
+
+        >>> pcr("mpg ~ wt + hp", data("mtcars")).coef().round(3).tolist()
+        [-3.878, -0.032]
+        """
+        sizes, model = self._sizes(self.ncomp if ncomp is None else ncomp), self._components
+        first = 0 if switch("intercept", intercept) else 1
+        table = (model.coefficients * np.append(1, model.spreads))[sizes, first:]
+        return labelled(
+            table.T if len(sizes) > 1 else table[0],
+            name_index(self._design.names[first:]),
+            size_labels(sizes),
+        )
+
+    _coef = coef
+
+    def predict(self, newdata: Data | np.ndarray | None = None, ncomp: Sizes = None) -> Any:
+        """Predictions with each number of components in `ncomp`, by default every number.
+
+        >>> pcr("mpg ~ wt + hp", data("mtcars")).predict({"wt": 3, "hp": 100}).round(1)
+           1 comps  2 comps
+        0     23.3     22.4
+        """
+        sizes, points = self._sizes(ncomp), self._points(newdata, self._design)
+        values = points.linear_predictor(self._components.coefficients[sizes])
+        return points.label(values.T if len(sizes) > 1 else values[0], size_labels(sizes))
+
+    def plot(self, *, ncomp: int | None = None, ax: "Where" = None) -> "Axes":
+        """Fitted against measured values.
+
+        >>> pcr("mpg ~ .", data("mtcars")).plot(ncomp=2).get_title()
+        'mpg, 2 comps'
+        """
+        from rpylm.plots.selection import draw_components
+
+        return draw_components(self, ncomp, ax)
+
+    def _fitted(self) -> pd.DataFrame:
+        return self.predict()
+
+    def _residuals(self, type: None = None) -> pd.DataFrame:
+        refuse_unused("with components, whose residuals are of one kind", type=type)
+        return self.predict().rsub(self._observed(), axis=0)
+
+    def _tidy(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"term": self._design.names, "estimate": self.coef(intercept=True).to_numpy()}
+        )
+
+    def _statistics(self) -> dict[str, object]:
+        errors = self._errors["train"]
+        return {
+            "ncomp": self.ncomp,
+            "r.squared": 1 - errors[-1] / errors[0],
+        } | super()._statistics()
+
+    def _candidates(self) -> list[int]:
+        return list(range(self.ncomp + 1))
+
+    def _expected(self, newdata: Columns | None, candidates: Sequence[int]) -> np.ndarray:
+        slopes = self._components.coefficients[np.minimum(candidates, self.ncomp)]
+        return self._points(newdata, self._design).linear_predictor(slopes)
+
+    def _refits(self, folds: Folds) -> Iterator[Refit]:
+        has_room = self._frame.size - max(map(len, folds)) > self.ncomp
+        if has_room and self.spec.is_settled(by_column=True):
+            return self._component_refits(folds)
+        return super()._refits(folds)
+
+    def _known(self) -> dict[str, object]:
+        return {"drawn": self._drawn}
+
+    def _validation_lines(self) -> list[str]:
+        kind = "leave-one-out" if self.validation == "LOO" else "random"
+        note = f"Cross-validated using {len(self.segments)} {kind} segments."
+        return [note] if self.segments else []
+
+    def _lines(self) -> list[str]:
+        return [self._title, *self._validation_lines(), "Call:", repr(self.call)]
+
+
+class PrincipalFit(ComponentFit, kind="pcr"):
+    method, _extract = "svdpc", principal
+    _title = (
+        "Principal component regression, fitted with the singular value decomposition algorithm."
+    )
+
+
+class PartialFit(ComponentFit, kind="plsr"):
+    method, _extract = "kernelpls", partial_least_squares
+    _title = "Partial least squares regression, fitted with the kernel algorithm."
+
+
+def _draw_segments(validation: str, rows: int, count: int | None) -> np.ndarray | None:
+    if validation == "CV":
+        return interleaved_folds(rows, check_fold_count(10 if count is None else count, rows))
+    refuse_unused('without validation="CV"', segments=count)
+    return np.arange(rows) if validation == "LOO" else None
+
+
+def _with_second_placed(arguments: Mapping[str, object]) -> dict[str, object]:
+    placed = dict(arguments)
+    if (second := placed.pop("data_or_ncomp")) is not None:
+        name = "ncomp" if isinstance(second, Real) else "data"
+        if placed[name] is not None:
+            raise RpylmError(f"{name} is given twice. Name both ncomp= and data=.")
+        placed[name] = second
+    return placed
+
+
+@refuses_unknown_names
+def pcr(
+    formula: str | Formula,
+    data_or_ncomp: Data | int | None = None,
+    ncomp: int | None = None,
+    *,
+    data: Data | None = None,
+    scale: bool = False,
+    validation: str = "none",
+    subset: PerRow | None = None,
+    segments: int | None = None,
+    env: Env | None = None,
+) -> ComponentFit:
+    """Regress on the first 1 to `ncomp` principal components of the predictors.
+
+    The second argument is `ncomp` if it is a number, as in R, and otherwise the data.
+    `scale=True` standardises the predictors. `validation` is "LOO", or "CV" on 10 `segments`.
+
+    >>> explvar(pcr("mpg ~ .", data("mtcars"), ncomp=2, scale=True)).round(1).tolist()
+    [57.6, 26.5]
+    """
+    return PrincipalFit._from_call(pcr, _with_second_placed(locals()))
+
+
+@refuses_unknown_names
+def plsr(
+    formula: str | Formula,
+    data_or_ncomp: Data | int | None = None,
+    ncomp: int | None = None,
+    *,
+    data: Data | None = None,
+    scale: bool = False,
+    validation: str = "none",
+    subset: PerRow | None = None,
+    segments: int | None = None,
+    env: Env | None = None,
+) -> ComponentFit:
+    """Regress on partial least squares components. The arguments are those of `pcr`.
+
+    >>> fit = plsr("mpg ~ .", data("mtcars"), ncomp=2, validation="LOO")
+    >>> RMSEP(fit).loc["CV"].round(2).tolist()
+    [6.12, 3.21, 3.28]
+    """
+    return PartialFit._from_call(plsr, _with_second_placed(locals()))
+
+
+def _components_of(fit: ComponentFit, function: str) -> tuple[Components, list[str]]:
+    components = require(ComponentFit, fit, function, "a fit from pcr() or plsr()")._components
+    return components, [f"Comp {size}" for size in range(1, fit.ncomp + 1)]
+
+
+def explvar(fit: ComponentFit) -> pd.Series:
+    """The percentage of the predictors' variance that each component explains.
+
+    >>> print(round(explvar(pcr("mpg ~ .", data("mtcars"))).sum()))
+    100
+    """
+    components, names = _components_of(fit, "explvar")
+    return labelled(100 * components.explained, name_index(names))
+
+
+def scores(fit: ComponentFit) -> pd.DataFrame:
+    """Each row's value on each component.
+
+    >>> scores(pcr("mpg ~ .", data("mtcars"), ncomp=2)).shape
+    (32, 2)
+    """
+    components, names = _components_of(fit, "scores")
+    standardised = (fit._rows.matrix()[1:].T - components.means) / components.spreads
+    return labelled(standardised @ components.projections.T, fit._frame.index, names)
+
+
+def loadings(fit: ComponentFit) -> pd.DataFrame:
+    """How much of each component each predictor holds.
+
+    >>> loadings(pcr("mpg ~ .", data("mtcars"), ncomp=2))["Comp 1"].abs().idxmax()
+    'disp'
+    """
+    components, names = _components_of(fit, "loadings")
+    return labelled(components.loadings.T.copy(), name_index(fit._design.names[1:]), names)

@@ -1,0 +1,245 @@
+"""`cv_glmnet`: choosing lambda by cross-validation."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from rpylm.arguments import choose, refuses_unknown_names, whole_number
+from rpylm.core.call import Call
+from rpylm.core.model import Model
+from rpylm.core.refits import Folds, Refit
+from rpylm.errors import RpylmError, warn
+from rpylm.formula.data import Columns, Data, PerRow
+from rpylm.formula.frame import ModelFrame
+from rpylm.formula.language.terms import Formula
+from rpylm.formula.names import Env
+from rpylm.models.families import Family, FamilyLike, as_family, gaussian
+from rpylm.printing.fields import Array, Copied
+from rpylm.printing.statistics import anova_cells
+from rpylm.printing.table import Table
+from rpylm.resampling.cross_validation import mean_and_error, over_folds, predictions_on
+from rpylm.resampling.folds import balanced_folds, check_fold_count, given_folds, rows_by_fold
+from rpylm.selection.penalised.glmnet import PenalisedFit, Penalties
+from rpylm.selection.penalised.inputs import Sample
+
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Axes, Where
+
+_OWN_ARGUMENTS = ("nfolds", "foldid", "type.measure")
+_ERRORS = {"mse": "Mean-Squared Error", "mae": "Mean Absolute Error"}
+_MEASURES = {  # each family's default comes first
+    "gaussian": _ERRORS | {"deviance": "Mean-squared Error"},
+    "binomial": {"deviance": "Binomial Deviance", "class": "Misclassification Error", "auc": "AUC"}
+    | _ERRORS,
+    "poisson": {"deviance": "Poisson Deviance"} | _ERRORS,
+}
+
+
+def _losses(family: Family, measure: str, observed: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """For each penalty (row) and each observation."""
+    is_binomial = family.name == "binomial"
+    if measure == "deviance":
+        return family.unit_deviance(observed, means.clip(1e-5, 1 - 1e-5) if is_binomial else means)
+    if measure == "class":
+        return abs(observed - (means > 0.5))
+    errors = (observed - means) ** 2 if measure == "mse" else abs(observed - means)
+    return 2 * errors if is_binomial else errors  # glmnet adds up both classes' errors
+
+
+def _area_under_curve(observed: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> float:
+    _, ranks = np.unique(scores, return_inverse=True)
+    successes, failures = (
+        np.bincount(ranks, weights * share) for share in (observed, 1 - observed)
+    )
+    if not (successes.any() and failures.any()):
+        raise RpylmError("A fold has only one class, so it has no AUC. Use fewer folds.")
+    return float(
+        successes @ (failures.cumsum() - failures / 2) / (successes.sum() * failures.sum())
+    )
+
+
+def _fold_measure(sample: Sample, measure: str, refit: Refit, rows: np.ndarray) -> np.ndarray:
+    """For each penalty, the measure on these rows. As in R, it is weighted."""
+    observed = sample.response[rows]
+    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+    if refit.test and refit.slopes is not None and measure != "mae":
+        return refit.test.squared_errors(refit.slopes) / (weights.sum() or 1)
+    if measure == "auc":
+        return np.array([_area_under_curve(observed, weights, row) for row in refit.predict(rows)])
+    losses = _losses(sample.family, measure, observed, refit.predict(rows))
+    return losses @ weights / (weights.sum() or 1)
+
+
+def _measured(
+    sample: Sample, measure: str, refits: Iterator[Refit], folds: Folds
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of the measure at each penalty, and its standard error."""
+    weights = np.ones(sample.rows.size) if sample.weights is None else sample.weights
+    if len(weights) >= 3 * len(folds):
+        costs = over_folds(refits, folds, partial(_fold_measure, sample, measure))
+        return mean_and_error(np.array(costs).T, np.array([weights[rows].sum() for rows in folds]))
+    # With smaller folds, R takes the standard error from single rows.
+    means, order = over_folds(refits, folds, predictions_on), np.concatenate(folds)
+    losses = _losses(sample.family, measure, sample.response[order], np.hstack(means))
+    return mean_and_error(losses, weights[order])
+
+
+class PenalisedCrossValidation(Model, kind="cv_glmnet"):
+    """`cvm` and `cvsd` are the mean and standard error of the measure at each `lambda_`.
+
+    `lambda_min` has the best measure, and `lambda_1se` is the largest within one standard error.
+    """
+
+    lambda_, nzero, index = Array(), Array(), Copied[list[int]]()
+    cvm, cvsd, cvlo, cvup = Array(), Array(), Array(), Array()
+
+    @classmethod
+    def _option_names(cls) -> list[str]:
+        return [*super()._option_names(), *PenalisedFit._option_names()]
+
+    def _fit(
+        self,
+        nfolds: int | None = None,
+        foldid: npt.ArrayLike | None = None,
+        type_measure: str | None = None,
+        *,
+        drawn: np.ndarray | None = None,
+        **options: Any,
+    ) -> None:
+        frame = self._frame
+        sample = Sample(frame, as_family(options.get("family", gaussian)))
+        measures = _MEASURES[sample.family.name]
+        measure = choose("type_measure", type_measure or next(iter(measures)), measures)
+        if drawn is None and foldid is None:
+            count = 10 if nfolds is None else whole_number("nfolds", nfolds, least=2)
+            drawn = balanced_folds(frame.size, check_fold_count(count, frame.size))
+        self._drawn = given_folds(foldid, frame, "foldid", nfolds) if drawn is None else drawn
+        folds = rows_by_fold(self._drawn)
+        if measure == "auc" and frame.size < 10 * len(folds):
+            warn("AUC needs ten rows in each fold, so the deviance is used instead, as in R.")
+            measure = "deviance"
+        triangles = sample.triangles(folds)
+        whole = triangles.tests[0] + triangles.training[0] if triangles else None
+        shown = {k: v for k, v in self.call.arguments.items() if k not in _OWN_ARGUMENTS}
+        fit = PenalisedFit(frame, Call("glmnet", shown), options, sample=sample, triangle=whole)
+        self.glmnet_fit, self.name = fit, measures[measure]
+        self.lambda_, self.nzero = fit.lambda_, fit.df
+        self.cvm, self.cvsd = _measured(sample, measure, fit._path_refits(folds, triangles), folds)
+        self.cvlo, self.cvup = self.cvm - self.cvsd, self.cvm + self.cvsd
+        losses = -self.cvm if measure == "auc" else self.cvm
+        best = int(np.argmax(losses <= losses.min() + 1e-13 * abs(losses.min())))
+        self.index = [best, int(np.argmax(losses <= losses[best] + self.cvsd[best]))]
+        self.lambda_min, self.lambda_1se = map(float, self.lambda_[self.index])
+
+    def _penalty(self, s: Penalties) -> Penalties:
+        if not isinstance(s, str):
+            return s
+        return self[choose("s", s.replace("_", "."), ("lambda.min", "lambda.1se"))]
+
+    def coef(
+        self, s: Penalties = "lambda.1se", exact: bool = False, **sample: Any
+    ) -> pd.Series | pd.DataFrame:
+        """As for `glmnet`, and `s` may be "lambda.min" or "lambda.1se".
+
+        >>> len(cv_glmnet("mpg ~ wt + hp", data("mtcars")).coef("lambda.min"))
+        3
+        """
+        return self.glmnet_fit.coef(self._penalty(s), exact, **sample)
+
+    _coef = coef
+
+    def predict(
+        self,
+        newdata: Data | np.ndarray | None = None,
+        s: Penalties = "lambda.1se",
+        type: str = "link",
+        **options: Any,
+    ) -> Any:
+        """As for `glmnet`, and `s` may be "lambda.min" or "lambda.1se".
+
+        >>> cv_glmnet("mpg ~ wt + hp", data("mtcars")).predict({"wt": 3, "hp": 100}).shape
+        (1,)
+        """
+        return self.glmnet_fit.predict(newdata, self._penalty(s), type, **options)
+
+    def plot(self, *, ax: "Where" = None) -> "Axes":
+        """The measure and its standard error at each penalty.
+
+        >>> cv_glmnet("mpg ~ .", data("mtcars")).plot().get_ylabel()
+        'Mean-Squared Error'
+        """
+        from rpylm.plots.selection import draw_cross_validation
+
+        return draw_cross_validation(self, ax)
+
+    def _options_for(self, frame: ModelFrame) -> Mapping[str, Any]:
+        return self._options if frame.size == self._frame.size else self._options | {"foldid": None}
+
+    def _observed(self) -> np.ndarray:
+        return self.glmnet_fit._observed()
+
+    def _expected(self, newdata: Columns | None, candidates: Sequence[Any]) -> np.ndarray:
+        return self.glmnet_fit._expected(newdata, [self.lambda_1se])
+
+    def _known(self) -> dict[str, object]:
+        return {"drawn": self._drawn}
+
+    def _tidy(self) -> pd.DataFrame:
+        columns = {"lambda": self.lambda_, "estimate": self.cvm, "std.error": self.cvsd}
+        return pd.DataFrame(
+            columns | {"conf.low": self.cvlo, "conf.high": self.cvup, "nzero": self.nzero}
+        )
+
+    def _statistics(self) -> dict[str, object]:
+        return {
+            "lambda.min": self.lambda_min,
+            "lambda.1se": self.lambda_1se,
+        } | super()._statistics()
+
+    def _lines(self) -> list[str]:
+        columns = {
+            "Lambda": self.lambda_,
+            "Index": np.arange(len(self.cvm)) + 1,
+            "Measure": self.cvm,
+        }
+        columns |= {"SE": self.cvsd, "Nonzero": self.nzero}
+        chosen = {name: values[self.index].tolist() for name, values in columns.items()}
+        table = Table(["min", "1se"], chosen, style=partial(anova_cells, digits=4))
+        return ["", f"Call:  {self.call} ", "", f"Measure: {self.name} ", "", repr(table)]
+
+
+@refuses_unknown_names
+def cv_glmnet(
+    x: str | Formula | Data | npt.ArrayLike,
+    y: Data | npt.ArrayLike | None = None,
+    weights: PerRow | None = None,
+    *,
+    nfolds: int | None = None,
+    foldid: npt.ArrayLike | None = None,
+    type_measure: str | None = None,
+    family: FamilyLike = gaussian,
+    alpha: float = 1,
+    nlambda: int | None = None,
+    lambda_min_ratio: float | None = None,
+    lambda_: npt.ArrayLike | None = None,
+    standardize: bool = True,
+    intercept: bool | None = None,
+    penalty_factor: npt.ArrayLike | Mapping[str, float] | None = None,
+    thresh: float | None = None,
+    data: Data | None = None,
+    env: Env | None = None,
+) -> PenalisedCrossValidation:
+    """Cross-validate `glmnet`, whose arguments it takes, on R's 10 folds or on those of `foldid`.
+
+    `type_measure` is "mse", "mae" or "deviance", and for two classes also "class" or "auc".
+    `lambda_min` has the best measure; `lambda_1se` is the largest within one standard error.
+
+    >>> set_seed(1)
+    >>> round(cv_glmnet("medv ~ .", data("Boston")).lambda_1se, 4)
+    0.4564
+    """
+    return PenalisedCrossValidation._from_call(cv_glmnet, locals())

@@ -1,0 +1,298 @@
+"""`glmnet`: ridge, lasso and elastic-net paths."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from rpylm.arguments import (
+    choose,
+    one_of,
+    refuse_unused,
+    refuses_unknown_names,
+    switch,
+    whole_number,
+)
+from rpylm.core.model import Model
+from rpylm.core.refits import Folds, FoldTriangles, Refit, other_rows
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError
+from rpylm.formula.building import frame_of_arguments, frame_of_matrix
+from rpylm.formula.columns import labelled, name_index
+from rpylm.formula.data import Columns, Data, PerRow
+from rpylm.formula.language.terms import Formula, as_formula
+from rpylm.formula.matrices import matching_columns
+from rpylm.formula.names import Env
+from rpylm.linalg.triangle import Triangle
+from rpylm.models.families import FamilyLike, as_family, gaussian
+from rpylm.printing.fields import Array
+from rpylm.printing.numbers import round_all
+from rpylm.printing.table import Table
+from rpylm.selection.penalised.inputs import (
+    Sample,
+    penalty_factors,
+    read_penalties,
+    reduced_problem,
+)
+from rpylm.selection.penalised.paths import Path, Penalty, Problem
+
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Axes, Where
+
+Penalties = npt.ArrayLike | None  # one value of lambda, several, or the whole path
+
+
+class PenalisedFit(Model, kind="glmnet"):
+    """A path of fits. `lambda_`, `df`, `dev_ratio` and `a0` are arrays with an entry for each."""
+
+    lambda_, df, dev_ratio, a0 = Array(), Array(), Array(), Array()
+
+    def _fit(
+        self,
+        family: FamilyLike = gaussian,
+        alpha: float = 1,
+        nlambda: int | None = None,
+        lambda_min_ratio: float | None = None,
+        lambda_: npt.ArrayLike | None = None,
+        standardize: bool = True,
+        intercept: bool | None = None,
+        penalty_factor: npt.ArrayLike | Mapping[str, float] | None = None,
+        thresh: float | None = None,
+        *,
+        sample: Sample | None = None,
+        triangle: Triangle | None = None,
+    ) -> None:
+        self.family = self._options["family"] = as_family(family)
+        self._sample = sample = sample or Sample(self._frame, self.family)
+        if not isinstance(alpha, Real) or not 0 <= float(alpha) <= 1:
+            raise RpylmError(f"alpha must be one number from 0 to 1, not {alpha!r}.")
+        for name, value in {"lambda_min_ratio": lambda_min_ratio, "thresh": thresh}.items():
+            if not (value is None or (isinstance(value, Real) and 0 < float(value) < 1)):
+                raise RpylmError(f"{name} must be one number between 0 and 1, not {value!r}.")
+        grid = None if lambda_ is None else np.sort(read_penalties(lambda_))[::-1]
+        if grid is not None:
+            count = None if nlambda == len(grid) else nlambda
+            refuse_unused("with lambda_=", nlambda=count, lambda_min_ratio=lambda_min_ratio)
+        self._penalty = Penalty(
+            float(alpha),
+            penalty_factors(penalty_factor, sample.design.names[1:]),
+            switch("standardize", standardize),
+            switch("intercept", intercept, default=self.spec.formula.intercept),
+            100 if nlambda is None else whole_number("nlambda", nlambda),
+            lambda_min_ratio,
+            grid,
+        )
+        self._problem = (
+            reduced_problem(triangle, self._penalty) if triangle else sample.problem(self._penalty)
+        )
+        self._path = path = self._problem.path()
+        self.lambda_, self.a0, self.dev_ratio = path.penalties, path.intercepts, path.explained
+        self.df = np.count_nonzero(path.slopes, axis=1)
+        self.nulldev, self.nobs = self._problem.null_deviance, self._problem.rows
+
+    @property
+    def beta(self) -> pd.DataFrame:
+        """The slopes, in a column for each penalty."""
+        return pd.DataFrame(self._coefficients(self._path, None)).iloc[1:]
+
+    @property
+    def deviance(self) -> np.ndarray:
+        """At each penalty."""
+        return (1 - self.dev_ratio) * self.nulldev
+
+    def _problem_for(self, x: Any, y: Any, weights: PerRow | None) -> Problem:
+        if x is None:
+            refuse_unused("without x=. Give x, y and any weights, or none", y=y, weights=weights)
+            return self._problem
+        if weights is None and self._frame.weights is not None:
+            raise RpylmError("The fit has weights, so give weights= too, or leave out x and y.")
+        names = self._sample.design.names[1:]
+        if isinstance(x, str | Formula):
+            frame = frame_of_arguments(as_formula(x), {"data": y, "weights": weights}, Caller())
+            if frame.spec.predictor_design().names[1:] != names:
+                raise RpylmError("The formula x= must give the columns that were fitted.")
+        else:
+            values, index, _ = matching_columns(x, names, self.spec.from_matrix != "position")
+            x = values if index is None else pd.DataFrame(values, index)
+            frame = frame_of_matrix(x, y, {"weights": weights}, Caller())
+        return Sample(frame, self.family).problem(self._penalty)
+
+    def _at(self, s: Penalties, exact: bool, **sample: Any) -> Path:
+        """The path at `s`. As in R, an exact solution is for `x` and `y`, if given."""
+        if not switch("exact", exact):
+            refuse_unused("without exact=True (rows to predict are newx=)", **sample)
+            return self._path if s is None else self._path.at(read_penalties(s))
+        known = self._path.penalties
+        wanted = known if s is None else read_penalties(s)
+        # Solving down the path to each value keeps every step small.
+        steps = np.union1d(wanted, known[known > wanted.min()])[::-1]
+        return self._problem_for(**sample).path(steps).at(wanted)
+
+    def _coefficients(self, path: Path, s: Penalties) -> Any:
+        design = self._sample.design
+        table = path.coefficients(design.width)
+        return labelled(_by_penalty(table), name_index(design.names), _labels(table, s))
+
+    def coef(
+        self,
+        s: Penalties = None,
+        exact: bool = False,
+        *,
+        x: Any = None,
+        y: Any = None,
+        weights: PerRow | None = None,
+    ) -> pd.Series | pd.DataFrame:
+        """The coefficients at each penalty in `s`: interpolated, or if `exact` solved there.
+
+        >>> glmnet("mpg ~ wt + hp", data("mtcars")).coef(s=1).round(2).tolist()
+        [33.9, -3.25, -0.02]
+        """
+        return self._coefficients(self._at(s, exact, x=x, y=y, weights=weights), s)
+
+    _coef = coef
+
+    def predict(
+        self,
+        newdata: Data | np.ndarray | None = None,
+        s: Penalties = None,
+        type: str = "link",
+        exact: bool = False,
+        *,
+        newx: Data | np.ndarray | None = None,
+        x: Any = None,
+        y: Any = None,
+        weights: PerRow | None = None,
+    ) -> Any:
+        """Predictions for the rows of `newdata` (or `newx`), in a column for each penalty in `s`.
+
+        `type` is "link", "response" or "class"; or "coefficients" or "nonzero", which need no rows.
+
+        >>> glmnet("mpg ~ .", data("mtcars")).predict(s=2, type="nonzero")
+        ['cyl', 'hp', 'wt']
+        """
+        kind = choose("type", type, ("link", "response", "coefficients", "nonzero", "class"))
+        newdata, design = one_of(newdata=newdata, newx=newx), self._sample.design
+        path = self._at(s, exact, x=x, y=y, weights=weights)
+        if kind in ("coefficients", "nonzero"):
+            refuse_unused(f"with type={kind!r}, which predicts no rows", newx=newdata)
+        if kind == "coefficients":
+            return self._coefficients(path, s)
+        if kind == "nonzero":
+            names = [[design.names[1 + j] for j in path.used[row != 0]] for row in path.slopes]
+            return names[0] if len(names) == 1 else names
+        if kind == "class" and self.family.name != "binomial":
+            raise RpylmError("type='class' needs a binomial fit.")
+        points = self._points(newdata, design)
+        values = points.linear_predictor(path.coefficients(design.width))
+        if kind == "response":
+            values = self.family.link.inverse(values)
+        elif kind == "class":
+            values = np.array(self._sample.classes)[(values > 0).astype(int)]
+        return points.label(_by_penalty(values), _labels(values, s))
+
+    def plot(self, xvar: str = "lambda", label: bool = True, *, ax: "Where" = None) -> "Axes":
+        """Each coefficient against `xvar`: "lambda", "norm" or "dev".
+
+        >>> glmnet("mpg ~ .", data("mtcars")).plot().get_xlabel()
+        'log(λ)'
+        """
+        from rpylm.plots.selection import draw_penalised
+
+        return draw_penalised(self, xvar, label, ax)
+
+    def _observed(self) -> np.ndarray:
+        return self._sample.response
+
+    def _weights(self) -> np.ndarray | None:
+        return self._sample.weights
+
+    def _candidates(self) -> list[float]:
+        return self._path.penalties.tolist()
+
+    def _expected(self, newdata: Columns | None, candidates: Sequence[float]) -> np.ndarray:
+        design = self._sample.design
+        slopes = self._path.at(np.array(candidates)).coefficients(design.width)
+        return self.family.link.inverse(self._points(newdata, design).linear_predictor(slopes))
+
+    def _refits(self, folds: Folds) -> Iterator[Refit]:
+        if not self.spec.is_settled(by_column=True):
+            return super()._refits(folds)
+        return self._path_refits(folds, self._sample.triangles(folds))
+
+    def _path_refits(self, folds: Folds, triangles: FoldTriangles | None) -> Iterator[Refit]:
+        """As in R, each fold's path has its own grid, and is interpolated to this one's."""
+        sample, inverse_link = self._sample, self.family.link.inverse
+        for number, fold in enumerate(folds):
+            if triangles:
+                test = triangles.tests[number]
+                problem = reduced_problem(triangles.training[number], self._penalty)
+            else:
+                test, problem = None, sample.problem(self._penalty, other_rows(self.nobs, fold))
+            slopes = problem.path().at(self._path.penalties).coefficients(sample.design.width)
+            yield Refit.linear(sample.rows, slopes, None, inverse_link, test)
+
+    def _tidy(self) -> pd.DataFrame:
+        path, names = self._path, np.array(self._sample.design.names)
+        table = path.coefficients(len(names)).T
+        terms, steps = np.nonzero(table)
+        columns = {"term": names[terms], "step": steps + 1, "estimate": table[terms, steps]}
+        return pd.DataFrame(
+            columns | {"lambda": path.penalties[steps], "dev.ratio": path.explained[steps]}
+        )
+
+    def _statistics(self) -> dict[str, object]:
+        return {"nulldev": self.nulldev} | super()._statistics()
+
+    def _lines(self) -> list[str]:
+        columns: dict[str, Any] = {
+            "Df": self.df.tolist(),
+            "%Dev": round_all((100 * self.dev_ratio).tolist(), 2),
+            "Lambda": [float(f"{value:.4g}") for value in self.lambda_],
+        }
+        return ["", f"Call:  {self.call} ", "", repr(Table(range(1, len(self.df) + 1), columns))]
+
+
+def _by_penalty(table: np.ndarray) -> np.ndarray:
+    """A column for each of its rows, or a vector if it has one."""
+    return table[0] if len(table) == 1 else table.T
+
+
+def _labels(table: np.ndarray, s: Penalties) -> list[str]:
+    first = 0 if s is None else 1
+    return [f"s{first + number}" for number in range(len(table))]
+
+
+@refuses_unknown_names
+def glmnet(
+    x: str | Formula | Data | npt.ArrayLike,
+    y: Data | npt.ArrayLike | None = None,
+    family: FamilyLike = gaussian,
+    weights: PerRow | None = None,
+    *,
+    alpha: float = 1,
+    nlambda: int | None = None,
+    lambda_min_ratio: float | None = None,
+    lambda_: npt.ArrayLike | None = None,
+    standardize: bool = True,
+    intercept: bool | None = None,
+    penalty_factor: npt.ArrayLike | Mapping[str, float] | None = None,
+    thresh: float | None = None,
+    data: Data | None = None,
+    env: Env | None = None,
+) -> PenalisedFit:
+    """Fit the lasso (`alpha=1`, the default), ridge (`alpha=0`) or a mixture, for many lambdas.
+
+    `x` and `y` are a matrix and a response, or a formula and data. `family` is "gaussian",
+    "binomial" or "poisson". By default there are up to 100 values of lambda, the predictors are
+    standardised, and there is an intercept. `penalty_factor` goes by name if it has names.
+    `thresh` is R's bound on the error left. Solutions here are converged to rounding, which meets
+    any such bound, so they are the same for every value.
+
+    >>> fit = glmnet("mpg ~ .", data=data("mtcars"))
+    >>> predict(fit, s=2, type="nonzero")
+    ['cyl', 'hp', 'wt']
+    """
+    return PenalisedFit._from_call(glmnet, locals())

@@ -1,0 +1,108 @@
+"""The rows that `glmnet` fits, and checks on its penalties."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rpylm.core.refits import Folds, FoldTriangles, fold_triangles
+from rpylm.errors import RpylmError, examples
+from rpylm.formula.frame import ModelFrame
+from rpylm.formula.values import Factor, Matrix, as_factor
+from rpylm.linalg.rows import ALL, Chosen, Rows
+from rpylm.linalg.triangle import Triangle
+from rpylm.models.families import Family, as_family
+from rpylm.selection.penalised.paths import GaussianProblem, GeneralisedProblem, Penalty, Problem
+
+
+def _two_classes(y: Any, label: str) -> tuple[Factor, tuple[Any, ...]]:
+    """The response as a factor, and its two values as the user would write them."""
+    factor = as_factor(y)
+    if len(used := factor.used_levels()) != 2:
+        raise RpylmError(f"The binomial family needs two classes, but {label} has {len(used)}.")
+    if not isinstance(y, Factor):
+        return factor, tuple(np.unique(y))
+    return factor, (False, True) if y.kind == "logical" else tuple(used)
+
+
+class Sample:
+    """The rows to fit, as `[1 X]` and a response of numbers."""
+
+    def __init__(self, frame: ModelFrame, family: Family) -> None:
+        if family.name not in ("gaussian", "binomial", "poisson") or not family.is_canonical:
+            raise RpylmError(
+                "glmnet's family is 'gaussian', 'binomial' or 'poisson', with the usual link."
+            )
+        self.family, self.design = family, frame.spec.predictor_design()
+        self.rows: Rows = frame.rows(self.design)
+        y, label = frame.response, frame.formula.response
+        self.classes: tuple[object, ...] = (0, 1)
+        if family.name == "binomial" and not isinstance(y, Matrix):
+            y, self.classes = _two_classes(y, label)
+        # The quasi families don't mind fractional counts, and nor does glmnet.
+        lenient = family if family.name == "gaussian" else as_family("quasi" + family.name)
+        self.response, weights, trials = lenient.response(y, label, frame.weights_or_ones())
+        self.weights = None if frame.weights is None and trials is None else weights
+        # Whether a triangle says everything, and is much smaller than the rows.
+        self.is_reducible = family.name == "gaussian" and frame.size > 2 * self.design.width
+        if not self.is_reducible:
+            self.rows = self.rows.held()
+
+    def triangles(self, folds: Folds) -> FoldTriangles | None:
+        """If they are worth having: folds of one or two rows are quicker as they are."""
+        if not self.is_reducible or self.rows.size < 3 * len(folds):
+            return None
+        return fold_triangles(self.rows, self.response, self.weights, folds)
+
+    def problem(self, penalty: Penalty, chosen: Chosen = ALL) -> Problem:
+        if self.is_reducible and chosen is ALL:
+            return reduced_problem(self.rows.triangle(self.response, self.weights), penalty)
+        response = self.response[chosen]
+        weights = np.ones(len(response)) if self.weights is None else self.weights[chosen]
+        if self.family.name != "gaussian":
+            columns = self.rows.matrix(chosen)[1:]
+            return GeneralisedProblem(columns, response, weights, self.family, penalty)
+        matrix = np.empty((self.rows.width + 1, len(response)))
+        self.rows.check()
+        self.rows.fill(chosen, matrix)
+        matrix[-1] = response
+        if self.weights is not None:
+            matrix *= np.sqrt(weights)
+        return GaussianProblem(matrix, len(response), penalty)
+
+
+def reduced_problem(triangle: Triangle, penalty: Penalty) -> Problem:
+    return GaussianProblem(triangle.factor.T.copy(), triangle.rows, penalty)
+
+
+def penalty_factors(given: Any, names: list[str]) -> np.ndarray:
+    """By name where they have names, and otherwise by position."""
+    if isinstance(given, Mapping | pd.Series):
+        by_name = {str(name): factor for name, factor in given.items()}
+        if len(given) == len(names) and set(by_name) == set(names):
+            given = [by_name[name] for name in names]
+        elif not isinstance(getattr(given, "index", None), pd.RangeIndex):
+            raise RpylmError(
+                f"penalty_factor must name each of {examples(names, 12)} once, and nothing else. "
+                "To match by position, pass a list."
+            )
+    factors = np.ones(len(names)) if given is None else np.array(given, dtype=float)
+    if factors.shape != (len(names),) or not factors.min() >= 0 or not factors.any():
+        raise RpylmError(
+            f"penalty_factor needs {len(names)} values, none negative and not all zero."
+        )
+    return factors
+
+
+def read_penalties(values: Any) -> np.ndarray:
+    penalties = np.ravel(values)
+    if (
+        penalties.dtype.kind not in "iuf"
+        or not len(penalties)
+        or not 0 <= penalties.min() <= penalties.max() < np.inf
+    ):
+        raise RpylmError(
+            f"Values of lambda must be finite numbers that are not negative, not {values!r}."
+        )
+    return penalties.astype(float)

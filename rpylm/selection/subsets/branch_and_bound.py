@@ -1,0 +1,164 @@
+"""Exact best subsets, by branch and bound on the tree of deletions.
+
+A node is a model, some of whose columns are still free to leave. Its j-th child drops the j-th
+free column and keeps those before it for good, so every subset appears once. No descendant fits
+better than its node, which prunes most of the tree when the most important columns come first.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rpylm.linalg.least_squares import column_norms, invert
+from rpylm.printing.progress import progress
+from rpylm.selection.subsets.greedy import Leaders, SubsetProblem, backward, replacement
+
+_BATCH_CELLS = 200_000
+_WAITING_CELLS = 20_000_000  # 160 MB; past this the search goes depth first
+_SAFE_INFLATION = 1e6  # of variance, below which an inverse keeps enough digits
+_FEW_CANDIDATES = 25
+_SLACK = 1 + 1e-9
+
+
+class _Nodes(NamedTuple):
+    """A batch of nodes with equally many free columns."""
+
+    members: np.ndarray  # which columns are in each model
+    rss: np.ndarray
+    free: np.ndarray
+    slopes: np.ndarray  # of the free columns
+    covariance: np.ndarray  # their block of the inverse of X'X
+
+    @property
+    def cells(self) -> int:
+        return self.covariance.size + self.members.size // 8 + 3 * self.free.size
+
+
+def _largest_eigenvalue_bound(covariance: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """An upper bound for each correlation matrix, from the trace of its 16th power."""
+    scale = variances**-0.5
+    power = covariance * scale[:, :, None]
+    power *= scale[:, None, :]
+    for _ in range(3):
+        power = power @ power
+    return np.einsum("ijk,ijk->i", power, power) ** (1 / 16)
+
+
+def _children(nodes: _Nodes, leaders: Leaders) -> Iterator[_Nodes]:
+    """Offer the children to the leaders, and return those whose descendants might still lead."""
+    width = nodes.free.shape[1]
+    variances = np.einsum("ijj->ij", nodes.covariance)
+    costs = nodes.slopes**2 / variances
+    order = np.argsort(-costs, axis=1)
+    costs = np.take_along_axis(costs, order, axis=1)
+    size = nodes.members.sum(axis=1)
+    # room[:, t] is how much the RSS may rise if t + 1 columns leave.
+    room = leaders.limits[size[:, None] - np.arange(1, width + 1)] * _SLACK - nodes.rss[:, None]
+    winners, places = np.nonzero(costs < room[:, :1])
+    scores = nodes.rss[winners] + costs[winners, places]
+    for i in np.argsort(scores).tolist():
+        node = winners[i]
+        if scores[i] < leaders.limits[size[node] - 1]:
+            leaving = nodes.free[node, order[node, places[i]]]
+            leaders.offer(set(np.flatnonzero(nodes.members[node]).tolist()) - {leaving}, scores[i])
+    if width == 1:
+        return
+    # Dropping several columns costs at least the sum of their single costs over the largest
+    # eigenvalue of their correlation matrix.
+    discount = 1 / _largest_eigenvalue_bound(nodes.covariance, variances)[:, None]
+    least = costs[:, :0:-1].cumsum(axis=1) * discount
+    affordable = np.minimum(room[:, 1:], (room[:, 1:] - least) / discount)
+    promising = costs[:, :-1] < np.maximum.accumulate(affordable, axis=1)[:, ::-1]
+    cells = nodes.covariance.reshape(-1)
+    for place in np.flatnonzero(promising.any(axis=0)).tolist():
+        parents = np.flatnonzero(promising[:, place])
+        kept = order[parents, place:]
+        rows = parents[:, None] * width + kept
+        block = cells.take(rows[:, :, None] * width + kept[:, None, 1:])
+        slopes, free = nodes.slopes.take(rows), nodes.free.take(rows)
+        pull = block[:, 0] / variances[parents, kept[:, 0], None]
+        members = nodes.members[parents]
+        members[np.arange(len(parents)), free[:, 0]] = False
+        yield _Nodes(
+            members,
+            nodes.rss[parents] + costs[parents, place],
+            free[:, 1:],
+            slopes[:, 1:] - pull * slopes[:, :1],
+            block[:, 1:] - pull[:, :, None] * block[:, :1],
+        )
+
+
+def _search_in_batches(roots: list[_Nodes], leaders: Leaders, bar: Any) -> None:
+    waiting: dict[int, list[_Nodes]] = defaultdict(list)
+    cells: Counter[int] = Counter()
+
+    def wait(batches: Iterable[_Nodes]) -> None:
+        for batch in batches:
+            waiting[batch.free.shape[1]].append(batch)
+            cells[batch.free.shape[1]] += batch.cells
+
+    wait(roots)
+    while waiting:
+        # The widest nodes go first, which gathers large batches; the narrowest free memory soonest.
+        width = max(waiting)
+        if cells.total() > _WAITING_CELLS:
+            width = min((w for w in waiting if cells[w] > _BATCH_CELLS), default=width)
+        queue = waiting[width]
+        taken = []
+        goal = cells[width] - _BATCH_CELLS
+        while queue and cells[width] > goal:
+            taken.append(queue.pop())
+            cells[width] -= taken[-1].cells
+        if not queue:
+            del waiting[width]
+        batch = _Nodes(*map(np.concatenate, zip(*taken)))
+        wait(_children(batch, leaders))
+        bar.update(len(batch.rss))
+
+
+def _well_conditioned_roots(problem: SubsetProblem, bar: Any) -> Iterator[_Nodes]:
+    """Walk the top of the tree by rotations, deciding first on what batches can't handle:
+    groups of columns, dependencies and severe collinearity.
+    """
+    factor, leaders = problem.factor, problem.leaders
+    stack = [(problem.forced, problem.groups)]
+    while stack:
+        fixed, free = stack.pop()
+        factor.select(columns := fixed + [column for group in free for column in group])
+        bar.update()
+        if factor.kept[: len(fixed)] != fixed:
+            continue
+        if independent := factor.rank == len(columns):
+            leaders.offer(columns, factor.rss)
+        if not free or factor.rss >= leaders.limits[len(fixed) : len(columns)].max() * _SLACK:
+            continue
+        kept = set(factor.kept)
+        first = max(free, key=lambda group: (not kept.issuperset(group), len(group)))
+        if independent and len(first) == 1:
+            triangle = factor.rotated[len(fixed) : factor.rank, columns[len(fixed) :]]
+            inverse = invert(triangle)
+            inflation = (column_norms(triangle) * column_norms(inverse.T)) ** 2
+            if inflation.max() < _SAFE_INFLATION:
+                members = np.bincount(columns, minlength=len(factor.floors)) > 0
+                slopes = inverse @ factor.rotated[len(fixed) : factor.rank, -1]
+                parts = members, factor.rss, columns[len(fixed) :], slopes, inverse @ inverse.T
+                yield _Nodes(*(np.array([part]) for part in parts))
+                continue
+            first = free[int(inflation.argmax())]
+        rest = [group for group in free if group is not first]
+        stack += [(fixed, rest)] + [(fixed + first, rest)] * (len(fixed + first) <= problem.largest)
+
+
+def exhaustive(problem: SubsetProblem) -> None:
+    # Good early leaders prune the most, and a larger tree repays more effort on them.
+    (replacement if len(problem.groups) > _FEW_CANDIDATES else backward)(problem)
+    with progress("Searching subsets") as bar:
+        roots = []
+        for root in _well_conditioned_roots(problem, bar):
+            roots.append(root)
+            if len(roots) == 1000:
+                _search_in_batches(roots, problem.leaders, bar)
+                roots = []
+        _search_in_batches(roots, problem.leaders, bar)

@@ -1,0 +1,1 @@
+"""Curves that follow the data, with no formula for their shape."""
