@@ -155,6 +155,10 @@ class LinearPredictor(Model):
             type, se_fit = None, type
         return predictions(self, newdata, type, se_fit or se, interval, level, terms, weights)
 
+    def _variances_of(self, block: np.ndarray) -> np.ndarray:
+        """Of the linear predictor, at each row (column) of a block of the design."""
+        return self.estimates().variances_of(block)
+
     def _check_estimable(self, points: Points) -> None:
         """A model that allows aliased coefficients warns of rows that depend on them."""
 

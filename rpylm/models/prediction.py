@@ -137,7 +137,7 @@ def predictions(
         return result
     variances = np.empty(points.rows.size)
     for chosen, block in points.rows.blocks():
-        variances[chosen] = estimates.variances_of(block)
+        variances[chosen] = fit._variances_of(block)
     if interval != "none":
         check_level(level := 0.95 if level is None else level)
         spread = variances
