@@ -229,6 +229,24 @@ GOALS = [
         "fit <- glm(y ~ poly(horsepower, 2), data = d); spline <- glm(y ~ ns(horsepower, 4), "
         "data = d)",
     ),
+    *(
+        Suite(
+            f"rlm, {rows:,} by {columns}",
+            lambda rows=rows, columns=columns: simulated(rows, columns),
+            [
+                (
+                    "summary as text",
+                    "str(summary(rlm(f, d)))",
+                    {
+                        "R MASS": "print(summary(MASS::rlm(f, d)))",
+                        "statsmodels": "str(smf.rlm(f, d).fit().summary())",
+                    },
+                    2,
+                )
+            ],
+        )
+        for rows, columns in [(200, 4), (200_000, 20)]
+    ),
     subsets("Hitters", hitters),
     subsets("30 correlated", lambda: simulated(1000, 30, correlation=0.6), 3),
     subsets("38 correlated", lambda: simulated(1000, 38, correlation=0.6), 30),

@@ -44,6 +44,7 @@ from rpylm.models.families import (
 )
 from rpylm.models.generalised import glm
 from rpylm.models.linear import aov, lm
+from rpylm.models.robust import psi_bisquare, psi_huber, rlm
 from rpylm.models.verbs import (
     AIC,
     BIC,
@@ -176,6 +177,8 @@ __all__ = [
     "poisson",
     "predict",
     "press",
+    "psi_bisquare",
+    "psi_huber",
     "pt",
     "qchisq",
     "qf",
@@ -191,6 +194,7 @@ __all__ = [
     "resid",
     "residuals",
     "rexp",
+    "rlm",
     "rnorm",
     "rpois",
     "rstandard",

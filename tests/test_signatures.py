@@ -23,7 +23,7 @@ on_data = {"formula": TEXT, "data": cars}
 
 # A call that works, for each function that takes more than one linear fit.
 CALLS = {
-    **dict.fromkeys(["lm", "glm", "aov", "regsubsets", "pcr", "plsr"], on_data),
+    **dict.fromkeys(["lm", "glm", "aov", "rlm", "regsubsets", "pcr", "plsr"], on_data),
     **{name: {"x": TEXT, "y": cars} for name in ("glmnet", "cv_glmnet")},
     **{name: {"fit": components} for name in ("MSEP", "RMSEP", "R2", "explvar")},
     **{name: {"fit": components} for name in ("scores", "loadings")},
@@ -31,6 +31,7 @@ CALLS = {
     **{name: {"n": 3} for name in ("rnorm", "runif", "rexp")},
     **{name: {"n": 3, "df": 4} for name in ("rt", "rchisq")},
     **{name: {"y": cars["mpg"]} for name in ("qqnorm", "qqline")},
+    **{name: {"u": [0.5, 3]} for name in ("psi_huber", "psi_bisquare")},
     "validationplot": {"fit": components},
     "abline": {"a": 1, "b": 2},
     "add1": {"fit": fit, "scope": "~ . + qsec"},
@@ -90,7 +91,11 @@ def outcome(name, changes):
 @pytest.mark.parametrize(("name", "argument"), ARGUMENTS)
 def test_an_argument_changes_the_result_or_is_refused(name, argument):
     default = inspect.signature(FUNCTIONS[name]).parameters[argument].default
-    other = not default if isinstance(default, bool) or default == 1 else object()
+    other = (
+        not default
+        if isinstance(default, bool) or default == 1 or argument == "deriv"
+        else object()
+    )
     usual = outcome(name, {})
     with contextlib.suppress(ValueError, TypeError, AttributeError):
         if outcome(name, {argument: other}) == usual:

@@ -72,7 +72,9 @@ def compare_values(got: Any, want: dict[str, Any]) -> None:
     largest = max((abs(v) for v in want["values"] if isinstance(v, int | float)), default=0)
     for position, (mine, theirs) in enumerate(zip(cells, want["values"], strict=True)):
         if theirs is None:
-            same = pd.isna(mine) or np.isinf(mine)
+            same = pd.isna(mine)
+        elif theirs in ("Inf", "-Inf"):
+            same = mine == float(theirs)
         elif isinstance(theirs, str):
             same = str(mine) == theirs
         else:

@@ -1,0 +1,234 @@
+"""`rlm`: regression by M estimation, which limits the pull of rows with large residuals.
+
+Least squares is repeated with weights psi(u) / u, where u is each residual over a robust scale.
+See Huber, Robust Statistics (1981), sections 7.6 (the covariance) and 7.8 (the iteration).
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from rpylm.arguments import refuses_unknown_names, whole_number
+from rpylm.core.estimates import Estimates
+from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula.data import Data, PerRow
+from rpylm.formula.language.terms import Formula
+from rpylm.formula.names import Env
+from rpylm.models.families import normal_log_likelihood
+from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.models.summaries import quartiles
+from rpylm.printing.layout import matrix_lines, vector_lines
+from rpylm.printing.numbers import format_numbers, format_signif, round_all
+from rpylm.printing.result import Result
+
+Psi = Callable[..., np.ndarray]
+_COLUMNS = ("Value", "Std. Error", "t value")
+_ROUNDING = 1e-14
+_NORMAL_MAD = 0.6745  # the median of |z|
+
+
+def psi_huber(u: npt.ArrayLike, k: float = 1.345, deriv: int = 0) -> np.ndarray:
+    """Huber's weights psi(u) / u, which fall once |u| passes `k`. `deriv=1` gives psi'(u).
+
+    >>> psi_huber([1, 4], k=2).tolist()
+    [1.0, 0.5]
+    """
+    size = abs(np.asarray(u, float))
+    return np.where(size <= k, 1.0, 0.0) if deriv else k / np.maximum(size, k)
+
+
+def psi_bisquare(u: npt.ArrayLike, c: float = 4.685, deriv: int = 0) -> np.ndarray:
+    """Tukey's weights psi(u) / u, which reach zero when |u| is `c`. `deriv=1` gives psi'(u).
+
+    >>> psi_bisquare([1, 4], c=2).tolist()
+    [0.5625, 0.0]
+    """
+    squares = np.minimum((np.asarray(u, float) / c) ** 2, 1)
+    return (1 - squares) * (1 - 5 * squares) if deriv else (1 - squares) ** 2
+
+
+class RobustFit(LinearPredictor, kind="rlm"):
+    """A fit from `rlm`. `s` is the robust scale, and `conv` the change at each iteration."""
+
+    def _fit(
+        self,
+        psi: Psi = psi_huber,
+        k: float | None = None,
+        c: float | None = None,
+        maxit: int = 20,
+        acc: float = 1e-4,
+    ) -> None:
+        psi, frame = _tuned(psi, k=k, c=c), self._frame
+        rows, prior = frame.rows().held(), frame.weights_or_ones()
+        target, root_prior, counts = frame.less_offset(self._observed()), np.sqrt(prior), prior > 0
+
+        def solved(weights: np.ndarray) -> tuple[Estimates, np.ndarray]:
+            """Least squares, with the covariance for a variance of 1; and its residuals."""
+            solution, names = rows.triangle(target, weights).solve(), self.spec.design.names
+            if aliased := np.delete(names, solution.kept).tolist():
+                raise RpylmError(f"rlm() can't estimate {examples(aliased)}. Remove such terms.")
+            residuals = root_prior * (target - rows.times(solution.slopes))
+            return Estimates(names, solution.slopes, solution.inverse, math.inf), residuals
+
+        self._unscaled, residuals = solved(prior)
+        self.conv: list[float] = []
+        for _ in range(whole_number("maxit", maxit)):
+            self.s = float(np.median(abs(residuals[counts]))) / _NORMAL_MAD
+            if self.s <= _ROUNDING * abs(root_prior * target).mean():
+                raise RpylmError("Most residuals are zero, so rlm() has no scale. Use lm().")
+            self._robustness, before = psi(residuals / self.s), residuals
+            latest, residuals = solved(prior * self._robustness)
+            self.conv.append(float(np.linalg.norm(residuals - before) / np.linalg.norm(before)))
+            self.converged = self.conv[-1] <= acc
+            if self.converged:
+                break
+        else:
+            warn(f"rlm() did not converge in {maxit} steps. Raise maxit.")
+        self._spread = self.s * _huber_spread(psi, residuals[counts] / self.s, rows.width)
+        self._estimates = replace(latest, root=self._unscaled.root * self._spread)
+
+    def estimates(self) -> Estimates:
+        return self._estimates
+
+    @property
+    def w(self) -> pd.Series:
+        """Each row's final weight for robustness: 1 is full weight."""
+        return self._per_row(self._robustness)
+
+    def summary(self) -> "RobustSummary":
+        """R's summary, with the table of `coefficients` and the scale `sigma`.
+
+        >>> round(rlm("stack.loss ~ .", data("stackloss")).summary().sigma, 3)
+        2.441
+        """
+        return RobustSummary(self)
+
+    def _sigma(self) -> float:
+        return self.s
+
+    def _variances_of(self, block: np.ndarray) -> np.ndarray:
+        return self.s**2 * self._unscaled.variances_of(block)  # as R predicts
+
+    def _likelihood(self) -> tuple[float, int]:
+        return normal_log_likelihood(
+            self.deviance, self._frame.weights, self._nobs()
+        ), self.rank + 1
+
+    def _statistics(self) -> dict[str, object]:
+        counts = {"deviance": self.deviance, "nobs": self._nobs()}
+        return {"sigma": self.s, "converged": self.converged} | self._criteria() | counts
+
+    def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+        return super()._tidy(conf_int, conf_level).drop(columns="p.value")
+
+    def _omitted_lines(self) -> list[str]:
+        return [f"  ({note})"] if (note := self._frame.omitted_note()) else []
+
+    def _lines(self) -> list[str]:
+        steps = f"{len(self.conv)} iterations"
+        return [
+            "Call:",
+            repr(self.call),
+            f"Converged in {steps}" if self.converged else f"Ran {steps} without convergence",
+            "",
+            *self._coefficient_lines(digits=7, gap=1),
+            "",
+            f"Degrees of freedom: {self._nobs()} total; {self.df_residual} residual",
+            *self._omitted_lines(),
+            f"Scale estimate: {format_signif(self.s, 3)} ",
+        ]
+
+
+def _tuned(psi: Psi, **constants: float | None) -> Psi:
+    given = {name: value for name, value in constants.items() if value is not None}
+    try:
+        psi(np.ones(1), deriv=1, **given)
+    except TypeError:
+        raise RpylmError(
+            "psi must be psi_huber (tuned by k=), psi_bisquare (tuned by c=), or a function of "
+            "u and deriv like them."
+        ) from None
+    if not all(value > 0 for value in given.values()):
+        raise RpylmError(f"A tuning constant must be positive; got {given}.")
+    return partial(psi, **given)
+
+
+def _huber_spread(psi: Psi, u: np.ndarray, width: int) -> float:
+    """What takes the place of sigma in standard errors, in units of the scale."""
+    slopes = psi(u, deriv=1)
+    small_sample = 1 + width / len(u) * slopes.var(ddof=1) / slopes.mean() ** 2
+    variance = ((u * psi(u)) ** 2).sum() / ((len(u) - width) or math.nan)
+    return math.sqrt(variance) * small_sample / slopes.mean()
+
+
+class RobustSummary(Result):
+    """`sigma` is the robust scale, and `stddev` the one behind the standard errors."""
+
+    def __init__(self, fit: RobustFit) -> None:
+        self._fit, self.call, self.sigma, self.stddev = fit, fit.call, fit.s, fit._spread
+        self.df = (fit.rank, fit.df_residual, fit.rank)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        estimates = self._fit.estimates()
+        columns = zip(_COLUMNS, estimates.tests().values())
+        return pd.DataFrame(dict(columns), list(estimates.names))
+
+    def _coef(self) -> pd.DataFrame:
+        return self.coefficients
+
+    def _lines(self) -> list[str]:
+        fit, table = self._fit, self.coefficients
+        residuals = fit._residual_values("pearson")
+        if fit.df_residual > 5:
+            names, values = ["Min", "1Q", "Median", "3Q", "Max"], quartiles(residuals)
+        else:
+            names, values = list(map(str, fit._frame.index)), residuals.tolist()
+        cells = format_numbers(round_all(table.to_numpy().ravel().tolist(), 4), 4)
+        columns = {name: cells[position::3] for position, name in enumerate(_COLUMNS)}
+        return [
+            "",
+            f"Call: {self.call}",
+            "Residuals:",
+            *vector_lines(names, format_numbers(values, 4)),
+            "",
+            "Coefficients:",
+            *matrix_lines(list(table.index), columns, left=True),
+            "",
+            f"Residual standard error: {format_signif(self.sigma, 4)} on {fit.df_residual} "
+            "degrees of freedom",
+            *fit._omitted_lines(),
+        ]
+
+
+@refuses_unknown_names
+def rlm(
+    formula: str | Formula,
+    data: Data | None = None,
+    weights: PerRow | None = None,
+    *,
+    psi: Psi = psi_huber,
+    k: float | None = None,
+    c: float | None = None,
+    maxit: int = 20,
+    acc: float = 1e-4,
+    subset: PerRow | None = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, object] | None = None,
+    env: Env | None = None,
+) -> RobustFit:
+    """Fit a linear model that resists outliers in the response, as MASS's `rlm` does.
+
+    `psi` is `psi_huber`, tuned by `k`, or `psi_bisquare`, tuned by `c`. Iteration starts from least
+    squares, and stops after `maxit` steps or when the residuals change by under `acc` of their
+    size. `weights` are inverse variances. The other arguments are as for `lm`.
+
+    >>> rlm("stack.loss ~ .", data("stackloss")).w.nsmallest(2).round(2).to_dict()
+    {20: 0.37, 3: 0.5}
+    """
+    return RobustFit._from_call(rlm, locals())
