@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import pandas as pd
 
@@ -19,7 +19,11 @@ def _catalogue() -> tuple[Path, dict[str, Any]]:
     return folder, json.loads((folder / "columns.json").read_text("utf-8"))
 
 
-def data(name: str | None = None) -> Any:
+@overload
+def data(name: str) -> pd.DataFrame: ...
+@overload
+def data(name: None = None) -> list[str]: ...
+def data(name: str | None = None) -> pd.DataFrame | list[str]:
     """Load a bundled data set, with R's factor levels. With no name, list the sets.
 
     >>> list(data("Carseats")["ShelveLoc"].cat.categories)

@@ -23,12 +23,6 @@ SAME_FOR_GAUSSIAN = [
     lambda fit: linearHypothesis(fit, "x = z", test="Chisq")["Chisq"][2],
     lambda fit: cross_validate(fit, folds=np.arange(nobs(fit)) % 4)["error"],
 ]  # fmt: skip
-PRINTED = [
-    repr, summary, confint, anova, Anova, drop1, coeftest, outlierTest, glance, formula, extractAIC,
-    model_table, plot, termplot, avPlots,
-    lambda fit: fit.add1("~ . + x:g"),
-    lambda fit: anova(update(fit, ". ~ z"), fit),
-]  # fmt: skip
 
 
 @pytest.fixture
@@ -59,5 +53,16 @@ def test_every_verb_works_on_every_model(frame, response, family):
     for verb in SAME_FOR_GAUSSIAN:
         values = np.asarray(verb(fit), dtype=float)
         assert np.isfinite(values).all() or (fit.family.name == "quasipoisson" and values.ndim == 0)
-    for verb in PRINTED:
-        assert str(verb(fit)).strip()
+    smaller, larger = update(fit, ". ~ . - x"), update(fit, ". ~ . + x:g")
+    lost, gained = deviance(smaller) - deviance(fit), deviance(fit) - deviance(larger)
+    change, left = ("Sum of Sq", "RSS") if family is None else ("Deviance", "Deviance")
+    assert_allclose(anova(smaller, fit)[change].iloc[1], lost)
+    assert_allclose(drop1(fit)[left]["x"], deviance(smaller))
+    assert_allclose(add1(fit, "~ . + x:g")[left]["x:g"], deviance(fit) - gained)
+    assert anova(fit)["Df"]["g"] == Anova(fit)["Df"]["g"] == 2
+    assert_allclose(coeftest(fit)["Std. Error"], np.sqrt(np.diag(vcov(fit))))
+    assert_allclose(glance(fit)[["deviance", "nobs"]], [[deviance(fit), 59]])
+    assert ((confint(fit)["2.5 %"] < coef(fit)) & (coef(fit) < confint(fit)["97.5 %"])).all()
+    assert_allclose(abs(outlierTest(fit)["rstudent"].iloc[0]), rstudent(fit).abs().max())
+    assert f"{coef(fit)['x']:.3f}" in str(model_table(fit))
+    assert [len(draw(fit).axes) for draw in (plot, termplot, avPlots)] == [4, 3, 4]

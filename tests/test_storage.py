@@ -79,8 +79,68 @@ def test_fits_stored_in_version_1_still_load():
         assert_allclose(*(coef(update(each, ". ~ . + Education")) for each in (loaded, fit)), 1e-6)
 
 
+def other_models():
+    set_seed(1)
+    frame, text = varied_data().dropna(), "Sales ~ Price + Age + ShelveLoc"
+    matrix = frame[["Price", "Age", "Income"]].astype(float)
+    return [
+        rlm(text, frame, psi=psi_bisquare, c=5),
+        glmnet(matrix, frame["Sales"], alpha=0.5),
+        cv_glmnet(text, frame, nfolds=4),
+        regsubsets(text, frame, nvmax=3),
+        pcr(text, frame, validation="CV", scale=True),
+        plsr(text, frame, ncomp=2),
+    ]
+
+
+def test_fits_stored_in_version_2_still_load():
+    fits, others = pickle.loads((Path(__file__).parent / "stored/version-2.pickle").read_bytes())
+    for loaded, fit in zip(fits, varied_fits(), strict=True):
+        assert_same(loaded, fit)
+    for loaded, fit in zip(others, other_models(), strict=True):
+        assert repr(loaded) == repr(fit)
+        pd.testing.assert_frame_equal(tidy(loaded), tidy(fit))
+
+
+def test_a_loaded_fit_asks_for_a_column_that_it_did_not_keep(mtcars):
+    loaded = pickle.loads(pickle.dumps(lm("mpg ~ wt + hp", mtcars)))
+    assert_allclose(coef(update(loaded, ". ~ . - hp")), coef(lm("mpg ~ wt", mtcars)))
+    with pytest.raises(RpylmError, match="data="):
+        update(loaded, ". ~ . + qsec")
+
+
+@pytest.mark.parametrize("model", [lm, glm, aov, rlm, regsubsets, pcr])
+@pytest.mark.parametrize("text", ["mpg ~ wt + hp", "mpg ~ . - secret"])
+def test_a_stored_summary_holds_no_unused_column(mtcars, model, text):
+    frame = mtcars[["mpg", "wt", "hp"]].assign(secret="000-12-3456")
+    result = summary(model(text, data=frame))
+    assert b"000-12-3456" not in (stored := pickle.dumps(result))
+    assert repr(pickle.loads(stored)) == repr(result)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(64, 0, -2, name="n"),
+        pd.period_range("2020", periods=32, freq="M"),
+        pd.date_range("2020", periods=32, freq="W", tz="Asia/Tokyo", name="week"),
+        pd.timedelta_range("1h", periods=32, freq="h"),
+        pd.interval_range(0, 32),
+        pd.MultiIndex.from_product([list("abcd"), range(8)], names=["g", None]),
+        pd.CategoricalIndex(list("ba") * 16, list("ba"), ordered=True),
+        pd.Index([1, "a", None, 2.5] * 8),
+        pd.Index([None, *range(31)], dtype="Int64"),
+    ],
+)
+def test_the_index_comes_back_as_it_was(mtcars, index):
+    loaded = pickle.loads(pickle.dumps(lm("mpg ~ wt", mtcars.set_axis(index))))
+    pd.testing.assert_index_equal(loaded.residuals.index, index)
+    assert type(loaded.residuals.index) is type(index)
+    assert getattr(loaded.residuals.index, "freq", None) == getattr(index, "freq", None)
+
+
 def test_the_stored_form_names_no_class_of_ours_or_of_pandas():
-    operations = pickletools.genops(pickle.dumps(varied_fits(), protocol=3))
+    operations = pickletools.genops(pickle.dumps([varied_fits(), other_models()], protocol=3))
     names = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}
     assert {
         name for name in names if not name.startswith(("numpy", "builtins", "zoneinfo", "pytz"))

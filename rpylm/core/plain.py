@@ -25,7 +25,7 @@ def _plain_column(column: pd.Series | pd.Index) -> Any:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return "zoned", pd.DatetimeIndex(column).tz_convert(None).to_numpy(), dtype.tz
     if isinstance(array, pd.arrays.PeriodArray):
-        return "periods", array.asi8, array.freqstr
+        return "periods", np.asarray(array.view("i8")), array.freqstr
     if isinstance(array, pd.arrays.IntervalArray):
         return "intervals", plain(array.left), plain(array.right), array.closed
     if isinstance(dtype, np.dtype):
@@ -39,7 +39,7 @@ def _plain_pandas(value: Any) -> Any:
         case pd.RangeIndex():
             return "range", value.start, value.stop, value.step, plain(value.name)
         case pd.DatetimeIndex() | pd.TimedeltaIndex() if value.freq:
-            return "regular", plain(type(value)(value, freq=None)), value.freqstr
+            return "regular", plain(pd.Index(pd.Series(value), name=value.name)), value.freqstr
         case pd.Index():
             levels = [_plain_column(value.get_level_values(i)) for i in range(value.nlevels)]
             return "index", levels, plain(list(value.names))
@@ -53,13 +53,14 @@ def _plain_pandas(value: Any) -> Any:
 
 def _by_public_name(value: Any) -> Any:
     """Functions, families and contrasts from rpylm and patsy, wherever they may move within it."""
-    named = value if hasattr(value, "__name__") else type(value)
+    named: Any = value if hasattr(value, "__name__") else type(value)
     package = str(getattr(named, "__module__", "")).partition(".")[0]
     if package not in ("rpylm", "patsy"):
         return value
-    if getattr(importlib.import_module(package), named.__name__, None) is not named:
+    name = named.__name__
+    if getattr(importlib.import_module(package), name, None) is not named:
         return value
-    reference = "public", package, named.__name__
+    reference = "public", package, name
     return reference if named is value else ("instance", reference, plain(value.__getstate__()))
 
 

@@ -21,7 +21,7 @@ class Response(NamedTuple):
 
 def _log_ratio_times(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """count * log(count / expected), which is 0 where count is."""
-    return count * np.log(count / expected + (count == 0))
+    return count * np.log(np.where(count == 0, 1, count / expected))
 
 
 def _is_whole(values: np.ndarray, slack: float) -> bool:
@@ -130,7 +130,8 @@ class quasibinomial(Family):
             if value.values.min() < 0 and value.values[weights > 0].min() < 0:
                 raise RpylmError(f"The counts in {label} must not be negative.")
             trials = value.values.sum(axis=1)
-            return Response(value.values[:, 0] / (trials + (trials == 0)), weights * trials, trials)
+            proportions = value.values[:, 0] / np.where(trials == 0, 1, trials)
+            return Response(proportions, weights * trials, trials)
         if isinstance(value, Factor) and value.kind != "logical":
             value = value.with_levels(value.used_levels()).sorted()
             failure, *successes = value.levels

@@ -42,12 +42,10 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         self._regression = GeneralisedRegression(
             self._frame, family, start, epsilon=epsilon, maxit=maxit
         )
-        self._link, self._moves, result = family.link, path, self._regression.iterated
-        self.iter, self.converged, self.boundary = (
-            result.iterations,
-            result.converged,
-            result.at_boundary,
-        )
+        self._link, self._moves = family.link, path
+        result = self._regression.iterated
+        self.iter, self.converged = result.iterations, result.converged
+        self.boundary = result.at_boundary
 
     def _options_for(self, frame: ModelFrame) -> Mapping[str, Any]:
         is_same = frame.formula.terms == self._frame.formula.terms
@@ -101,10 +99,8 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         return profile_intervals(self._regression, parm, level)
 
     def _statistics(self) -> dict[str, object]:
-        return {
-            "null.deviance": self.null_deviance,
-            "df.null": self.df_null,
-        } | super()._statistics()
+        null_model = {"null.deviance": self.null_deviance, "df.null": self.df_null}
+        return null_model | super()._statistics()
 
     def _lines(self) -> list[str]:
         note = [f"  ({omitted})"] if (omitted := self._frame.omitted_note()) else []

@@ -152,7 +152,7 @@ class LinearPredictor(Model):
         0  61.1  29.6  92.5
         """
         if isinstance(type, bool):  # R's predict has se.fit in third place for lm
-            type, se_fit = None, type
+            se_fit, type = type, None
         return predictions(self, newdata, type, se_fit or se, interval, level, terms, weights)
 
     def _variances_of(self, block: np.ndarray) -> np.ndarray:

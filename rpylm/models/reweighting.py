@@ -190,9 +190,8 @@ class Likelihood:
             converged = abs(deviance - previous) < self.epsilon * (abs(deviance) + 0.1)
         squares = np.square(link_values - before)
         # Far out, where the means are held at an edge, even a huge step leaves the deviance alone.
-        is_stuck = converged and weights.dot(squares) > max(1, 100 * self.epsilon) * (
-            deviance + 0.1
-        )
+        huge_step = max(1, 100 * self.epsilon) * (deviance + 0.1)
+        is_stuck = converged and weights.dot(squares) > huge_step
         went_astray = is_stuck or self._exceeds(deviance, lowest) or (has_risen and not converged)
         return Iterated(
             solution,
@@ -203,7 +202,7 @@ class Likelihood:
             converged and not is_stuck,
             at_boundary,
             went_astray,
-            math.sqrt(squares[squares.argmax()]),
+            math.sqrt(squares.max()),
         )
 
     def is_separated(self, rows: MatrixRows, result: Iterated) -> bool:

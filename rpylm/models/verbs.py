@@ -114,7 +114,7 @@ def residuals(fit: Any, type: str | None = None) -> object:
 @overload
 def predict(fit: "Predicting[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
 @overload
-def predict(
+def predict(  # type: ignore[overload-overlap]
     fit: LinearPredictor, newdata: Data | None = None, *, se_fit: Literal[True], **options: object
 ) -> Prediction: ...
 @overload
@@ -250,7 +250,7 @@ def _criterion(name: str, fits: tuple[LinearPredictor, ...], k: float | None) ->
 
 
 @overload
-def AIC(fit: LinearPredictor, *, k: float = 2) -> float: ...  # type: ignore[overload-overlap]
+def AIC(fit: LinearPredictor, *, k: float = 2) -> float: ...
 @overload
 def AIC(fit: LinearPredictor, *others: LinearPredictor, k: float = 2) -> pd.DataFrame: ...
 def AIC(fit: LinearPredictor, *others: LinearPredictor, k: float = 2) -> float | pd.DataFrame:
@@ -263,7 +263,7 @@ def AIC(fit: LinearPredictor, *others: LinearPredictor, k: float = 2) -> float |
 
 
 @overload
-def BIC(fit: LinearPredictor) -> float: ...  # type: ignore[overload-overlap]
+def BIC(fit: LinearPredictor) -> float: ...
 @overload
 def BIC(fit: LinearPredictor, *others: LinearPredictor) -> pd.DataFrame: ...
 def BIC(fit: LinearPredictor, *others: LinearPredictor) -> float | pd.DataFrame:
