@@ -1,4 +1,4 @@
-"""What `Model` promises holds for every model, and for one written as the architecture page says."""
+"""What `Model` promises holds for every model, and for the one on the architecture page."""
 
 import copy
 import inspect

@@ -21,6 +21,20 @@ def test_text_that_was_passed_along_uses_its_writers_variable():
     assert [fit_for_me("mpg ~ poly(wt, k)").rank for k in (1, 2, 3)] == [2, 3, 4]
 
 
+def test_so_does_text_that_an_object_carried():
+    class Job:
+        def __init__(self, text):
+            self.text = text
+
+        def run(self):
+            return lm(self.text, cars)
+
+    def write(k):
+        return Job("mpg ~ poly(wt, k)").run()
+
+    assert write(3).rank == 4
+
+
 def test_a_global_does_not_stand_in_for_a_variable_that_is_gone():
     def make(k):
         return lambda: lm("mpg ~ poly(wt, k)", cars)

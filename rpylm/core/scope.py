@@ -53,6 +53,16 @@ def _mentions(value: object, name: str) -> bool:
     return isinstance(value, str | Formula) and bool(re.search(word, str(value)))
 
 
+def _variables_of(code: CodeType) -> tuple[str, ...]:
+    return code.co_varnames + code.co_cellvars
+
+
+def _wrote(frame: FrameType, name: str, mark: str = "") -> bool:
+    """Whether this code holds some text with the name, and the mark, in it."""
+    texts = (text for text in frame.f_code.co_consts if isinstance(text, str) and mark in text)
+    return any(_mentions(text, name) for text in texts)
+
+
 def _giver(frames: list[FrameType], name: str) -> FrameType | None:
     """The code that passed these frames some text with the name in it, if any did."""
     for frame in frames:
@@ -60,7 +70,12 @@ def _giver(frames: list[FrameType], name: str) -> FrameType | None:
         arguments = (about.locals.get(key or "") for key in (*about.args, *about[1:3]))
         if frame.f_back and any(_mentions(argument, name) for argument in arguments):
             return calling_frame(frame.f_back)[0]
-    return None
+    if any(_wrote(frame, name) for frame in frames):
+        return None
+    outer = frames[0].f_back  # the text came some other way, such as in an object
+    while outer and not (name in _variables_of(outer.f_code) and _wrote(outer, name, "~")):
+        outer = outer.f_back
+    return outer
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -82,7 +97,7 @@ def _was_local(frames: list[FrameType], name: str, value: object) -> bool:
     except (KeyError, AttributeError):  # its code is gone, so only what rarely varies is trusted
         return not (value is NOT_FOUND or callable(value) or isinstance(value, ModuleType))
     codes = [code for code in _nested(outermost) if code.co_qualname in returned]
-    return any(name in (*code.co_varnames, *code.co_cellvars) for code in codes)
+    return any(name in _variables_of(code) for code in codes)
 
 
 def _is_same(first: object, second: object) -> bool:
