@@ -15,8 +15,14 @@ from rpylm.formula.data import Columns
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.misreads import unknown_name
 from rpylm.formula.names import NOT_FOUND, Names
-from rpylm.formula.transforms import functions, operators
-from rpylm.formula.transforms.functions import FUNCTIONS, PYTHON_NAMES
+from rpylm.formula.transforms import operators
+from rpylm.formula.transforms.functions import (
+    CONTRAST_WORDS,
+    PYTHON_NAMES,
+    TRANSFORMS,
+    Transform,
+    python_transform,
+)
 from rpylm.formula.transforms.subscripts import subscript
 from rpylm.formula.values import Factor, Matrix, Variable, Widened, is_missing, is_temporal, numeric
 
@@ -95,7 +101,8 @@ class Evaluator:
         """With the number of rows known, set apart the caller's variables that vary by row."""
 
         def by_row(value: Any) -> bool:
-            return isinstance(value, _SIZED) and getattr(value, "ndim", 1) and len(value) == rows
+            is_sized = isinstance(value, _SIZED) and getattr(value, "ndim", None) != 0
+            return is_sized and len(value) == rows
 
         learnt = self.training
         given = {key: value for key, value in learnt.outside.items() if by_row(value)}
@@ -160,11 +167,10 @@ class Evaluator:
             return self.lookup(node.text)
         if (value := self.names.variable(node.text)) is NOT_FOUND:
             owner_node = node.children[0]
-            owner = (
-                self.lookup(owner_node.value, keep=False)
-                if owner_node.kind == "name"
-                else self.raw(owner_node)
-            )
+            if owner_node.kind == "name":
+                owner = self.lookup(owner_node.value, keep=False)
+            else:
+                owner = self.raw(owner_node)
             if isinstance(owner, pd.DataFrame) and name not in owner:
                 raise unknown_name(name, list(map(str, owner.columns)), owner_node.text)
             value = owner[name]
@@ -290,55 +296,44 @@ class Evaluator:
 
     # Calls
 
-    def function(self, node: Node) -> Any:
+    def transform(self, node: Node) -> Transform:
         """R's function of that name, unless the caller wrote one; else any Python callable."""
         if node.kind != "name":
-            return self.raw(node)
+            return python_transform(self.raw(node))
         name = node.value
-        if (function := self.names.function(name, hides_rs=name in FUNCTIONS)) is not NOT_FOUND:
-            return self.training.outside.setdefault(name, function)
-        if name in FUNCTIONS or hasattr(builtins, name):
-            return FUNCTIONS.get(name) or getattr(builtins, name)
+        if (function := self.names.function(name, hides_rs=name in TRANSFORMS)) is not NOT_FOUND:
+            return python_transform(self.training.outside.setdefault(name, function))
+        if name in TRANSFORMS:
+            return TRANSFORMS[name]
+        if hasattr(builtins, name):
+            return python_transform(getattr(builtins, name))
         if name not in PYTHON_NAMES and "." not in name:
             raise RpylmError(f"{self.label}: no function named {name!r} was found.")
-        return self.lookup(name)
+        return python_transform(self.lookup(name))
 
     def call(self, node: Node) -> Any:
         callee, *arguments = node.children
-        function = self.function(callee)
-        name = callee.key if function is FUNCTIONS.get(callee.key) else ""
-        learns = name in functions.LEARNS or hasattr(function, "__patsy_stateful_transform__")
-        is_understood = name or learns or isinstance(function, np.ufunc)
-        if name in functions.USES_OTHER_ROWS or not is_understood:
+        transform = self.transform(callee)
+        if not transform.is_row_wise:
             self.training.opaque.add(self.label)
-        if name == "cbind":  # whose keywords only name its columns
-            if "deparse.level" in node.value:
-                raise TypeError("cbind has no deparse.level here")
-            names = [
-                k or (a.text if a.kind == "name" else "") for k, a in zip(node.value, arguments)
-            ]
-            return function(*map(self.number, arguments), names=names)
+        if transform is TRANSFORMS["cbind"]:
+            return transform.function(*map(self.number, arguments), names=_column_names(node))
         positional, keywords = [], dict[str, Any]()
         for position, (keyword, argument) in enumerate(zip(node.value, arguments)):
-            if name == "C" and (keyword or position) in (1, "contr", "contrast"):
-                is_word = argument.text in functions.CONTRAST_WORDS
-                value = argument.text if is_word else self.item(argument)
+            if transform is TRANSFORMS["C"] and (keyword or position) in (1, "contr", "contrast"):
+                value = argument.text if argument.text in CONTRAST_WORDS else self.item(argument)
             else:
-                value = self.argument(argument, name, function)
+                value = self.argument(argument, transform)
             if keyword is None:
                 positional.append(value)
             else:
                 keywords[keyword.replace(".", "_")] = value
-        if learns:
+        if transform.learns:
             keywords["memory"] = self.training.memory.setdefault(node.text, {})
-        if (
-            name in functions.REFUSES_GAPS
-            and positional
-            and self.has_only_blank_gaps(positional[0])
-        ):
+        if transform.refuses_gaps and positional and self.has_only_blank_gaps(positional[0]):
             keywords["na_rm"] = True
-        result = functions.adapted(function)(*positional, **keywords)
-        if (function is pd.cut or function is pd.qcut) and hasattr(result, "cat"):
+        result = transform.function(*positional, **keywords)
+        if transform.function in (pd.cut, pd.qcut) and hasattr(result, "cat"):
             return result.cat.as_unordered()  # as from R's cut, whatever the labels
         return result
 
@@ -349,13 +344,19 @@ class Evaluator:
             return False
         return self.columns.are_blank(gaps)
 
-    def argument(self, node: Node, name: str, function: Any) -> Any:
-        """In the form that the function takes. `name` is empty unless the function is R's."""
-        if name and name not in functions.FROM_PATSY:
-            return self.value(node) if name in functions.TAKES_DATES else self.number(node)
-        if isinstance(function, np.ufunc):
-            return numeric(self.number(node))
-        return _floating(self.python(node))
+    def argument(self, node: Node, transform: Transform) -> Any:
+        if transform.takes == "python":
+            return _floating(self.python(node))
+        value = self.value(node) if transform.takes == "dates" else self.number(node)
+        return numeric(value) if transform.takes == "floats" else value
+
+
+def _column_names(cbind: Node) -> list[str]:
+    """A column takes its keyword, or else the name of its variable."""
+    if "deparse.level" in cbind.value:
+        raise TypeError("cbind has no deparse.level here")
+    written = [node.text if node.kind == "name" else "" for node in cbind.children[1:]]
+    return [keyword or name for keyword, name in zip(cbind.value, written)]
 
 
 def _names_a_column(node: Node) -> bool:
@@ -374,11 +375,11 @@ def _floating(value: Any) -> Any:
     """Columns of integers as floats, so that no Python function overflows them."""
     if not isinstance(value, pd.Series | np.ndarray):
         return value
-    is_nullable = not isinstance(value.dtype, np.dtype)
-    if value.dtype.kind == "f" and is_nullable:
-        return value.astype(f"f{getattr(value.dtype, 'itemsize', 8)}")
-    if value.dtype.kind in "iu" and not (abs(value.astype(float)) >= 2**53).any():
-        return value.astype(float)
+    if value.dtype.kind == "f" and not isinstance(value.dtype, np.dtype):  # nullable
+        return value.astype(np.dtype(f"f{getattr(value.dtype, 'itemsize', 8)}"))
+    if value.dtype.kind in "iu":
+        floats: Any = value.astype(float)
+        return value if (abs(floats) >= 2**53).any() else floats
     return value
 
 

@@ -18,12 +18,11 @@ from rpylm.formula.language.terms import Formula
 from rpylm.formula.matrices import matching_columns
 from rpylm.formula.newdata import NewDataEvaluator
 from rpylm.formula.transforms.contrasts import coding_for, default_contrast
+from rpylm.formula.transforms.functions import TRANSFORMS
 from rpylm.formula.values import Factor, Matrix, Variable, is_missing, numeric
 from rpylm.linalg.rows import AfterOnes, MatrixRows, Rows
 
 _SINGLE_PRECISION = float(np.finfo(np.float32).eps)
-_LEARN_ONLY_LEVELS = ("factor(", "as.factor(", "C(", "relevel(", "ordered(", "as.ordered(")
-_LEARN_ONLY_A_BASIS = ("poly(", "scale(", "center(", "standardize(")
 
 
 @dataclass
@@ -159,9 +158,12 @@ class ModelSpec:
         if formula.intercept:
             terms.add(frozenset())
         for text, learnt in training.memory.items():
-            if text.startswith(_LEARN_ONLY_LEVELS) or not learnt:
+            name = text.partition("(")[0]
+            is_ours = name in TRANSFORMS and name not in training.outside
+            learns = TRANSFORMS[name].learns if is_ours else "values"
+            if learns == "levels" or not learnt:
                 continue
-            if by_column or not text.startswith(_LEARN_ONLY_A_BASIS):
+            if by_column or learns == "values":
                 return False
             # A change of basis leaves the span alone only if the terms below it are in the model.
             holders = [label for label in formula.variables if text in label]

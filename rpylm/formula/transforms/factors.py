@@ -63,6 +63,10 @@ def ordered(
     return factor(x, levels, labels, exclude, ordered=True, memory=memory)
 
 
+def droplevels(x: Value, exclude: Value = np.nan, *, memory: Memory) -> Factor:
+    return factor(x, exclude=exclude, memory=memory)
+
+
 def with_every_level(x: Value, *, memory: Memory) -> Factor:
     """`as.factor`, which unlike `factor` keeps the levels that no row has."""
     if isinstance(x, Factor) and x.kind in ("factor", "ordered"):
@@ -89,18 +93,22 @@ def relevel(x: Value, ref: Value, *, memory: Memory) -> Factor:
 
 
 def with_contrast(
-    x: Value,
+    x: Value = None,
     contr: object = None,
     how_many: Value = None,
     *,
     levels: Value = None,
     base: int | None = None,
+    data: Value = None,
     contrast: object = None,
     memory: Memory,
 ) -> Factor:
     """R's `C(object, contr, how.many, base =)`, and patsy's `C(data, contrast, levels)`."""
     if contr is not None and contrast is not None:
         raise TypeError("give contr or contrast, not both")
+    if (x is None) == (data is None):
+        raise TypeError("it takes one variable, as its first argument")
+    x = data if x is None else x
     contr = contrast if contr is None else contr
     if levels is None and len(entries_of(how_many)) > 1:
         levels, how_many = how_many, None
@@ -175,21 +183,25 @@ def cut(
     *,
     memory: Memory,
 ) -> Factor | np.ndarray:
-    given, x, breaks = x, one_column(x), np.atleast_1d(numeric(breaks))
+    values, breaks = one_column(x), np.atleast_1d(numeric(breaks))
     if not memory:
-        memory["breaks"] = np.sort(breaks) if len(breaks) > 1 else _equal_intervals(x, breaks[0])
+        is_count = len(breaks) <= 1
+        memory["breaks"] = _equal_intervals(values, breaks[0]) if is_count else np.sort(breaks)
     breaks = np.asarray(memory["breaks"])
     if not (breaks[1:] > breaks[:-1]).all():
         raise ValueError("the breaks must all differ")
-    x, edges = map(np.ravel, comparable(given, breaks))
-    codes = np.searchsorted(edges, x, "left" if right else "right") - 1
-    if include_lowest:
-        codes[x == edges[0 if right else -1]] = 0 if right else len(breaks) - 2
+    values, edges = map(np.ravel, comparable(x, breaks))
+    codes = np.searchsorted(edges, values, "left" if right else "right") - 1
+    if include_lowest and right:
+        codes[values == edges[0]] = 0
+    elif include_lowest:
+        codes[values == edges[-1]] = len(breaks) - 2
     codes[codes >= len(breaks) - 1] = -1
     if labels is False:
         return np.where(codes < 0, np.nan, codes + 1.0)
-    names = _interval_labels(breaks, right, include_lowest, dig_lab)
-    if labels is not None and len(names := labels_of(labels)) != len(breaks) - 1:
+    if labels is None:
+        names = _interval_labels(breaks, right, include_lowest, dig_lab)
+    elif len(names := labels_of(labels)) != len(breaks) - 1:
         raise ValueError(f"{len(names)} labels were given for {len(breaks) - 1} intervals")
     return from_labels(codes, names, "ordered" if ordered_result else "factor")
 
@@ -202,6 +214,10 @@ def as_numeric(x: Value, *, memory: Memory) -> np.ndarray:
         return x.lookup(list(pd.to_numeric(list(x.levels), errors="coerce")), np.nan)
     levels = memory.setdefault("levels", list(x.levels))
     return x.matched_to(levels, "it").lookup(range(1, len(levels) + 1), np.nan)
+
+
+def as_integer(x: Value, *, memory: Memory) -> np.ndarray:
+    return np.trunc(as_numeric(x, memory=memory))
 
 
 def as_character(x: Value) -> Factor:
