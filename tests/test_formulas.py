@@ -187,3 +187,13 @@ def test_a_named_column_keeps_its_place_in_cbind(sim):
 def test_an_indexing_object_is_not_numbers(sim):
     with pytest.raises(RpylmError, match="needs numbers"):
         lm("y ~ log(np.c_)", sim)
+
+
+def test_a_wide_table_is_read_as_its_columns_are_and_is_not_shared():
+    rng = np.random.default_rng(0)
+    wide = pd.DataFrame(rng.normal(size=(3000, 40))).add_prefix("v")
+    wide.insert(3, "count", rng.integers(0, 5, len(wide)))
+    expected = wide.to_numpy(float, copy=True)[:, 1:]
+    fit = lm("v0 ~ . - 1", wide)
+    wide.iloc[:, :] = 0
+    assert_allclose(model_matrix(fit), expected)

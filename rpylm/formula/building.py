@@ -74,8 +74,11 @@ def _evaluate(
     recipe: Recipe, formula: Formula, evaluator: Evaluator
 ) -> tuple[dict[str, Any], pd.Index]:
     """Every variable on every row of the data, with the weights and offset, and the row labels."""
+    if recipe.columns:
+        recipe.columns.expect(formula.variables)
     values = {label: evaluator.variable(node) for label, node in formula.variables.items()}
-    index, first = evaluator.index, next(iter(values), "the data")
+    index = evaluator.index
+    first = next(iter(values), "the data")
     if values and (index is None or len(index) != len(values[first])):
         index = pd.RangeIndex(len(values[first]))
     if index is None:
@@ -123,8 +126,8 @@ def _gaps(values: Mapping[str, Variable], columns: Columns | None) -> dict[str, 
 def _complete_rows(values: dict[str, Any], in_use: set[str], recipe: Recipe) -> np.ndarray | None:
     """Drop incomplete rows from `values`, and return which were kept."""
     gaps = _gaps(values, recipe.columns)
-    if recipe.from_matrix and (label := next((k for k in gaps if k != "(usable)"), None)):
-        raise misreads.unfit_matrix(label, values[label])
+    if recipe.from_matrix and (unfit := [label for label in gaps if label != "(usable)"]):
+        raise misreads.unfit_matrix(unfit[0], values[unfit[0]])
     complete = None
     if missing := {label: where for label, where in gaps.items() if where.any()}:
         if recipe.na_action == "fail":
@@ -136,9 +139,9 @@ def _complete_rows(values: dict[str, Any], in_use: set[str], recipe: Recipe) -> 
         kept = np.flatnonzero(complete)
         values.update({label: value[kept] for label, value in values.items()})
     for label in filter(in_use.__contains__, gaps):
-        if not isinstance(values[label], Factor) and (
-            count := np.isinf(numeric(values[label])).sum()
-        ):
+        if isinstance(values[label], Factor):
+            continue
+        if count := np.isinf(numeric(values[label])).sum():
             raise RpylmError(
                 f"{label} is infinite in {count} rows, as the log of 0 or a division by 0 would "
                 "be. Transform it differently, or leave those rows out with subset=."
@@ -165,15 +168,17 @@ def _tidy_factor(label: str, factor: Factor, drop_unused: bool) -> Factor:
     return factor.sorted()
 
 
-def _weights_and_offset(values: dict[str, Any], formula: Formula) -> tuple[Any, Any]:
-    if (weights := values.get("(weights)")) is not None:
-        if weights.min() < 0 or not weights.any():
-            raise RpylmError(
-                f"weights must not be negative, nor all zero; the lowest is {weights.min():g}."
-            )
-        weights = weights.copy()
+def _checked_weights(weights: np.ndarray) -> np.ndarray:
+    if weights.min() < 0 or not weights.any():
+        raise RpylmError(
+            f"weights must not be negative, nor all zero; the lowest is {weights.min():g}."
+        )
+    return weights.copy()
+
+
+def _total_offset(values: Mapping[str, Variable], formula: Formula) -> np.ndarray | None:
     offsets = [row_numbers(k, values[k]) for k in (*formula.offsets, "(offset)") if k in values]
-    return weights, np.sum(offsets, axis=0) if offsets else None
+    return np.sum(offsets, axis=0) if offsets else None
 
 
 def model_frame(recipe: Recipe, names: Names, drop_unused: bool = True) -> ModelFrame:
@@ -181,7 +186,8 @@ def model_frame(recipe: Recipe, names: Names, drop_unused: bool = True) -> Model
     evaluator = Evaluator(recipe.columns, names)
     values, index = _evaluate(recipe, formula, evaluator)
     _check_for_misreads(recipe, formula, values)
-    selected, size = None, len(index)
+    selected = None
+    size = len(index)
     if recipe.subset is not None:
         choice = _row_argument("subset", recipe.subset, evaluator, index)
         selected = positions(choice, size, "subset")
@@ -198,7 +204,8 @@ def model_frame(recipe: Recipe, names: Names, drop_unused: bool = True) -> Model
     for label in formula.predictors:
         if isinstance(value := values[label], Factor):
             values[label] = _tidy_factor(label, value, drop_unused)
-    weights, offset = _weights_and_offset(values, formula)
+    weights = _checked_weights(values["(weights)"]) if "(weights)" in values else None
+    offset = _total_offset(values, formula)
     variables = {label: values[label] for label in formula.variables}
     if isinstance(response := variables.get(formula.response), np.ndarray):
         variables[formula.response] = response.copy()  # every verb reads it, so it isn't shared
@@ -225,12 +232,13 @@ def frame_of_matrix(x: Any, y: Any, arguments: Mapping[str, Any], names: Names) 
     """Predictors given as a matrix are the one variable of the formula y ~ x."""
     refuse_unused("with a matrix x. Give a formula in its place", data=arguments.get("data"))
     values, column_names, _ = numeric_matrix(x, "x")
-    labels = (
-        each.index for each in (x, y, arguments.get("weights")) if isinstance(each, _LABELLED)
-    )
-    index = next((own for own in labels if len(own) == len(values)), pd.RangeIndex(len(values)))
+    given = (x, y, arguments.get("weights"))
+    indexes = (each.index for each in given if isinstance(each, _LABELLED))
+    index = next((own for own in indexes if len(own) == len(values)), pd.RangeIndex(len(values)))
     if isinstance(y, _LABELLED):
-        y = aligned(y, index, "y").squeeze(axis=1) if y.ndim > 1 else aligned(y, index, "y")
+        y = aligned(y, index, "y")
+    if isinstance(y, pd.DataFrame):
+        y = y.squeeze(axis=1)
     if not np.ndim(y := native(y)) or len(y) != len(values):
         raise RpylmError(f"y needs one value for each of the {len(values)} rows of x.")
     columns = UserColumns(x if isinstance(x, pd.DataFrame) else pd.DataFrame(index=index))

@@ -55,11 +55,10 @@ def _from_polars(value: Any) -> Any:
 def native(value: Any) -> Any:
     """Data from Polars or Arrow in pandas's own types. Anything else is unchanged."""
     if isinstance(value, pd.Series) and isinstance(value.dtype, pd.ArrowDtype):
-        import pyarrow
-
         if value.dtype.kind in "iub" and value.hasnans:  # NumPy's types have no room for the gaps
             return value.convert_dtypes(dtype_backend="numpy_nullable")
-        converted = pyarrow.array(value).to_pandas(date_as_object=False)
+        arrow: Any = value.array
+        converted = arrow.__arrow_array__().to_pandas(date_as_object=False)
         return converted.set_axis(value.index).rename(value.name)
     if not is_foreign(value):
         return value
@@ -196,10 +195,9 @@ def from_python(value: Any) -> Any:
         columns = [numeric(_from_series(column)) for _, column in value.items()]
         return Matrix(np.array(columns).T, tuple(map(str, value.columns)))
     if isinstance(value, VECTORS):
-        nested = len(value) and isinstance(value[0], list | tuple | np.ndarray)
-        return (
-            _from_array(np.array(value, dtype=float)) if nested else _from_series(pd.Series(value))
-        )
+        if len(value) and isinstance(value[0], list | tuple | np.ndarray):
+            return _from_array(np.array(value, dtype=float))
+        return _from_series(pd.Series(value))
     if is_foreign(value):
         return from_python(native(value))
     if isinstance(value, datetime.date):
@@ -220,7 +218,9 @@ def to_python(value: Any, index: pd.Index | None = None, name: str | None = None
             value = pd.arrays.BooleanArray(value.codes == 1, value.codes < 0)
             value = value if value.isna().any() else value.to_numpy(bool)
         else:
-            value = pd.Categorical.from_codes(value.codes, value.levels, value.kind == "ordered")
+            value = pd.Categorical.from_codes(
+                value.codes, pd.Index(value.levels), value.kind == "ordered"
+            )
     if isinstance(value, VECTORS) and index is not None and np.shape(value) == (len(index),):
         return pd.Series(value, index, name=name, copy=True)
     return value
@@ -244,8 +244,9 @@ def labelled(
 ) -> Any:
     """A Series or DataFrame on an array that nothing else holds. Rows not `filled` are NaN."""
     if filled is not None:
-        values, given = np.full((len(filled), *values.shape[1:]), np.nan), values
-        values[filled] = given
+        padded = np.full((len(filled), *values.shape[1:]), np.nan)
+        padded[filled] = values
+        values = padded
     if values.ndim == 1:
         return pd.Series(values, index.view(), copy=False)
     return pd.DataFrame(values, index.view(), name_index(columns or ()), copy=False)

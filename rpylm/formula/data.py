@@ -1,7 +1,8 @@
 """The user's data, and a fit's own hold on the columns that it reads."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from types import FunctionType
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -27,6 +28,7 @@ PerRow = npt.ArrayLike | slice  # a value for each row, or text to evaluate in t
 Column = Any  # a NumPy or pandas array; for several columns as one, a DataFrame or Matrix
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _CHEAP_TO_COPY = 100_000
+_MANY_COLUMNS, _FEW_ROWS = 30, 10_000
 _PROBE = 1 + np.sqrt(np.arange(2, 2050)) % 1
 
 
@@ -60,7 +62,7 @@ def as_frame(data: object, argument: str = "data") -> tuple[pd.DataFrame, dict[s
         return pd.DataFrame(data), {}
     if isinstance(data, Mapping):
         return _from_dict(data, argument)
-    if callable(data) and getattr(data, "__module__", "").startswith("rpylm"):
+    if isinstance(data, FunctionType) and data.__module__.startswith("rpylm"):
         raise RpylmError(
             f"{argument} is rpylm's own {data.__name__}() function, not a DataFrame. If you had a "
             "variable of that name, importing rpylm replaced it. Read your data again, under "
@@ -85,6 +87,9 @@ class Columns:
 
     def get(self, name: str) -> Column | None:
         return self.taken.get(name)
+
+    def expect(self, names: Collection[str]) -> None:
+        """A hint that these are about to be read."""
 
     def unknown(self, name: str, argument: str = "data") -> RpylmError:
         return RpylmError(
@@ -145,7 +150,8 @@ class UserColumns(Columns):
 
     def __init__(self, data: object, argument: str = "data") -> None:
         frame, self.matrices = as_frame(data, argument)
-        self.source, self._frame = data, frame.copy(deep=not _COPY_ON_WRITE)
+        self.source = data
+        self._frame = frame.copy(deep=not _COPY_ON_WRITE)
         super().__init__({}, self._frame.index)
         self._labels = {str(label): label for label in frame.columns.tolist()}
         self._shared: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # values, and fingerprint
@@ -156,6 +162,20 @@ class UserColumns(Columns):
     def unknown(self, name: str, argument: str = "data") -> RpylmError:
         return unknown_name(name, self.names(), argument)
 
+    def expect(self, names: Collection[str]) -> None:
+        """pandas takes longer to hand over a short column than to copy it, so copy many at once."""
+        if len(names) < _MANY_COLUMNS or len(self.index) > _FEW_ROWS or not self.is_open:
+            return
+        if len(self._labels) < self._frame.shape[1]:  # a name is repeated, which `_read` reports
+            return
+        wanted = {
+            name: position
+            for position, (name, dtype) in enumerate(zip(self._labels, self._frame.dtypes))
+            if name in names and name not in self.taken and dtype == np.float64
+        }
+        block = self._frame.iloc[:, list(wanted.values())].to_numpy()
+        self.taken.update(zip(wanted, np.array(block.T, order="C")))
+
     def _owned(self, name: str, values: np.ndarray, cells: int) -> np.ndarray:
         if values.dtype != np.float64 or cells <= _CHEAP_TO_COPY:
             return values.copy("K")
@@ -164,9 +184,8 @@ class UserColumns(Columns):
 
     def _read(self, name: str) -> Column | None:
         if isinstance(matrix := self.matrices.get(name), Matrix):
-            return Matrix(
-                self._owned(name, matrix.values, matrix.values.size // 10), matrix.suffixes
-            )
+            values = self._owned(name, matrix.values, matrix.values.size // 10)
+            return Matrix(values, matrix.suffixes)
         if matrix is not None or name not in self._labels:
             return snapshot(matrix)
         series = self._frame[self._labels[name]]
@@ -193,7 +212,9 @@ class UserColumns(Columns):
         return values is shared and bool(np.isfinite(fingerprint).all())
 
     def check_unchanged(self) -> None:
-        for name, (values, before) in () if self.is_open else self._shared.items():
+        if self.is_open:
+            return
+        for name, (values, before) in self._shared.items():
             if not np.array_equal(_fingerprint(values), before, equal_nan=True):
                 raise RpylmError(
                     f"{name!r} was overwritten in place after the fit, which shares the memory of "
@@ -204,7 +225,8 @@ class UserColumns(Columns):
         """For another fit, in which the names `wanted` must mean what the data holds now."""
         self.check_unchanged()
         then = copy.copy(self)
-        then.taken, then._shared, then.is_open = dict(self.taken), dict(self._shared), True
+        then.taken, then._shared = dict(self.taken), dict(self._shared)
+        then.is_open = True
         if not wanted:
             return then
         now = type(self)(self.source)

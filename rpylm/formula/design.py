@@ -82,7 +82,7 @@ class Design:
         for term, full in coded:
             own = [parts[label].in_full() if label in full else parts[label] for label in term]
             start = len(self.names)
-            self.names += _column_names(term, own, start - intercept)
+            self.names += _column_names(term, own, so_far=start - 1 if intercept else start)
             self.spans.append(slice(start, len(self.names)))
             self.parts.append(own)
         self.width = len(self.names)

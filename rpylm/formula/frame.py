@@ -136,7 +136,9 @@ class ModelFrame:
         index, padding = self._padded()
         result = labelled(values, index, columns, padding)
         if keep is not None and padding is not None:
-            keep = labelled(keep * 1.0, index, None, padding).to_numpy() != 0
+            shown = np.ones(len(padding), bool)  # the incomplete rows stay
+            shown[padding] = keep
+            return result[shown]
         return result if keep is None else result[keep]
 
     def on_rows(self, values: Any, name: str) -> Any:

@@ -61,7 +61,8 @@ def matching_columns(
         values = values[:, pd.Index(names).get_indexer(pd.Index(fitted))]
     if values.shape[1] != len(fitted):
         raise RpylmError(
-            f"newx has {values.shape[1]} columns, but {len(fitted)} were fitted: {examples(fitted)}."
+            f"newx has {values.shape[1]} columns, but {len(fitted)} were fitted: "
+            f"{examples(fitted)}."
         )
     if np.isfinite(values).all():
         return values, index, None

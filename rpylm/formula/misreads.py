@@ -159,8 +159,9 @@ def check_rows_lost(missing: Mapping[str, np.ndarray], in_use: set[str]) -> None
         worst = sorted(missing, key=lambda label: -missing[label].sum())[:4]
         counts = ", ".join(f"{label} in {missing[label].sum()}" for label in worst)
         raise RpylmError(
-            f"No rows are left to fit: every row has a missing value ({counts}). Leave the emptiest "
-            "out of the formula, or if it has a '.', out of the data with data.drop(columns=[...])."
+            f"No rows are left to fit: every row has a missing value ({counts}). Leave the "
+            "emptiest out of the formula, or if it has a '.', out of the data with "
+            "data.drop(columns=[...])."
         )
     if in_use.issuperset(missing):
         return

@@ -38,13 +38,15 @@ class NewDataEvaluator(Evaluator):
             tables={},
             units=dict(training.units),
         )
-        self.trained, self.new, self.columns_read = training, columns, 0
+        self.trained, self.new = training, columns
+        self.columns_read = 0
 
     def column(self, name: str) -> Any:
         if name not in self.trained.per_row:
             return NOT_FOUND
         self.columns_read += 1
-        wanted, table_names = self.trained.per_row[name], self.trained.tables.get(name)
+        wanted = self.trained.per_row[name]
+        table_names = self.trained.tables.get(name)
         if (value := self.new.get(name)) is None:
             value = self.new.get(wanted)
         if table_names and (value is None or isinstance(value, pd.DataFrame)):
@@ -104,22 +106,28 @@ class NewDataEvaluator(Evaluator):
             raise RpylmError(
                 f"{node.text} can't be taken from newdata. Fit with it as a column of data=."
             )
-        if node.text in self.trained.opaque and (gaps := self.new.gaps()).any():
+        if node.text in self.trained.opaque:
             # It may fill gaps from other rows, which complete training data wouldn't have shown.
-            if not evaluates_to(value[gaps], node, self.trained, self.new.take(gaps)):
+            gaps = self.new.gaps()
+            if gaps.any() and not evaluates_to(
+                value[gaps], node, self.trained, self.new.take(gaps)
+            ):
                 raise depends_on_other_rows(node)
         if not isinstance(value, Factor) and np.isinf(numeric(value)).any():
             raise RpylmError(f"{node.text} is infinite in some rows of newdata.")
         return _conformed(value, shape, node.text)
 
 
+def _width(value: Variable) -> int:
+    return len(value.suffixes) if isinstance(value, Matrix) else 1
+
+
 def _conformed(value: Variable, trained: Variable, label: str) -> Variable:
     if isinstance(trained, Factor):
         if trained.kind == "logical" and isinstance(value, np.ndarray):
             value = from_python(pd.Series(value).map({0: False, 1: True}))
-        return (value if isinstance(value, Factor) else as_factor(value)).matched_to(
-            trained.levels, label
-        )
+        factor = value if isinstance(value, Factor) else as_factor(value)
+        return factor.matched_to(trained.levels, label)
     if isinstance(value, Factor):
         if value.kind != "logical":
             raise RpylmError(
@@ -127,18 +135,14 @@ def _conformed(value: Variable, trained: Variable, label: str) -> Variable:
                 f"({examples(value.levels)}). Convert it with pd.to_numeric."
             )
         value = numeric(value)
-    new_width, old_width = (
-        len(v.suffixes) if isinstance(v, Matrix) else 1 for v in (value, trained)
-    )
+    new_width, old_width = _width(value), _width(trained)
     if new_width != old_width:
         raise RpylmError(f"{label} had {old_width} columns, but has {new_width} in newdata.")
     return value
 
 
-def _plain(value: Variable) -> Any:
-    if isinstance(value, Factor):
-        return value.lookup(value.levels, "")
-    return value.values if isinstance(value, Matrix) else value
+def _plain(value: Variable) -> np.ndarray:
+    return value.lookup(value.levels, "") if isinstance(value, Factor) else numeric(value)
 
 
 def agree(first: Variable, second: Variable) -> bool:

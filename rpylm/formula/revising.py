@@ -80,16 +80,16 @@ def revised(frame: ModelFrame, formula: Formula, caller: Names, **fields: Any) -
     _check_functions_unchanged(frame, formula.variables)
     written = [node for label, node in formula.variables.items() if label not in frame.variables]
     written += [value for value in fields.values() if isinstance(value, Node)]
-    fresh = {key for node in written for key in node.keys()}
+    fresh = {key for node in written for key in node.all_keys()}
     if frame.recipe.columns and "columns" not in fields:
         fields["columns"] = frame.recipe.columns.reopened(fresh)
     old = frame.training.outside | frame.given
     kept = {name: value for name, value in old.items() if name not in fresh}
     names = Known({**formula.known, **kept}, caller, {**frame.recipe.spare, **old})
     new = model_frame(replace(frame.recipe, formula=formula, **fields), names)
-    if new.recipe.columns and new.recipe.columns.source is None:
-        for name in new.given.keys() - frame.given.keys() - caller.env.keys():
-            raise new.recipe.columns.unknown(name)  # a column that wasn't stored would come first
+    from_caller = new.given.keys() - frame.given.keys() - caller.env.keys()
+    if from_caller and new.recipe.columns and new.recipe.columns.source is None:
+        raise new.recipe.columns.unknown(min(from_caller))  # a column not stored would come first
     return new
 
 
@@ -123,10 +123,10 @@ def pruned(frame: ModelFrame) -> ModelFrame:
     used = formula.simplified.variables
     arguments = (recipe.subset, recipe.weights, recipe.offset)
     nodes = [*used.values(), *(node for node in arguments if isinstance(node, Node))]
-    keys = {key for node in nodes for key in node.keys()}
+    keys = {key for node in nodes for key in node.all_keys()}
     for key in list(keys):
         if isinstance(meaning := training.outside.get(key), Node):  # one column of a design
-            keys |= meaning.keys()
+            keys |= meaning.all_keys()
     if set(used) != set(formula.variables):
         recipe = replace(recipe, formula=formula.simplified, usable=frame.usable())
     if recipe.columns:

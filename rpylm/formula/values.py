@@ -85,9 +85,8 @@ class Factor:
     def matched_to(self, levels: Sequence[str], label: str) -> "Factor":
         """New data under the levels of the training data."""
         known = set(levels)
-        if not known.issuperset(self.levels) and (
-            unseen := [level for level in self.used_levels() if level not in known]
-        ):
+        in_use = () if known.issuperset(self.levels) else self.used_levels()
+        if unseen := [level for level in in_use if level not in known]:
             raise RpylmError(
                 f"{label} has the level {examples(unseen)}, which the model was not fitted with. "
                 f"Its levels are {examples(levels, 8)}."
@@ -135,14 +134,14 @@ class Widened(np.ndarray):
 
 def comparable(left: Any, right: Any) -> tuple[Any, Any]:
     """Two sides as floats that compare as the user's own numbers do."""
-    for column, other, order in ((left, right, 1), (right, left, -1)):
+    for column, other in ((left, right), (right, left)):
         if (original := getattr(column, "original", None)) is None:
             continue
-        if original.dtype.kind == "f" and np.shape(other) != column.shape:
-            rounded = numeric(other).astype(f"f{original.dtype.itemsize}").astype(float)
-            return (numeric(column), rounded)[::order]
         if original.dtype.kind != "f":
             return _joint_ranks(left, right)
+        if np.shape(other) != column.shape:
+            rounded = numeric(other).astype(f"f{original.dtype.itemsize}").astype(float)
+            return (numeric(left), rounded) if column is left else (rounded, numeric(right))
     return numeric(left), numeric(right)
 
 
@@ -204,7 +203,7 @@ def as_factor(value: Any) -> Factor:
         return value.sorted()
     if isinstance(value, Widened) and value.original is not None:
         codes, exact = pd.Series(value.original).factorize(sort=True)
-        return from_labels(codes, list(map(level_label, exact.to_numpy())))
+        return from_labels(codes, list(map(level_label, np.asarray(exact))))
     values = np.atleast_1d(value if is_temporal(value) else numeric(value))
     if values.ndim != 1:
         raise TypeError("a factor is made from one column, not a matrix")
@@ -219,11 +218,7 @@ def as_factor(value: Any) -> Factor:
 def from_labels(codes: np.ndarray, labels: list[str], kind: str = "factor") -> Factor:
     """A factor in which levels that are written alike, such as 0.3 and 0.1 + 0.2, are one."""
     factor = Factor(codes, tuple(labels), kind)
-    return (
-        factor
-        if len(set(labels)) == len(labels)
-        else factor.with_levels(list(dict.fromkeys(labels)))
-    )
+    return factor.with_levels(tuple(dict.fromkeys(labels)))
 
 
 def numeric_response(value: Variable, label: str) -> np.ndarray:

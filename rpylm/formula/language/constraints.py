@@ -15,9 +15,8 @@ def label_positions(labels: pd.Index, names: Sequence[str], argument: str) -> li
     """Which coefficient each label names."""
     if labels.tolist() == list(names):
         return list(range(len(names)))
-    if unclear := [label for label in labels if names.count(label) != 1] + list(
-        labels[labels.duplicated()]
-    ):
+    unknown = [label for label in labels if names.count(label) != 1]
+    if unclear := [*unknown, *labels[labels.duplicated()]]:
         raise RpylmError(
             f"{argument} has the label {examples(unclear)}, which is repeated or names no single "
             f"coefficient of {examples(names, 12)}. To go by position, pass it with .to_numpy()."

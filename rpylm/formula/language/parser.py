@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from rpylm.errors import RpylmError
 from rpylm.formula.language import syntax
@@ -69,39 +70,47 @@ def _chain(operators: list[str], operands: list[Node]) -> Node:
     return replace(syntax.joined("&", links), text=written.text)
 
 
+class _Token(NamedTuple):
+    kind: str  # a group of `_TOKEN`, or "end"
+    word: str
+    offset: int
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_CHARACTERS:
             raise RpylmError(f"A formula may have at most {MAX_CHARACTERS:,} characters.")
-        self.text, self.depth, self.position = text, 0, 0
+        self.text = text
+        self.depth = self.position = 0
         self.in_slice = False  # where a colon parts a slice, and is no operator
         self.tokens = [
-            (kind, "^" if match[kind] == "**" else match[kind], match.start(kind))
+            _Token(kind, "^" if match[kind] == "**" else match[kind], match.start(kind))
             for match in _TOKEN.finditer(text.rstrip())
             if (kind := match.lastgroup)
-        ] + [("end", "", len(text.rstrip()))] * 2
+        ] + [_Token("end", "", len(text.rstrip()))] * 2
 
     def error(self, problem: str) -> RpylmError:
-        offset = self.tokens[self.position][2]
+        offset = self.tokens[self.position].offset
         start = max(0, offset - 60)
         excerpt = re.sub(r"\s", " ", self.text[start : offset + 30])
         return RpylmError(f"{problem}\n    {excerpt}\n    {' ' * (offset - start)}^")
 
     def unexpected(self, wanted: str) -> RpylmError:
         kind, word, _ = self.tokens[self.position]
-        found = (
-            "the end" if kind == "end" else "an unclosed quote" if word in "`'\"" else repr(word)
-        )
-        hint = " Put a name with spaces or symbols in `backticks`." * (kind != "end")
-        return self.error(f"Syntax error: expected {wanted}, found {found}.{hint}")
+        if kind == "end":
+            return self.error(f"Syntax error: expected {wanted}, found the end.")
+        found = "an unclosed quote" if word in "`'\"" else repr(word)
+        hint = "Put a name with spaces or symbols in `backticks`."
+        return self.error(f"Syntax error: expected {wanted}, found {found}. {hint}")
 
     def peek(self, ahead: int = 0) -> str:
-        return self.tokens[self.position + ahead][1]
+        return self.tokens[self.position + ahead].word
 
     def accept(self, mark: str) -> bool:
-        found = self.peek() == mark
-        self.position += found
-        return found
+        if self.peek() != mark:
+            return False
+        self.position += 1
+        return True
 
     def expect(self, mark: str, wanted: str = "") -> None:
         if not self.accept(mark):
@@ -133,8 +142,8 @@ class _Parser:
             while _BINARY.get(self.operator()) == level:
                 operators.append(self.operator())
                 self.position += len(operators[-1].split())
-                # Powers alone group to the right.
-                operands.append(self.expression(level + (operators[-1] != "^")))
+                groups_right = operators[-1] == "^"
+                operands.append(self.expression(level if groups_right else level + 1))
             left = _chain(operators, operands)
             self.deepen()
         self.depth = outer
@@ -218,7 +227,8 @@ class _Parser:
         keywords, arguments = [], []
         while not self.accept(")"):
             keywords.append(self.word() if self.peek(1) == "=" else None)
-            self.position += keywords[-1] is not None
+            if keywords[-1] is not None:
+                self.expect("=")
             arguments.append(self.enclosed())
             if self.peek() != ")":
                 self.expect(",", "')'")

@@ -62,7 +62,7 @@ class Node:
         """What a value is filed under: a name without its backticks, or else the text."""
         return self.value if self.kind == "name" else self.text
 
-    def keys(self) -> set[str]:
+    def all_keys(self) -> set[str]:
         """Of all its parts. A name such as `d.x.abs` may also stand for `d.x` or `d`."""
         found = {node.key for node in self.walk()}
         for parts in (name.split(".") for name in self.names()):

@@ -107,7 +107,9 @@ class _Expansion:
             return _products(left, [reduce(or_, right, 0)])
         if operator == "/":
             return left + _products([reduce(or_, left, 0)], right)
-        return (left + right if operator == "*" else []) + _products(left, right)
+        if operator == "*":
+            return left + right + _products(left, right)
+        return _products(left, right)
 
     @staticmethod
     def power(base: list[int], exponent: Node) -> list[int]:

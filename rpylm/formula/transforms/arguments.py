@@ -28,9 +28,8 @@ def _spelt(name: str) -> str:
 
 def _single_type(annotation: object) -> type | None:
     """The `int` of `int` or of `int | None`, and so on."""
-    kinds = set(get_args(annotation) if isinstance(annotation, UnionType) else [annotation]) - {
-        NoneType
-    }
+    members = get_args(annotation) if isinstance(annotation, UnionType) else [annotation]
+    kinds = set(members) - {NoneType}
     return next((kind for kind in _SINGLE if kinds == {kind}), None)
 
 

@@ -65,7 +65,10 @@ def standardize(
 
 
 def _orthogonal_powers(x: np.ndarray, degree: int, memory: Memory) -> np.ndarray:
-    """Orthonormal polynomials of degree 0 and up, by their three-term recurrence."""
+    """Orthonormal polynomials of degree 0 and up, by their three-term recurrence.
+
+    Each is x times the last, less its parts along the last two (Forsythe, 1957).
+    """
     learning = not memory
     if learning and (gaps := np.isnan(x)).any():
         _orthogonal_powers(x[~gaps], degree, memory)
@@ -152,11 +155,13 @@ def _place_knots(
     shares = np.arange(1, count + 1) / max(count + 1, 1)
     inner = np.interp(shares * (len(inside) - 1), np.arange(len(inside)), inside)  # quantiles
     # With many ties a quantile can fall on the boundary; R moves it an eighth of the way in.
-    if len(inside := inner[(inner > low) & (inner < high)]) < len(inner):
-        first, last = (inner[inner > low], inner[inner < high])
-        inner[inner == low] += (first[0] - low) / 8 if len(first) else 0
-        inner[inner == high] -= (high - last[-1]) / 8 if len(last) else 0
-        warn(f"Ties put {len(inner) - len(inside)} of the spline's knots on its boundary.")
+    if tied := np.count_nonzero((inner <= low) | (inner >= high)):
+        above, below = inner[inner > low], inner[inner < high]
+        if len(above):
+            inner[inner == low] += (above[0] - low) / 8
+        if len(below):
+            inner[inner == high] -= (high - below[-1]) / 8
+        warn(f"Ties put {tied} of the spline's knots on its boundary.")
     return {"inner": inner, "low": low, "high": high}
 
 
@@ -215,15 +220,13 @@ def ns(
     x = one_column(x)
     if not memory:
         memory.update(_place_knots(x, df, 2 if intercept else 1, knots, Boundary_knots))
-    splines, used = _b_splines(memory, 3), slice(0 if intercept else 1, None)
+    splines = _b_splines(memory, 3)
+    used = slice(0 if intercept else 1, None)
     nearest = np.clip(x, memory["low"], memory["high"])
     basis = splines(nearest)
     if len(beyond := np.flatnonzero(abs(x - nearest) > 0)):
         basis[beyond] += (x - nearest)[beyond, None] * splines(nearest[beyond], nu=1)
     # Keep the combinations that have no curvature at either end.
     curvature = splines([memory["low"], memory["high"]], nu=2)[:, used]
-    reflections, scales, *_ = scipy.linalg.lapack.dgeqrf(curvature.T)
-    rotation = scipy.linalg.lapack.dormqr(
-        "L", "N", reflections, scales, np.eye(len(reflections)), len(reflections)
-    )[0]
+    rotation = np.linalg.qr(curvature.T, mode="complete").Q
     return numbered(basis[:, used] @ rotation[:, 2:])

@@ -50,9 +50,8 @@ def signif(x: Value, digits: int = 6) -> Value:
     values = numeric(x)
     decimals = max(digits, 1) - 1 - np.floor(np.log10(abs(values)))
     power = 10 ** abs(decimals)  # exact, as a negative power of ten would not be
-    rounded = np.where(
-        decimals > 0, np.rint(values * power) / power, np.rint(values / power) * power
-    )
+    to_decimals, to_tens = np.rint(values * power) / power, np.rint(values / power) * power
+    rounded = np.where(decimals > 0, to_decimals, to_tens)
     return like(x, np.where(np.isfinite(rounded), rounded, values)[()])
 
 

@@ -47,7 +47,8 @@ LONGEST_SEQUENCE = 10_000_000
 
 
 def sequence(start: float, end: float, by: float | None = None) -> np.ndarray:
-    by = (1 if end >= start else -1) if by is None else by
+    if by is None:
+        by = 1 if end >= start else -1
     steps = (end - start) / by
     if np.ndim(steps) or not 0 <= steps < LONGEST_SEQUENCE:
         raise ValueError("a sequence needs two single numbers less than 10 million steps apart")
@@ -110,8 +111,12 @@ def _is_in(left: Value, right: Value) -> np.ndarray:
 def _connect(mark: str, left: Value, right: Value) -> Value:
     """FALSE settles an "and", and TRUE an "or", even when the other side is missing."""
     a, b = numeric(left), numeric(right)
-    settled = (abs(a) > 0) | (abs(b) > 0) if mark == "|" else (a == 0) | (b == 0)
-    return logical(settled == (mark == "|"), ~settled & (np.isnan(a) | np.isnan(b)))
+    has_gap = np.isnan(a) | np.isnan(b)
+    if mark == "|":
+        any_true = (abs(a) > 0) | (abs(b) > 0)
+        return logical(any_true, has_gap & ~any_true)
+    any_false = (a == 0) | (b == 0)
+    return logical(~any_false, has_gap & ~any_false)
 
 
 def _require_truths(mark: str, values: np.ndarray) -> None:
