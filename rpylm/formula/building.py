@@ -10,7 +10,7 @@ import pandas as pd
 from rpylm.arguments import choose, refuse_unused
 from rpylm.errors import RpylmError, examples
 from rpylm.formula import misreads
-from rpylm.formula.columns import aligned, from_python, native, row_numbers, snapshot
+from rpylm.formula.columns import LABELLED, aligned, from_python, native, row_numbers, snapshot
 from rpylm.formula.data import Columns, UserColumns
 from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.frame import ModelFrame, Recipe
@@ -29,7 +29,6 @@ from rpylm.formula.transforms.subscripts import (
 from rpylm.formula.values import Factor, Matrix, Variable, is_missing, logical, numeric
 
 RECIPE_ARGUMENTS = ("data", "subset", "weights", "offset", "na_action", "contrasts")
-_LABELLED = (pd.Series, pd.DataFrame)
 _ROW_LABELS = {"(weights)", "(offset)", "(subset)", "(usable)"}
 
 
@@ -51,7 +50,7 @@ def recipe_fields(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _row_argument(name: str, argument: Any, evaluator: Evaluator, index: pd.Index) -> Any:
+def _row_argument(name: str, argument: object, evaluator: Evaluator, index: pd.Index) -> object:
     if isinstance(argument, Node):
         if name == "subset" and is_literal(argument):
             raise RpylmError(
@@ -72,7 +71,7 @@ def _row_argument(name: str, argument: Any, evaluator: Evaluator, index: pd.Inde
 
 def _evaluate(
     recipe: Recipe, formula: Formula, evaluator: Evaluator
-) -> tuple[dict[str, Any], pd.Index]:
+) -> tuple[dict[str, Variable], pd.Index]:
     """Every variable on every row of the data, with the weights and offset, and the row labels."""
     if recipe.columns:
         recipe.columns.expect(formula.variables)
@@ -123,7 +122,9 @@ def _gaps(values: Mapping[str, Variable], columns: Columns | None) -> dict[str, 
     return gaps
 
 
-def _complete_rows(values: dict[str, Any], in_use: set[str], recipe: Recipe) -> np.ndarray | None:
+def _complete_rows(
+    values: dict[str, Variable], in_use: set[str], recipe: Recipe
+) -> np.ndarray | None:
     """Drop incomplete rows from `values`, and return which were kept."""
     gaps = _gaps(values, recipe.columns)
     if recipe.from_matrix and (unfit := [label for label in gaps if label != "(usable)"]):
@@ -168,7 +169,8 @@ def _tidy_factor(label: str, factor: Factor, drop_unused: bool) -> Factor:
     return factor.sorted()
 
 
-def _checked_weights(weights: np.ndarray) -> np.ndarray:
+def _checked_weights(value: Variable) -> np.ndarray:
+    weights = numeric(value)
     if weights.min() < 0 or not weights.any():
         raise RpylmError(
             f"weights must not be negative, nor all zero; the lowest is {weights.min():g}."
@@ -233,9 +235,9 @@ def frame_of_matrix(x: Any, y: Any, arguments: Mapping[str, Any], names: Names) 
     refuse_unused("with a matrix x. Give a formula in its place", data=arguments.get("data"))
     values, column_names, _ = numeric_matrix(x, "x")
     given = (x, y, arguments.get("weights"))
-    indexes = (each.index for each in given if isinstance(each, _LABELLED))
+    indexes = (each.index for each in given if isinstance(each, LABELLED))
     index = next((own for own in indexes if len(own) == len(values)), pd.RangeIndex(len(values)))
-    if isinstance(y, _LABELLED):
+    if isinstance(y, LABELLED):
         y = aligned(y, index, "y")
     if isinstance(y, pd.DataFrame):
         y = y.squeeze(axis=1)

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.values import (
     Factor,
     Matrix,
+    Variable,
     Widened,
     from_labels,
     level_label,
@@ -21,16 +23,8 @@ from rpylm.formula.values import (
 )
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
-VECTORS = (
-    pd.Series,
-    pd.DataFrame,
-    np.ndarray,
-    list,
-    tuple,
-    range,
-    pd.Index,
-    pd.api.extensions.ExtensionArray,
-)
+LABELLED = (pd.Series, pd.DataFrame)
+VECTORS = (pd.Series, pd.DataFrame, np.ndarray, list, tuple, range, pd.Index, ExtensionArray)
 
 
 def is_foreign(value: object) -> bool:
@@ -103,7 +97,7 @@ def aligned(value: Any, index: pd.Index, label: str) -> Any:
     )
 
 
-def _from_series(series: pd.Series) -> Any:
+def _from_series(series: pd.Series) -> Variable:
     series = native(series)
     return from_python(series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array)
 
@@ -126,7 +120,7 @@ def _from_text(array: Any) -> Factor:
     return from_labels(codes, list(map(level_label, distinct.tolist())), "text")
 
 
-def _from_extension(array: Any) -> Any:
+def _from_extension(array: Any) -> Variable:
     dtype = array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         labels = list(map(level_label, dtype.categories.tolist()))
@@ -140,7 +134,7 @@ def _from_extension(array: Any) -> Any:
     return _from_text(array) if isinstance(dtype, pd.StringDtype) else _by_content(pd.Series(array))
 
 
-def _by_content(series: pd.Series) -> Any:
+def _by_content(series: pd.Series) -> Variable:
     """For columns whose dtype allows gaps, or says little."""
     dtype = series.dtype
     content = pd.api.types.infer_dtype(series, skipna=True) if dtype.kind in "OV" else ""
@@ -189,7 +183,7 @@ def from_python(value: Any) -> Any:
         return _from_array(np.ma.filled(value.astype(float), np.nan) if is_masked else value)
     if isinstance(value, pd.Series):
         return _from_series(value)
-    if isinstance(value, pd.api.extensions.ExtensionArray):
+    if isinstance(value, ExtensionArray):
         return _from_extension(value)
     if isinstance(value, pd.DataFrame):
         columns = [numeric(_from_series(column)) for _, column in value.items()]
@@ -226,7 +220,7 @@ def to_python(value: Any, index: pd.Index | None = None, name: str | None = None
     return value
 
 
-def row_numbers(name: str, value: Any) -> np.ndarray:
+def row_numbers(name: str, value: object) -> np.ndarray:
     try:
         numbers = numeric(value)
     except TypeError as error:

@@ -126,7 +126,7 @@ def _fingerprint(values: np.ndarray) -> np.ndarray:
     values = values.ravel("K") if values.ndim > 1 else values
     runs, rest = divmod(len(values), len(_PROBE))
     whole = values[: len(values) - rest].reshape(runs, len(_PROBE))
-    sums = np.append(np.einsum("ij,j->i", whole, _PROBE), values[len(values) - rest :])
+    sums = np.concatenate([np.einsum("ij,j->i", whole, _PROBE), values[len(values) - rest :]])
     if np.isfinite(sums).all() or np.isfinite(values).all():
         return sums
     return np.append(_fingerprint(np.nan_to_num(values, nan=np.pi, posinf=1, neginf=-1)), np.nan)

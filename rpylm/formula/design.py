@@ -91,11 +91,15 @@ class Design:
             by_term = [own[0].noise if len(own) == 1 else 0 for own in self.parts]
             self.noise = np.array([0, *by_term])[self.assign]
 
+    @property
+    def predictor_names(self) -> list[str]:
+        return self.names[1:] if self.intercept else self.names
+
     @cached_property
     def assign(self) -> np.ndarray:
         """Each column's term, counted from 1; 0 is the intercept."""
         widths = [span.stop - span.start for span in self.spans]
-        return np.repeat(np.arange(len(widths) + 1), [self.intercept, *widths])
+        return np.repeat(np.arange(len(widths) + 1), [int(self.intercept), *widths])
 
 
 def _column_names(term: Term, parts: Sequence[Part], so_far: int) -> Sequence[str]:

@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, warn
-from rpylm.formula.columns import VECTORS, aligned, from_python, native, snapshot, to_python
+from rpylm.formula.columns import (
+    LABELLED,
+    VECTORS,
+    aligned,
+    from_python,
+    native,
+    snapshot,
+    to_python,
+)
 from rpylm.formula.data import Columns
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.misreads import unknown_name
@@ -27,7 +35,6 @@ from rpylm.formula.transforms.subscripts import subscript
 from rpylm.formula.values import Factor, Matrix, Variable, Widened, is_missing, is_temporal, numeric
 
 _SIZED = (*VECTORS, Factor, Matrix)
-_LABELLED = (pd.Series, pd.DataFrame)
 _SETTINGS = (*VECTORS, dict, str, float, int, np.generic, datetime.date)
 _BUILT_IN_TYPES = ("int", "float", "str", "bool", "object")  # as in x.astype(int)
 
@@ -64,7 +71,7 @@ class Evaluator:
         self.training = Training()
         self.label = ""
 
-    def variable(self, node: Node) -> Any:
+    def variable(self, node: Node) -> Variable:
         """The value of one of the formula's variables. Any failure is reported under its name."""
         self.label = node.text
         invalid: list[object] = []
@@ -194,7 +201,7 @@ class Evaluator:
         return _in_zone(times, *zone)
 
     def convert(self, value: Any, key: str) -> Any:
-        if isinstance(value, _LABELLED):
+        if isinstance(value, LABELLED):
             value = self.in_row_order(value, key)
         dtype = getattr(value, "dtype", None)
         if isinstance(dtype, pd.DatetimeTZDtype):
@@ -235,7 +242,7 @@ class Evaluator:
         is_computed = node.kind in ("constant", "chain", "unary", "group")
         if is_computed and isinstance(value, float) and value.is_integer():
             return int(value)  # R's numbers are all floats, but Python's counts must not be
-        return value if isinstance(value, _LABELLED) else to_python(value, self.index)
+        return value if isinstance(value, LABELLED) else to_python(value, self.index)
 
     def raw(self, node: Node) -> Any:
         first = node.children[0] if node.children else node

@@ -1,6 +1,6 @@
 """All that a model needs to build its design on any data. It holds no rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -94,9 +94,11 @@ class ModelSpec:
             raise RpylmError("This method needs at least one predictor, and no offset.")
         return self.design if self.formula.intercept else self.design_of(self.design.coded, True)
 
-    def evaluate(self, data: Data | Columns, labels: Sequence[str]) -> dict[str, Variable]:
+    def evaluate(self, data: Data | Columns, labels: Collection[str]) -> dict[str, Variable]:
         """Some of the variables on other data, with the levels and widths that they had."""
-        evaluator = NewDataEvaluator(self.training, read_columns(data, "newdata"))
+        columns = read_columns(data, "newdata")
+        columns.expect(labels)
+        evaluator = NewDataEvaluator(self.training, columns)
         return {k: evaluator.like(self.formula.variables[k], self.shapes[k]) for k in labels}
 
     def _offset_on(self, columns: Columns) -> np.ndarray | float:
@@ -118,8 +120,10 @@ class ModelSpec:
         """The rows of new data. Given a `design` of some of the terms, they may be a matrix."""
         if design and not isinstance(newdata, Columns) and self._is_design(newdata):
             return self._matrix_points(newdata, design)
-        design, columns = design or self.design, read_columns(newdata, "newdata")
-        variables = self.evaluate(columns, list({v: None for term in design.terms for v in term}))
+        design = design or self.design
+        columns = read_columns(newdata, "newdata")
+        labels = dict.fromkeys(label for term in design.terms for label in term)
+        variables = self.evaluate(columns, labels)
         size = len(columns.index)
         missing = np.zeros(size, bool)
         for value in variables.values():
@@ -131,7 +135,7 @@ class ModelSpec:
         """Whether new data is already the columns of `model_matrix`, less the intercept."""
         if self.from_matrix or isinstance(newdata, np.ndarray):
             return True
-        names = self.design.names[self.design.intercept :]
+        names = self.design.predictor_names
         if not isinstance(newdata, pd.DataFrame) or newdata.shape[1] != len(names):
             return False
         given = newdata.columns.tolist()
@@ -141,11 +145,11 @@ class ModelSpec:
         if self.offset or self.formula.offsets:
             raise RpylmError("The model has an offset, so newdata must be a DataFrame that has it.")
         whole = self.design
-        names = whole.names[whole.intercept :]
+        names = whole.predictor_names
         values, index, missing = matching_columns(newdata, names, self.from_matrix != "position")
         if design.terms != whole.terms:
             terms = [whole.terms.index(term) + 1 for term in design.terms]
-            values = values[:, np.isin(whole.assign[whole.intercept :], terms)]
+            values = values[:, np.isin(whole.assign[whole.assign > 0], terms)]
         rows = AfterOnes(values.T) if design.intercept else MatrixRows(values.T, intercept=False)
         return Points(rows, 0.0, index, missing)
 

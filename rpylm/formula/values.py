@@ -34,7 +34,7 @@ def collation_key(text: str) -> tuple[str, list[int], str]:
     return letters.translate(_SORTS_FIRST), [_ACCENTS.find(c) for c in parts], text.swapcase()
 
 
-def level_label(level: Any) -> str:
+def level_label(level: object) -> str:
     if isinstance(level, str):
         return level
     if isinstance(level, bool | np.bool_):
@@ -169,7 +169,7 @@ def logical(truth: np.ndarray, missing: Any = False) -> Any:
     return Factor(np.where(missing, np.int8(-1), truth), ("FALSE", "TRUE"), "logical")
 
 
-def is_temporal(value: Any) -> bool:
+def is_temporal(value: object) -> bool:
     return isinstance(value, _NUMPY_VALUES) and value.dtype.kind in "mM"
 
 
