@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.values import (
     Factor,
     Matrix,
+    Variable,
     Widened,
     from_labels,
     level_label,
@@ -21,16 +23,8 @@ from rpylm.formula.values import (
 )
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
-VECTORS = (
-    pd.Series,
-    pd.DataFrame,
-    np.ndarray,
-    list,
-    tuple,
-    range,
-    pd.Index,
-    pd.api.extensions.ExtensionArray,
-)
+LABELLED = (pd.Series, pd.DataFrame)
+VECTORS = (pd.Series, pd.DataFrame, np.ndarray, list, tuple, range, pd.Index, ExtensionArray)
 
 
 def is_foreign(value: object) -> bool:
@@ -55,11 +49,10 @@ def _from_polars(value: Any) -> Any:
 def native(value: Any) -> Any:
     """Data from Polars or Arrow in pandas's own types. Anything else is unchanged."""
     if isinstance(value, pd.Series) and isinstance(value.dtype, pd.ArrowDtype):
-        import pyarrow
-
         if value.dtype.kind in "iub" and value.hasnans:  # NumPy's types have no room for the gaps
             return value.convert_dtypes(dtype_backend="numpy_nullable")
-        converted = pyarrow.array(value).to_pandas(date_as_object=False)
+        arrow: Any = value.array
+        converted = arrow.__arrow_array__().to_pandas(date_as_object=False)
         return converted.set_axis(value.index).rename(value.name)
     if not is_foreign(value):
         return value
@@ -104,7 +97,7 @@ def aligned(value: Any, index: pd.Index, label: str) -> Any:
     )
 
 
-def _from_series(series: pd.Series) -> Any:
+def _from_series(series: pd.Series) -> Variable:
     series = native(series)
     return from_python(series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array)
 
@@ -127,7 +120,7 @@ def _from_text(array: Any) -> Factor:
     return from_labels(codes, list(map(level_label, distinct.tolist())), "text")
 
 
-def _from_extension(array: Any) -> Any:
+def _from_extension(array: Any) -> Variable:
     dtype = array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         labels = list(map(level_label, dtype.categories.tolist()))
@@ -141,7 +134,7 @@ def _from_extension(array: Any) -> Any:
     return _from_text(array) if isinstance(dtype, pd.StringDtype) else _by_content(pd.Series(array))
 
 
-def _by_content(series: pd.Series) -> Any:
+def _by_content(series: pd.Series) -> Variable:
     """For columns whose dtype allows gaps, or says little."""
     dtype = series.dtype
     content = pd.api.types.infer_dtype(series, skipna=True) if dtype.kind in "OV" else ""
@@ -190,16 +183,15 @@ def from_python(value: Any) -> Any:
         return _from_array(np.ma.filled(value.astype(float), np.nan) if is_masked else value)
     if isinstance(value, pd.Series):
         return _from_series(value)
-    if isinstance(value, pd.api.extensions.ExtensionArray):
+    if isinstance(value, ExtensionArray):
         return _from_extension(value)
     if isinstance(value, pd.DataFrame):
         columns = [numeric(_from_series(column)) for _, column in value.items()]
         return Matrix(np.array(columns).T, tuple(map(str, value.columns)))
     if isinstance(value, VECTORS):
-        nested = len(value) and isinstance(value[0], list | tuple | np.ndarray)
-        return (
-            _from_array(np.array(value, dtype=float)) if nested else _from_series(pd.Series(value))
-        )
+        if len(value) and isinstance(value[0], list | tuple | np.ndarray):
+            return _from_array(np.array(value, dtype=float))
+        return _from_series(pd.Series(value))
     if is_foreign(value):
         return from_python(native(value))
     if isinstance(value, datetime.date):
@@ -220,13 +212,15 @@ def to_python(value: Any, index: pd.Index | None = None, name: str | None = None
             value = pd.arrays.BooleanArray(value.codes == 1, value.codes < 0)
             value = value if value.isna().any() else value.to_numpy(bool)
         else:
-            value = pd.Categorical.from_codes(value.codes, value.levels, value.kind == "ordered")
+            value = pd.Categorical.from_codes(
+                value.codes, pd.Index(value.levels), value.kind == "ordered"
+            )
     if isinstance(value, VECTORS) and index is not None and np.shape(value) == (len(index),):
         return pd.Series(value, index, name=name, copy=True)
     return value
 
 
-def row_numbers(name: str, value: Any) -> np.ndarray:
+def row_numbers(name: str, value: object) -> np.ndarray:
     try:
         numbers = numeric(value)
     except TypeError as error:
@@ -244,8 +238,9 @@ def labelled(
 ) -> Any:
     """A Series or DataFrame on an array that nothing else holds. Rows not `filled` are NaN."""
     if filled is not None:
-        values, given = np.full((len(filled), *values.shape[1:]), np.nan), values
-        values[filled] = given
+        padded = np.full((len(filled), *values.shape[1:]), np.nan)
+        padded[filled] = values
+        values = padded
     if values.ndim == 1:
         return pd.Series(values, index.view(), copy=False)
     return pd.DataFrame(values, index.view(), name_index(columns or ()), copy=False)
