@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.frame import ModelFrame
@@ -13,6 +14,7 @@ from rpylm.linalg.rows import Chosen, Rows
 from rpylm.linalg.triangle import Triangle, all_but_each
 
 Folds = Sequence[np.ndarray]  # for each fold, its positions among the rows used
+Predicted = pd.Series | pd.DataFrame | np.ndarray  # an array for rows that came without labels
 
 
 @dataclass
@@ -50,6 +52,11 @@ class FoldTriangles(NamedTuple):
     training: list[Triangle]  # of all the other rows
 
 
+def by_candidate(table: np.ndarray) -> np.ndarray:
+    """From a row for each candidate, what the user sees: a column for each, or a vector for one."""
+    return table[0] if len(table) == 1 else table.T
+
+
 def other_rows(size: int, rows: np.ndarray) -> np.ndarray:
     return np.delete(np.arange(size), rows)
 
@@ -64,13 +71,16 @@ def fold_triangles(
 
 
 def check_levels_survive(frame: ModelFrame, folds: Folds) -> None:
-    fold_of = np.full(frame.size, -1)
+    """Refuse folds of which one holds every row of some level."""
+    fold_of = np.full(frame.size, -1)  # -1 for rows that are never held out
     fold_of[np.concatenate(folds)] = np.repeat(np.arange(len(folds)), list(map(len, folds)))
     for label in frame.formula.predictors:
         if isinstance(factor := frame.variables[label], Factor) and factor.kind != "logical":
-            some_fold = np.empty(len(factor.levels), int)
+            some_fold = np.full(len(factor.levels), -1)
             some_fold[factor.codes] = fold_of
-            elsewhere = np.bincount(factor.codes, fold_of != some_fold[factor.codes])
+            elsewhere = np.bincount(
+                factor.codes, fold_of != some_fold[factor.codes], len(some_fold)
+            )
             if len(lost := np.flatnonzero((elsewhere == 0) & (some_fold >= 0))):
                 raise RpylmError(
                     "One fold holds every row of the level "

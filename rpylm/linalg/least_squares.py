@@ -87,7 +87,8 @@ def without_aliased(factor: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray,
     count = len(floors)
     if count <= len(factor) and np.count_nonzero(abs(factor.diagonal()[:count]) > floors) == count:
         return np.arange(count), factor
-    factor, kept = np.array(factor, order="F"), list[int]()
+    factor = np.array(factor, order="F")
+    kept: list[int] = []
     for start in range(0, count, _PANEL):
         panel = slice(start, min(start + _PANEL, count))
         band = factor[len(kept) : panel.stop]  # below it, the panel is still zero

@@ -37,7 +37,8 @@ class Rows:
         """The chosen rows at once. Not to be written to."""
         self.check()
         size = len(range(self.size)[chosen] if isinstance(chosen, slice) else chosen)
-        self.fill(chosen, matrix := np.empty((self.width, size)))
+        matrix = np.empty((self.width, size))
+        self.fill(chosen, matrix)
         return matrix
 
     def held(self) -> "MatrixRows":

@@ -87,7 +87,8 @@ class MovableFactor:
         rows = [[position[column] for column in group if column in position] for group in groups]
         vectors = self.inverse()[[row for own in rows for row in own]]
         vectors /= column_norms(vectors.T)[:, None]
-        start, sizes = 0, list(map(len, rows))
+        sizes = [len(own) for own in rows]
+        start = 0
         for size in sizes:
             if size > 1:
                 vectors[start : start + size] = _orthonormal(vectors[start : start + size].T).T
@@ -122,7 +123,8 @@ class MovableFactor:
         vectors = self.rotated[self.rank :, columns].T
         lengths, floors = column_norms(vectors.T), self._floors_of(columns)
         is_new = lengths > floors
-        start, starts = 0, []
+        starts = []
+        start = 0
         for group in groups:
             starts.append(start)
             if len(group) > 1:

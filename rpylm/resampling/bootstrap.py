@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from rpylm.plots.canvas import Drawn, Where
 
 _MOST_DRAWS = 1_000_000_000
-_FIELDS = {"norm": "normal", "basic": "basic", "perc": "percent"}
 _TITLES = {
     "norm": "      Normal        ",
     "basic": "      Basic         ",
@@ -76,7 +75,8 @@ class Bootstrap(Result):
                 f"index must be a statistic's name, or its position from 0 to {count - 1}."
             )
         column = self.t[:, int(position)]
-        if len(column := column[np.isfinite(column)]) < 2 or not np.ptp(column):
+        column = column[np.isfinite(column)]
+        if len(column) < 2 or not np.ptp(column):
             raise RpylmError("The replicates are all equal or missing, so they have no spread.")
         return float(np.ravel(self.t0)[int(position)]), column
 
@@ -139,7 +139,8 @@ def boot(
         value = statistic(data, chosen.astype(int), **arguments)
         if has_labels and isinstance(value, pd.Series):
             value = _by_label(value, original.index)
-        if (values := np.asarray(value, dtype=float).ravel("F")).size != replicates.shape[1]:
+        values = np.asarray(value, dtype=float).ravel("F")
+        if values.size != replicates.shape[1]:
             raise RpylmError(
                 f"The statistic gave {replicates.shape[1]} values on the data, "
                 f"but {values.size} on a resample. A rare factor level can cause this; "
@@ -175,48 +176,33 @@ class BootstrapIntervals(Result):
         self.t0 = original
         self.R = len(replicates)
         self.call = call
-        self._kinds = kinds
+        self._levels = levels
         tails = np.array([1 - levels, 1 + levels]).T / 2
-        ranks, self._tables = ((self.R + 1) * tails).round(2), {}
+        ranks = ((self.R + 1) * tails).round(2)
+        self._lowest_rank = ranks.min()
+        tables: dict[str, np.ndarray] = {}
+        self._tables = tables
         if "norm" in kinds:
-            limits = (
-                2 * original
-                - replicates.mean()
-                + replicates.std(ddof=1) * scipy.special.ndtri(tails)
-            )
-            self._tables["norm"] = np.column_stack([levels, limits])
+            unbiased = 2 * original - replicates.mean()
+            limits = unbiased + replicates.std(ddof=1) * scipy.special.ndtri(tails)
+            self.normal = tables["norm"] = np.column_stack([levels, limits])
         if kinds != ["norm"]:
             limits = _order_statistics(np.sort(replicates), tails)
         if "basic" in kinds:
-            self._tables["basic"] = np.column_stack(
-                [levels, ranks[:, ::-1], 2 * original - limits[:, ::-1]]
-            )
+            reflected = 2 * original - limits[:, ::-1]
+            self.basic = tables["basic"] = np.column_stack([levels, ranks[:, ::-1], reflected])
         if "perc" in kinds:
-            self._tables["perc"] = np.column_stack([levels, ranks, limits])
-        for kind, table in self._tables.items():
-            setattr(self, _FIELDS[kind], table)
-        self._levels, self._lowest_rank = levels, ranks.min()
+            self.percent = tables["perc"] = np.column_stack([levels, ranks, limits])
 
     def _lines(self) -> list[str]:
         limits = np.hstack([table[:, -2:] for table in self._tables.values()])
         whole = int(np.ceil(np.log10(abs(self.t0) or 1)))
         decimals = 4 - min(max(whole, 0), 4)
-        width = max(
-            (4, 5, 5, 6, 7)[decimals],
-            *(len(f"{v:.{decimals}f}") for v in limits.flat),
-        )
-        lines = [
-            "BOOTSTRAP CONFIDENCE INTERVAL CALCULATIONS",
-            f"Based on {self.R} bootstrap replicates",
-            "",
-        ]
-        lines += [
-            "CALL : ",
-            repr(self.call),
-            "",
-            "Intervals : ",
-            "Level" + "".join(map(_TITLES.__getitem__, self._tables)),
-        ]
+        narrowest = (4, 5, 5, 6, 7)[decimals]
+        width = max(narrowest, *(len(f"{limit:.{decimals}f}") for limit in limits.flat))
+        lines = ["BOOTSTRAP CONFIDENCE INTERVAL CALCULATIONS"]
+        lines += [f"Based on {self.R} bootstrap replicates", "", "CALL : ", repr(self.call), ""]
+        lines += ["Intervals : ", "Level" + "".join(_TITLES[kind] for kind in self._tables)]
         for level, row in zip(self._levels, limits):
             pairs = (
                 f"({low:{width}.{decimals}f}, {high:{width}.{decimals}f} )"
@@ -225,15 +211,18 @@ class BootstrapIntervals(Result):
             lines.append(f"{format_number(100 * level)}%   " + "   ".join(pairs) + "  ")
         lines.append("Calculations and Intervals on Original Scale")
         for kind, name in (("basic", "basic"), ("perc", "percentile")):
-            if kind in self._kinds and self._lowest_rank <= 1:
+            if kind in self._tables and self._lowest_rank <= 1:
                 lines.append(f"Warning : {name.title()} Intervals used Extreme Quantiles")
-            if kind in self._kinds and self._lowest_rank <= 10:
+            if kind in self._tables and self._lowest_rank <= 10:
                 lines.append(f"Some {name} intervals may be unstable")
         return lines
 
 
 def boot_ci(
-    boot_out: Bootstrap, conf: Any = 0.95, type: Any = "all", index: int | str = 0
+    boot_out: Bootstrap,
+    conf: float | Sequence[float] = 0.95,
+    type: str | Sequence[str] = "all",
+    index: int | str = 0,
 ) -> BootstrapIntervals:
     """Intervals of the types "norm", "basic" and "perc", for the statistic at `index` (from 0).
 
@@ -252,9 +241,11 @@ def boot_ci(
         choose("type", spellings.get(t, t), [*_TITLES, "all"]) for t in np.atleast_1d(type).tolist()
     ]
     original, replicates = boot_out.replicates(index)
-    shown = {"boot_out": boot_out, "conf": None if np.all(levels == 0.95) else conf}
+    shown: dict[str, object] = {
+        "boot_out": boot_out,
+        "conf": None if np.all(levels == 0.95) else conf,
+    }
     shown |= {"type": None if asked == ["all"] else type, "index": index or None}
     call = Call("boot.ci", {}).with_arguments(Caller(), shown)
-    return BootstrapIntervals(
-        original, replicates, levels, [k for k in _TITLES if k in asked or "all" in asked], call
-    )
+    kinds = list(_TITLES) if "all" in asked else sorted(set(asked))
+    return BootstrapIntervals(original, replicates, levels, kinds, call)

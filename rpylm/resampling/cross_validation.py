@@ -22,7 +22,7 @@ from rpylm.formula.data import Data, is_table
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.formula.revising import revised
-from rpylm.linalg.rows import ALL
+from rpylm.linalg.rows import ALL, Chosen
 from rpylm.models.families import FamilyLike
 from rpylm.models.generalised import glm
 from rpylm.models.linear import lm
@@ -57,7 +57,10 @@ def mean_and_error(costs: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np
     costs, sizes = costs[:, sizes > 0], sizes[sizes > 0]
     shares = sizes / sizes.sum()
     means = costs @ shares
-    return means, np.sqrt((costs - means[:, None]) ** 2 @ shares / ((len(sizes) - 1) or np.nan))
+    if len(sizes) == 1:
+        return means, np.full(len(means), np.nan)
+    variances = (costs - means[:, None]) ** 2 @ shares
+    return means, np.sqrt(variances / (len(sizes) - 1))
 
 
 class _Scorer:
@@ -66,10 +69,11 @@ class _Scorer:
     def __init__(self, model: Model, cost: Cost | None) -> None:
         if not (cost is None or callable(cost)):
             raise RpylmError(f"cost must be a function. For {cost} folds, write K={cost}.")
-        self.observed, self.cost, weights = model._observed(), cost, model._weights()
+        self.observed, self.cost = model._observed(), cost
+        weights = model._weights()
         self.counts = np.ones(len(self.observed), bool) if weights is None else weights > 0
 
-    def costs(self, predicted: np.ndarray, rows: Any) -> np.ndarray:
+    def costs(self, predicted: np.ndarray, rows: Chosen) -> np.ndarray:
         counts = self.counts[rows]
         observed, predicted = self.observed[rows][counts], predicted[:, counts]
         if self.cost is None or not len(observed):
@@ -116,11 +120,13 @@ def cv_glm(
     if require(Model, glmfit, "cv_glm")._candidates():
         raise RpylmError("cv_glm() takes one model. For a search or path, use cross_validate().")
     fit = _on_data(glmfit, data=data)
-    size, scorer = fit._frame.size, _Scorer(fit, cost)
+    size = fit._frame.size
+    scorer = _Scorer(fit, cost)
     asked = check_fold_count(size if K is None else K, size)
     # R moves K to the nearest number of folds that some whole fold size gives.
     possible = np.rint(size / np.arange(1, size // 2 + 1))
-    if (count := int(possible[abs(possible - asked).argmin()])) != asked:
+    count = int(possible[abs(possible - asked).argmin()])
+    if count != asked:
         warn(f"K has been set to {count}, as in R, so that the folds are nearly equal.")
     folds = rows_by_fold(boot_folds(size, count))
 

@@ -1,5 +1,7 @@
 """Splitting rows into folds, as each R package does it."""
 
+import math
+
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
@@ -22,7 +24,8 @@ def check_fold_count(count: object, rows: int) -> int:
 
 def boot_folds(rows: int, count: int) -> np.ndarray:
     """Each row's fold, drawn from equally many tickets for every fold, as in `cv.glm`."""
-    return without_replacement(count * -(-rows // count), rows) % count
+    tickets = count * math.ceil(rows / count)
+    return without_replacement(tickets, rows) % count
 
 
 def balanced_folds(rows: int, count: int) -> np.ndarray:

@@ -81,20 +81,20 @@ def _errors(
         variances["test"] = observed[complete].var()
     if measure == "R2":
         errors.pop("adjCV", None)
-    if estimate is None:
-        estimate = "test" if newdata is not None else list(errors)[1:] or "train"
-    names = (
-        list(errors)
-        if np.array_equal(estimate, "all")
-        else choose_several("estimate", estimate, errors)
-    )
+    if estimate is None and newdata is not None:
+        names = ["test"]
+    elif estimate is None:
+        names = [name for name in errors if name != "train"] or ["train"]
+    elif np.array_equal(estimate, "all"):
+        names = list(errors)
+    else:
+        names = choose_several("estimate", estimate, errors)
     if "test" not in names:
         refuse_unused('unless the estimates include "test"', newdata=newdata)
     if measure == "R2":
         return _table(measure, {name: 1 - errors[name] / variances[name] for name in names})
-    return _table(
-        measure, {name: errors[name] ** (0.5 if measure == "RMSEP" else 1) for name in names}
-    )
+    power = 0.5 if measure == "RMSEP" else 1
+    return _table(measure, {name: errors[name] ** power for name in names})
 
 
 def MSEP(fit: "ComponentFit", estimate: Estimate = None, newdata: Data | None = None) -> ErrorTable:
@@ -131,7 +131,9 @@ class ComponentSummary(Result):
     """`explained` is the cumulative percentage of variance, in the predictors and the response."""
 
     def __init__(self, fit: "ComponentFit") -> None:
-        self._fit, errors, response = fit, fit._errors["train"], fit.spec.formula.response
+        self._fit = fit
+        errors = fit._errors["train"]
+        response = fit.spec.formula.response
         shares = {"X": 100 * fit._components.explained.cumsum()}
         shares["X " if response == "X" else response] = 100 * (1 - errors[1:] / errors[0])
         self.explained = _table("", shares, first=1)

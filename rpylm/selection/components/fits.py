@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
 from rpylm.arguments import choose, refuse_unused, refuses_unknown_names, switch, whole_number
 from rpylm.core.model import Model, require
-from rpylm.core.refits import Folds, Refit, fold_triangles, other_rows
+from rpylm.core.refits import Folds, Predicted, Refit, by_candidate, fold_triangles, other_rows
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.data import Columns, Data, PerRow
@@ -39,6 +39,7 @@ class ComponentFit(Model):
     """A regression on each number of components up to `ncomp`."""
 
     method: str  # as the pls package names it
+    ncomp: int
     _title: str
     _extract: Extract
 
@@ -51,8 +52,10 @@ class ComponentFit(Model):
         *,
         drawn: np.ndarray | None = None,
     ) -> None:
-        self._design, self._scale = self.spec.predictor_design(), switch("scale", scale)
-        self._rows, observed = self._frame.rows(self._design).held(), self._observed()
+        self._scale = switch("scale", scale)
+        self._design = self.spec.predictor_design()
+        self._rows = self._frame.rows(self._design).held()
+        observed = self._observed()
         if self._frame.weights is not None:
             raise RpylmError(f"{self.call.function}() takes no weights.")
         if not np.ptp(observed):
@@ -73,11 +76,15 @@ class ComponentFit(Model):
     def _allowed_components(self, ncomp: int | None) -> int:
         size = self._frame.size
         most = min(size, self._design.width) - 1
-        if (wanted := most if ncomp is None else whole_number("ncomp", ncomp)) > most:
+        wanted = most if ncomp is None else whole_number("ncomp", ncomp)
+        if wanted > most:
             raise RpylmError(
-                f"ncomp must be from 1 to {most}, the fewer of the predictors and the rows less one."
+                f"ncomp must be from 1 to {most}, the fewer of the predictors and the rows "
+                "less one."
             )
-        if (allowed := min(wanted, size - 1 - max(map(len, self.segments), default=0))) < 1:
+        fewest_rows = size - max(map(len, self.segments), default=0)
+        allowed = min(wanted, fewest_rows - 1)
+        if allowed < 1:
             raise RpylmError("There are too few rows to cross-validate.")
         if ncomp is not None and allowed < ncomp:
             warn(f"ncomp is reduced to {allowed}, the most that the training rows allow.")
@@ -89,7 +96,7 @@ class ComponentFit(Model):
         else:
             matrix = np.vstack([self._rows.matrix(rows), self._observed()[rows]])
             count = matrix.shape[1]
-        return regress_on(type(self)._extract, matrix, count, self.ncomp, self._scale)
+        return regress_on(self._extract, matrix, count, self.ncomp, self._scale)
 
     def _component_refits(self, folds: Folds) -> Iterator[Refit]:
         rows = self._rows
@@ -113,7 +120,8 @@ class ComponentFit(Model):
             return np.append(squares / len(rows), self._whole.squared_errors(refit.slopes) / size)
 
         costs = np.array(over_folds(self._component_refits(folds), folds, on_fold_and_all)).T
-        held_out, overall = np.split(mean_and_error(costs, np.array(list(map(len, folds))))[0], 2)
+        means, _ = mean_and_error(costs, np.array([len(rows) for rows in folds]))
+        held_out, overall = np.split(means, 2)
         adjusted = held_out + self._errors["train"] - overall
         # With no components, pls leaves one out whatever the segments.
         held_out[0] = adjusted[0] = self._errors["train"][0] * (size / (size - 1)) ** 2
@@ -141,18 +149,15 @@ class ComponentFit(Model):
         >>> pcr("mpg ~ wt + hp", data("mtcars")).coef().round(3).tolist()
         [-3.878, -0.032]
         """
-        sizes, model = self._sizes(self.ncomp if ncomp is None else ncomp), self._components
+        sizes = self._sizes(self.ncomp if ncomp is None else ncomp)
         first = 0 if switch("intercept", intercept) else 1
-        table = (model.coefficients * np.append(1, model.spreads))[sizes, first:]
-        return labelled(
-            table.T if len(sizes) > 1 else table[0],
-            name_index(self._design.names[first:]),
-            size_labels(sizes),
-        )
+        table = self._components.coefficients[sizes] * np.append(1, self._components.spreads)
+        names = name_index(self._design.names[first:])
+        return labelled(by_candidate(table[:, first:]), names, size_labels(sizes))
 
     _coef = coef
 
-    def predict(self, newdata: Data | np.ndarray | None = None, ncomp: Sizes = None) -> Any:
+    def predict(self, newdata: Data | np.ndarray | None = None, ncomp: Sizes = None) -> Predicted:
         """Predictions with each number of components in `ncomp`, by default every number.
 
         >>> pcr("mpg ~ wt + hp", data("mtcars")).predict({"wt": 3, "hp": 100}).round(1)
@@ -161,7 +166,7 @@ class ComponentFit(Model):
         """
         sizes, points = self._sizes(ncomp), self._points(newdata, self._design)
         values = points.linear_predictor(self._components.coefficients[sizes])
-        return points.label(values.T if len(sizes) > 1 else values[0], size_labels(sizes))
+        return points.label(by_candidate(values), size_labels(sizes))
 
     def plot(self, *, ncomp: int | None = None, ax: "Where" = None) -> "Axes":
         """Fitted against measured values.
@@ -173,24 +178,20 @@ class ComponentFit(Model):
 
         return draw_components(self, ncomp, ax)
 
-    def _fitted(self) -> pd.DataFrame:
-        return self.predict()
+    def _fitted(self) -> pd.Series | pd.DataFrame:
+        return cast("pd.Series | pd.DataFrame", self.predict())  # the fitted rows have labels
 
-    def _residuals(self, type: None = None) -> pd.DataFrame:
+    def _residuals(self, type: None = None) -> pd.Series | pd.DataFrame:
         refuse_unused("with components, whose residuals are of one kind", type=type)
-        return self.predict().rsub(self._observed(), axis=0)
+        return self._fitted().rsub(self._observed(), axis=0)
 
     def _tidy(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"term": self._design.names, "estimate": self.coef(intercept=True).to_numpy()}
-        )
+        estimates = self.coef(intercept=True).to_numpy()
+        return pd.DataFrame({"term": self._design.names, "estimate": estimates})
 
     def _statistics(self) -> dict[str, object]:
         errors = self._errors["train"]
-        return {
-            "ncomp": self.ncomp,
-            "r.squared": 1 - errors[-1] / errors[0],
-        } | super()._statistics()
+        return {"ncomp": self.ncomp, "r.squared": 1 - errors[-1] / errors[0], "nobs": self._nobs()}
 
     def _candidates(self) -> list[int]:
         return list(range(self.ncomp + 1))
@@ -218,14 +219,16 @@ class ComponentFit(Model):
 
 
 class PrincipalFit(ComponentFit, kind="pcr"):
-    method, _extract = "svdpc", principal
+    method = "svdpc"
+    _extract = staticmethod(principal)
     _title = (
         "Principal component regression, fitted with the singular value decomposition algorithm."
     )
 
 
 class PartialFit(ComponentFit, kind="plsr"):
-    method, _extract = "kernelpls", partial_least_squares
+    method = "kernelpls"
+    _extract = staticmethod(partial_least_squares)
     _title = "Partial least squares regression, fitted with the kernel algorithm."
 
 

@@ -32,7 +32,10 @@ def principal(columns: np.ndarray, target: np.ndarray, count: int) -> tuple[np.n
 def partial_least_squares(
     columns: np.ndarray, target: np.ndarray, count: int
 ) -> tuple[np.ndarray, ...]:
-    """Each score is the direction of greatest covariance with what is left of the response."""
+    """Each score is the direction of greatest covariance with what is left of the response.
+
+    The predictors are never deflated (Dayal and MacGregor 1997).
+    """
     projections, loadings = np.zeros((2, count, len(columns)))
     squares, slopes = np.zeros((2, count))
     floor = _NEGLIGIBLE**2 * np.vdot(columns, columns)
@@ -64,8 +67,9 @@ def regress_on(
     varies = spreads > 1e-13 * abs(means[:-1])
     if not varies.any():
         raise RpylmError("Every predictor is constant.")
-    spreads = np.where(varies & scale, spreads, 1)
-    columns = centred[:-1] * (varies / spreads)[:, None]
+    spreads = np.where(varies, spreads, 1) if scale else np.ones(len(spreads))
+    columns = centred[:-1] / spreads[:, None]
+    columns[~varies] = 0
     projections, loadings, squares, slopes = extract(columns, centred[-1], count)
     explained = squares * (loadings * loadings).sum(axis=1) / np.vdot(columns, columns)
     coefficients = np.zeros((count + 1, len(matrix) - 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -11,7 +11,7 @@ import pandas as pd
 from rpylm.arguments import choose, refuses_unknown_names, whole_number
 from rpylm.core.call import Call
 from rpylm.core.model import Model
-from rpylm.core.refits import Folds, Refit
+from rpylm.core.refits import Folds, Predicted, Refit
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.data import Columns, Data, PerRow
 from rpylm.formula.frame import ModelFrame
@@ -23,7 +23,7 @@ from rpylm.printing.statistics import anova_cells
 from rpylm.printing.table import Table
 from rpylm.resampling.cross_validation import mean_and_error, over_folds, predictions_on
 from rpylm.resampling.folds import balanced_folds, check_fold_count, given_folds, rows_by_fold
-from rpylm.selection.penalised.glmnet import PenalisedFit, Penalties
+from rpylm.selection.penalised.glmnet import Names, PenalisedFit, Penalties, Valued
 from rpylm.selection.penalised.inputs import Sample
 
 if TYPE_CHECKING:
@@ -52,14 +52,12 @@ def _losses(family: Family, measure: str, observed: np.ndarray, means: np.ndarra
 
 def _area_under_curve(observed: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> float:
     _, ranks = np.unique(scores, return_inverse=True)
-    successes, failures = (
-        np.bincount(ranks, weights * share) for share in (observed, 1 - observed)
-    )
+    successes = np.bincount(ranks, weights * observed)
+    failures = np.bincount(ranks, weights * (1 - observed))
     if not (successes.any() and failures.any()):
         raise RpylmError("A fold has only one class, so it has no AUC. Use fewer folds.")
-    return float(
-        successes @ (failures.cumsum() - failures / 2) / (successes.sum() * failures.sum())
-    )
+    beaten = failures.cumsum() - failures / 2  # by a success at each score; a tie counts half
+    return float(successes @ beaten / (successes.sum() * failures.sum()))
 
 
 def _fold_measure(sample: Sample, measure: str, refit: Refit, rows: np.ndarray) -> np.ndarray:
@@ -83,7 +81,8 @@ def _measured(
         costs = over_folds(refits, folds, partial(_fold_measure, sample, measure))
         return mean_and_error(np.array(costs).T, np.array([weights[rows].sum() for rows in folds]))
     # With smaller folds, R takes the standard error from single rows.
-    means, order = over_folds(refits, folds, predictions_on), np.concatenate(folds)
+    means = over_folds(refits, folds, predictions_on)
+    order = np.concatenate(folds)
     losses = _losses(sample.family, measure, sample.response[order], np.hstack(means))
     return mean_and_error(losses, weights[order])
 
@@ -96,6 +95,9 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
 
     lambda_, nzero, index = Array(), Array(), Copied[list[int]]()
     cvm, cvsd, cvlo, cvup = Array(), Array(), Array(), Array()
+    lambda_min: float
+    lambda_1se: float
+    glmnet_fit: PenalisedFit
 
     @classmethod
     def _option_names(cls) -> list[str]:
@@ -114,11 +116,13 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         sample = Sample(frame, as_family(options.get("family", gaussian)))
         measures = _MEASURES[sample.family.name]
         measure = choose("type_measure", type_measure or next(iter(measures)), measures)
-        if drawn is None and foldid is None:
+        if drawn is None and foldid is not None:
+            drawn = given_folds(foldid, frame, "foldid", nfolds)
+        elif drawn is None:
             count = 10 if nfolds is None else whole_number("nfolds", nfolds, least=2)
             drawn = balanced_folds(frame.size, check_fold_count(count, frame.size))
-        self._drawn = given_folds(foldid, frame, "foldid", nfolds) if drawn is None else drawn
-        folds = rows_by_fold(self._drawn)
+        self._drawn = drawn
+        folds = rows_by_fold(drawn)
         if measure == "auc" and frame.size < 10 * len(folds):
             warn("AUC needs ten rows in each fold, so the deviance is used instead, as in R.")
             measure = "deviance"
@@ -152,13 +156,23 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
 
     _coef = coef
 
+    @overload
     def predict(
         self,
         newdata: Data | np.ndarray | None = None,
         s: Penalties = "lambda.1se",
-        type: str = "link",
+        type: Valued = "link",
         **options: Any,
-    ) -> Any:
+    ) -> Predicted: ...
+    @overload
+    def predict(self, *, type: Literal["nonzero"], **options: Any) -> Names: ...
+    def predict(
+        self,
+        newdata: Data | np.ndarray | None = None,
+        s: Penalties = "lambda.1se",
+        type: Any = "link",
+        **options: Any,
+    ) -> Predicted | Names:
         """As for `glmnet`, and `s` may be "lambda.min" or "lambda.1se".
 
         >>> cv_glmnet("mpg ~ wt + hp", data("mtcars")).predict({"wt": 3, "hp": 100}).shape
@@ -177,10 +191,23 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         return draw_cross_validation(self, ax)
 
     def _options_for(self, frame: ModelFrame) -> Mapping[str, Any]:
-        return self._options if frame.size == self._frame.size else self._options | {"foldid": None}
+        """The user's folds follow their rows. Failing that, as many are drawn afresh."""
+        if "foldid" not in self._options:
+            return self._options
+        index = self._frame.index
+        if frame.index.equals(index):
+            return self._options | {"foldid": self._drawn}
+        if index.is_unique and frame.index.isin(index).all():
+            labels = self._drawn[index.get_indexer(frame.index)]
+            if np.ptp(labels):
+                return self._options | {"foldid": labels, "nfolds": None}
+        return self._options | {"foldid": None, "nfolds": int(self._drawn.max()) + 1}
 
     def _observed(self) -> np.ndarray:
         return self.glmnet_fit._observed()
+
+    def _weights(self) -> np.ndarray | None:
+        return self.glmnet_fit._weights()
 
     def _expected(self, newdata: Columns | None, candidates: Sequence[Any]) -> np.ndarray:
         return self.glmnet_fit._expected(newdata, [self.lambda_1se])
@@ -195,18 +222,12 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         )
 
     def _statistics(self) -> dict[str, object]:
-        return {
-            "lambda.min": self.lambda_min,
-            "lambda.1se": self.lambda_1se,
-        } | super()._statistics()
+        chosen = {"lambda.min": self.lambda_min, "lambda.1se": self.lambda_1se}
+        return chosen | super()._statistics()
 
     def _lines(self) -> list[str]:
-        columns = {
-            "Lambda": self.lambda_,
-            "Index": np.arange(len(self.cvm)) + 1,
-            "Measure": self.cvm,
-        }
-        columns |= {"SE": self.cvsd, "Nonzero": self.nzero}
+        columns = {"Lambda": self.lambda_, "Index": np.arange(len(self.cvm)) + 1}
+        columns |= {"Measure": self.cvm, "SE": self.cvsd, "Nonzero": self.nzero}
         chosen = {name: values[self.index].tolist() for name, values in columns.items()}
         table = Table(["min", "1se"], chosen, style=partial(anova_cells, digits=4))
         return ["", f"Call:  {self.call} ", "", f"Measure: {self.name} ", "", repr(table)]

@@ -12,27 +12,30 @@ JITTER = 1e-12  # lets duplicated columns be active together
 _BOLD_ATTEMPTS = 8
 
 
+def _solve(system: np.ndarray, diagonal: np.ndarray | float, right: np.ndarray) -> np.ndarray:
+    system.flat[:: len(system) + 1] += diagonal
+    if len(system) > 64:
+        return np.linalg.solve(system, right)
+    return scipy.linalg.lapack.dgesv(system, right)[2]  # less overhead
+
+
 def _ridge_solution(columns: np.ndarray, right: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    """Solve (X'X + diag) b = right, through the rows if they are fewer than the columns."""
+    """Solve (X'X + diag) b = right; by Woodbury's identity if X has more columns than rows."""
     if not len(columns):
         return right
-    wide = len(columns) > columns.shape[1] and diagonal.min() > 1e-7
-    scaled = columns / diagonal[:, None] if wide else columns
-    system = columns.T @ scaled if wide else columns @ columns.T
-    system.flat[:: len(system) + 1] += 1 if wide else diagonal + JITTER
-    known = right @ scaled if wide else right
-    solution = (
-        np.linalg.solve(system, known)
-        if len(system) > 64
-        else scipy.linalg.lapack.dgesv(system, known)[2]
-    )
-    return right / diagonal - scaled @ solution if wide else solution
+    if len(columns) <= columns.shape[1] or diagonal.min() <= 1e-7:
+        return _solve(columns @ columns.T, diagonal + JITTER, right)
+    scaled = columns / diagonal[:, None]
+    return right / diagonal - scaled @ _solve(columns.T @ scaled, 1, right @ scaled)
 
 
 def active_set(
     columns: np.ndarray, target: np.ndarray, l1: np.ndarray, l2: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
-    """One solution: guess the signs, solve, and step back where a sign fails. Lambda is 1."""
+    """One solution: guess the signs, solve, and step back where a sign fails. Lambda is 1.
+
+    This is the feature-sign search of Lee, Battle, Raina and Ng (2007).
+    """
     slopes, signs = start.copy(), np.sign(start)
     active = np.flatnonzero((signs != 0) | (l1 == 0))
     for attempt in range(100 + 10 * len(columns)):

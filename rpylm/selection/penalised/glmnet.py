@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -17,7 +17,7 @@ from rpylm.arguments import (
     whole_number,
 )
 from rpylm.core.model import Model
-from rpylm.core.refits import Folds, FoldTriangles, Refit, other_rows
+from rpylm.core.refits import Folds, FoldTriangles, Predicted, Refit, by_candidate, other_rows
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
 from rpylm.formula.building import frame_of_arguments, frame_of_matrix
@@ -43,12 +43,19 @@ if TYPE_CHECKING:
     from rpylm.plots.canvas import Axes, Where
 
 Penalties = npt.ArrayLike | None  # one value of lambda, several, or the whole path
+Names = list[str] | list[list[str]]  # of the non-zero slopes, at one penalty or at each
+Valued = Literal["link", "response", "class", "coefficients"]
 
 
 class PenalisedFit(Model, kind="glmnet"):
     """A path of fits. `lambda_`, `df`, `dev_ratio` and `a0` are arrays with an entry for each."""
 
     lambda_, df, dev_ratio, a0 = Array(), Array(), Array(), Array()
+    nulldev: float
+    nobs: int
+    _penalty: Penalty
+    _problem: Problem
+    _path: Path
 
     def _fit(
         self,
@@ -85,9 +92,10 @@ class PenalisedFit(Model, kind="glmnet"):
             lambda_min_ratio,
             grid,
         )
-        self._problem = (
-            reduced_problem(triangle, self._penalty) if triangle else sample.problem(self._penalty)
-        )
+        if triangle:
+            self._problem = reduced_problem(triangle, self._penalty)
+        else:
+            self._problem = sample.problem(self._penalty)
         self._path = path = self._problem.path()
         self.lambda_, self.a0, self.dev_ratio = path.penalties, path.intercepts, path.explained
         self.df = np.count_nonzero(path.slopes, axis=1)
@@ -131,10 +139,10 @@ class PenalisedFit(Model, kind="glmnet"):
         steps = np.union1d(wanted, known[known > wanted.min()])[::-1]
         return self._problem_for(**sample).path(steps).at(wanted)
 
-    def _coefficients(self, path: Path, s: Penalties) -> Any:
+    def _coefficients(self, path: Path, s: Penalties) -> pd.Series | pd.DataFrame:
         design = self._sample.design
         table = path.coefficients(design.width)
-        return labelled(_by_penalty(table), name_index(design.names), _labels(table, s))
+        return labelled(by_candidate(table), name_index(design.names), _labels(table, s))
 
     def coef(
         self,
@@ -154,6 +162,23 @@ class PenalisedFit(Model, kind="glmnet"):
 
     _coef = coef
 
+    @overload
+    def predict(
+        self,
+        newdata: Data | np.ndarray | None = None,
+        s: Penalties = None,
+        type: Valued = "link",
+        exact: bool = False,
+        *,
+        newx: Data | np.ndarray | None = None,
+        x: Any = None,
+        y: Any = None,
+        weights: PerRow | None = None,
+    ) -> Predicted: ...
+    @overload
+    def predict(
+        self, *, s: Penalties = None, type: Literal["nonzero"], exact: bool = False
+    ) -> Names: ...
     def predict(
         self,
         newdata: Data | np.ndarray | None = None,
@@ -165,7 +190,7 @@ class PenalisedFit(Model, kind="glmnet"):
         x: Any = None,
         y: Any = None,
         weights: PerRow | None = None,
-    ) -> Any:
+    ) -> Predicted | Names:
         """Predictions for the rows of `newdata` (or `newx`), in a column for each penalty in `s`.
 
         `type` is "link", "response" or "class"; or "coefficients" or "nonzero", which need no rows.
@@ -174,7 +199,8 @@ class PenalisedFit(Model, kind="glmnet"):
         ['cyl', 'hp', 'wt']
         """
         kind = choose("type", type, ("link", "response", "coefficients", "nonzero", "class"))
-        newdata, design = one_of(newdata=newdata, newx=newx), self._sample.design
+        newdata = one_of(newdata=newdata, newx=newx)
+        design = self._sample.design
         path = self._at(s, exact, x=x, y=y, weights=weights)
         if kind in ("coefficients", "nonzero"):
             refuse_unused(f"with type={kind!r}, which predicts no rows", newx=newdata)
@@ -191,7 +217,7 @@ class PenalisedFit(Model, kind="glmnet"):
             values = self.family.link.inverse(values)
         elif kind == "class":
             values = np.array(self._sample.classes)[(values > 0).astype(int)]
-        return points.label(_by_penalty(values), _labels(values, s))
+        return points.label(by_candidate(values), _labels(values, s))
 
     def plot(self, xvar: str = "lambda", label: bool = True, *, ax: "Where" = None) -> "Axes":
         """Each coefficient against `xvar`: "lambda", "norm" or "dev".
@@ -224,15 +250,16 @@ class PenalisedFit(Model, kind="glmnet"):
 
     def _path_refits(self, folds: Folds, triangles: FoldTriangles | None) -> Iterator[Refit]:
         """As in R, each fold's path has its own grid, and is interpolated to this one's."""
-        sample, inverse_link = self._sample, self.family.link.inverse
+        sample = self._sample
         for number, fold in enumerate(folds):
+            test = None
             if triangles:
                 test = triangles.tests[number]
                 problem = reduced_problem(triangles.training[number], self._penalty)
             else:
-                test, problem = None, sample.problem(self._penalty, other_rows(self.nobs, fold))
+                problem = sample.problem(self._penalty, other_rows(sample.rows.size, fold))
             slopes = problem.path().at(self._path.penalties).coefficients(sample.design.width)
-            yield Refit.linear(sample.rows, slopes, None, inverse_link, test)
+            yield Refit.linear(sample.rows, slopes, None, self.family.link.inverse, test)
 
     def _tidy(self) -> pd.DataFrame:
         path, names = self._path, np.array(self._sample.design.names)
@@ -253,11 +280,6 @@ class PenalisedFit(Model, kind="glmnet"):
             "Lambda": [float(f"{value:.4g}") for value in self.lambda_],
         }
         return ["", f"Call:  {self.call} ", "", repr(Table(range(1, len(self.df) + 1), columns))]
-
-
-def _by_penalty(table: np.ndarray) -> np.ndarray:
-    """A column for each of its rows, or a vector if it has one."""
-    return table[0] if len(table) == 1 else table.T
 
 
 def _labels(table: np.ndarray, s: Penalties) -> list[str]:

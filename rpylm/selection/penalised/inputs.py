@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 
 from rpylm.core.refits import Folds, FoldTriangles, fold_triangles
@@ -13,7 +14,8 @@ from rpylm.formula.values import Factor, Matrix, as_factor
 from rpylm.linalg.rows import ALL, Chosen, Rows
 from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import Family, as_family
-from rpylm.selection.penalised.paths import GaussianProblem, GeneralisedProblem, Penalty, Problem
+from rpylm.selection.penalised.newton import GeneralisedProblem
+from rpylm.selection.penalised.paths import GaussianProblem, Penalty, Problem
 
 
 def _two_classes(y: Any, label: str) -> tuple[Factor, tuple[Any, ...]]:
@@ -95,13 +97,10 @@ def penalty_factors(given: Any, names: list[str]) -> np.ndarray:
     return factors
 
 
-def read_penalties(values: Any) -> np.ndarray:
+def read_penalties(values: npt.ArrayLike) -> np.ndarray:
     penalties = np.ravel(values)
-    if (
-        penalties.dtype.kind not in "iuf"
-        or not len(penalties)
-        or not 0 <= penalties.min() <= penalties.max() < np.inf
-    ):
+    are_numbers = penalties.dtype.kind in "iuf" and len(penalties) > 0
+    if not (are_numbers and 0 <= penalties.min() <= penalties.max() < np.inf):
         raise RpylmError(
             f"Values of lambda must be finite numbers that are not negative, not {values!r}."
         )

@@ -28,14 +28,17 @@ class _Tableau:
         inverse: np.ndarray | None,
     ) -> None:
         """The active columns come first. `inverse` is that of their Gram matrix, if known."""
-        count, active = len(columns), int(np.count_nonzero(signs))
+        count = len(columns)
+        active = int(np.count_nonzero(signs))
         old, new = columns[:active], columns[active:]
         if inverse is None:
             inverse = np.linalg.inv(old @ old.T + JITTER * np.eye(active))
-        products, right = new @ columns.T, columns @ target
+        products = new @ columns.T
+        right = columns @ target
         reach = products[:, :active] @ inverse
         self.cells = cells = np.empty((count, count + 2), order="F")
-        cells[:active, :active], cells[:active, active:count] = -inverse.T, -reach.T
+        cells[:active, :active] = -inverse.T
+        cells[:active, active:count] = -reach.T
         cells[active:, :active] = reach
         cells[active:, active:count] = reach @ products[:, :active].T - products[:, active:]
         cells[:, -2] = cells[:, :active] @ -right[:active]
@@ -51,7 +54,9 @@ class _Tableau:
         down = cells[:, position, None].copy()
         across = cells[None, position].copy()
         pivot = cells.item(position, position)
-        down[position, 0], across[0, position] = pivot + 1, pivot - 1
+        # With these two entries, one rank-one update also sets the pivot's own row and column.
+        down[position, 0] = pivot + 1
+        across[0, position] = pivot - 1
         for piece in self._pieces:
             scipy.linalg.blas.dgemm(
                 -1 / pivot, down, across[:, piece], 1.0, cells[:, piece], 0, 0, True
@@ -64,7 +69,8 @@ class _Tableau:
         limits = l1 * (1 + 1e-10)  # so that a tie with an active column is not an event
         bounds = np.where(signs, 0, limits)
         solutions = np.zeros((len(penalties), len(signs)))
-        remaining, done = [*penalties.tolist(), -1.0], 0
+        remaining = [*penalties.tolist(), -1.0]  # the last is below every event
+        done = 0
         for _ in range(100 + 20 * len(signs)):
             # The penalty at which each gradient reaches its bound, or each coefficient zero.
             heading = np.sign(constant)
@@ -74,13 +80,13 @@ class _Tableau:
             while not signs[column] and cells[column, column] > -1e-10 and events[column] > 0:
                 events[column] = 0  # the active columns already span this one
                 column = int(events.argmax())
-            first, event = done, max(events.item(column), 0)
+            event = max(events.item(column), 0)
+            first = done
             while remaining[done] >= event:
                 done += 1
             if done > first:
-                solutions[first:done] = (constant + penalties[first:done, None] * slope) * abs(
-                    signs
-                )
+                values = constant + penalties[first:done, None] * slope
+                np.copyto(solutions[first:done], values, where=signs != 0)
             if done == len(penalties):
                 break
             if signs[column]:
@@ -102,31 +108,40 @@ def _urgency(gradients: np.ndarray, penalties: np.ndarray, horizon: float) -> np
     return np.maximum(abs(gradients[-1]) * horizon, abs(ahead) * penalties[-1])
 
 
+def _likeliest(urgency: np.ndarray, active: np.ndarray, most: int) -> np.ndarray:
+    """The active columns, then the `most` urgent of the others."""
+    room = min(most, len(urgency) - len(active))
+    urgency[active] = -1
+    likely = np.argpartition(-urgency, room - 1)[:room]
+    return np.concatenate([active, np.sort(likely)])
+
+
 def lasso_path(
     columns: np.ndarray, target: np.ndarray, l1: np.ndarray, penalties: np.ndarray
 ) -> Iterator[np.ndarray]:
     """Solutions a few rows at a time: followed on the likeliest columns, then verified on all."""
     slopes = np.zeros(len(columns))
     urgency = abs(columns @ target) / l1
-    screening = len(columns) > 3 * _SCREENED
+    if len(columns) > 3 * _SCREENED:
+        screened, stride, retries = _SCREENED, _STRIDE, 1
+    else:
+        screened, stride, retries = len(columns), len(penalties), 0
     active = np.flatnonzero(slopes)
     inverse = None
     done = stalls = 0
     while done < len(penalties):
-        urgency[active] = -1
-        room = min(_SCREENED << stalls if screening else len(columns), len(columns) - len(active))
-        likely = np.sort(np.argpartition(-urgency, room - 1)[:room]) if room else active[:0]
-        followed = np.concatenate([active, likely])
+        followed = _likeliest(urgency, active, screened * (1 + stalls))
         chosen = columns[followed]
-        stretch = penalties[done : done + _STRIDE if screening else None]
+        stretch = penalties[done : done + stride]
         with np.errstate(all="ignore"):
             tableau = _Tableau(chosen, target, l1[followed], np.sign(slopes[followed]), inverse)
             found = tableau.follow(stretch)
             gradients = (target - found @ chosen) @ columns.T
+        # At a solution no gradient passes its bound, and those of active columns are on it.
         bounds = stretch[:, None] * l1
-        violated = ~(abs(gradients) <= bounds + SLACK)
-        errors = (gradients[:, followed] - bounds[:, followed] * np.sign(found)) * (found != 0)
-        failed = violated.any(axis=1) | (abs(errors) > SLACK).any(axis=1)
+        violated = ~(abs(gradients) <= bounds + SLACK)  # NaN counts too
+        gaps = abs(gradients[:, followed] - bounds[:, followed] * np.sign(found))
+        failed = violated.any(axis=1) | ((gaps > SLACK) & (found != 0)).any(axis=1)
         good = int(failed.argmax()) if failed.any() else len(stretch)
         solutions = np.zeros((good, len(columns)))
         solutions[:, followed] = found[:good]
@@ -135,12 +150,18 @@ def lasso_path(
             urgency = _urgency(gradients[:good], stretch[:good], horizon) / l1
         urgency[violated[good:].any(axis=0)] = np.inf
         stalls = 0 if good else stalls + 1
-        if stalls > screening:  # rounding has defeated the tableau
-            solutions = active_set(columns, target, stretch[0] * l1, 0 * l1, slopes)[None]
+        if stalls > retries:  # rounding has defeated the tableau
+            solutions = active_set(columns, target, stretch[0] * l1, np.zeros(len(l1)), slopes)[
+                None
+            ]
             stalls = 0
         if len(solutions):
-            slopes, done = solutions[-1], done + len(solutions)
+            slopes = solutions[-1]
+            done += len(solutions)
             yield solutions
-        active, inverse = np.flatnonzero(slopes), None
-        if good == len(stretch) and len(active) == len(inside := np.flatnonzero(tableau.signs)):
-            active, inverse = followed[inside], -tableau.cells.T[inside][:, inside]
+        active = np.flatnonzero(slopes)
+        inside = np.flatnonzero(tableau.signs)
+        inverse = None
+        if good == len(stretch) and len(active) == len(inside):  # the tableau is still right
+            active = followed[inside]
+            inverse = -tableau.cells.T[inside][:, inside]

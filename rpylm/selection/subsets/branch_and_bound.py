@@ -2,7 +2,8 @@
 
 A node is a model, some of whose columns are still free to leave. Its j-th child drops the j-th
 free column and keeps those before it for good, so every subset appears once. No descendant fits
-better than its node, which prunes most of the tree when the most important columns come first.
+better than its node, which prunes most of the tree when the most important columns come first
+(Furnival and Wilson 1974; Gatu and Kontoghiorghes 2006).
 """
 
 from collections import Counter, defaultdict
@@ -46,23 +47,31 @@ def _largest_eigenvalue_bound(covariance: np.ndarray, variances: np.ndarray) -> 
     return np.einsum("ijk,ijk->i", power, power) ** (1 / 16)
 
 
+def _offer_children(
+    nodes: _Nodes, order: np.ndarray, costs: np.ndarray, room: np.ndarray, leaders: Leaders
+) -> None:
+    """Offer those that cost less than their node's `room`, the best first."""
+    winners, places = np.nonzero(costs < room)
+    scores = nodes.rss[winners] + costs[winners, places]
+    sizes = nodes.members[winners].sum(axis=1) - 1
+    for i in np.argsort(scores).tolist():
+        if scores[i] < leaders.limits[sizes[i]]:  # the limits tighten as the offers come in
+            node = winners[i]
+            leaving = nodes.free[node, order[node, places[i]]]
+            leaders.offer(set(np.flatnonzero(nodes.members[node]).tolist()) - {leaving}, scores[i])
+
+
 def _children(nodes: _Nodes, leaders: Leaders) -> Iterator[_Nodes]:
     """Offer the children to the leaders, and return those whose descendants might still lead."""
     width = nodes.free.shape[1]
     variances = np.einsum("ijj->ij", nodes.covariance)
-    costs = nodes.slopes**2 / variances
+    costs = nodes.slopes**2 / variances  # the rise in RSS from dropping each free column
     order = np.argsort(-costs, axis=1)
     costs = np.take_along_axis(costs, order, axis=1)
     size = nodes.members.sum(axis=1)
     # room[:, t] is how much the RSS may rise if t + 1 columns leave.
     room = leaders.limits[size[:, None] - np.arange(1, width + 1)] * _SLACK - nodes.rss[:, None]
-    winners, places = np.nonzero(costs < room[:, :1])
-    scores = nodes.rss[winners] + costs[winners, places]
-    for i in np.argsort(scores).tolist():
-        node = winners[i]
-        if scores[i] < leaders.limits[size[node] - 1]:
-            leaving = nodes.free[node, order[node, places[i]]]
-            leaders.offer(set(np.flatnonzero(nodes.members[node]).tolist()) - {leaving}, scores[i])
+    _offer_children(nodes, order, costs, room[:, :1], leaders)
     if width == 1:
         return
     # Dropping several columns costs at least the sum of their single costs over the largest
@@ -74,7 +83,7 @@ def _children(nodes: _Nodes, leaders: Leaders) -> Iterator[_Nodes]:
     cells = nodes.covariance.reshape(-1)
     for place in np.flatnonzero(promising.any(axis=0)).tolist():
         parents = np.flatnonzero(promising[:, place])
-        kept = order[parents, place:]
+        kept = order[parents, place:]  # the first of these leaves, and is swept out of the rest
         rows = parents[:, None] * width + kept
         block = cells.take(rows[:, :, None] * width + kept[:, None, 1:])
         slopes, free = nodes.slopes.take(rows), nodes.free.take(rows)
@@ -126,11 +135,13 @@ def _well_conditioned_roots(problem: SubsetProblem, bar: Any) -> Iterator[_Nodes
     stack = [(problem.forced, problem.groups)]
     while stack:
         fixed, free = stack.pop()
-        factor.select(columns := fixed + [column for group in free for column in group])
+        columns = fixed + [column for group in free for column in group]
+        factor.select(columns)
         bar.update()
         if factor.kept[: len(fixed)] != fixed:
             continue
-        if independent := factor.rank == len(columns):
+        independent = factor.rank == len(columns)
+        if independent:
             leaders.offer(columns, factor.rss)
         if not free or factor.rss >= leaders.limits[len(fixed) : len(columns)].max() * _SLACK:
             continue
@@ -148,12 +159,15 @@ def _well_conditioned_roots(problem: SubsetProblem, bar: Any) -> Iterator[_Nodes
                 continue
             first = free[int(inflation.argmax())]
         rest = [group for group in free if group is not first]
-        stack += [(fixed, rest)] + [(fixed + first, rest)] * (len(fixed + first) <= problem.largest)
+        stack.append((fixed, rest))
+        if len(fixed + first) <= problem.largest:
+            stack.append((fixed + first, rest))
 
 
 def exhaustive(problem: SubsetProblem) -> None:
     # Good early leaders prune the most, and a larger tree repays more effort on them.
-    (replacement if len(problem.groups) > _FEW_CANDIDATES else backward)(problem)
+    head_start = replacement if len(problem.groups) > _FEW_CANDIDATES else backward
+    head_start(problem)
     with progress("Searching subsets") as bar:
         roots = []
         for root in _well_conditioned_roots(problem, bar):

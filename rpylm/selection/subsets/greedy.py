@@ -67,9 +67,7 @@ def _improve_by_swaps(problem: SubsetProblem, chosen: list[list[int]]) -> list[l
         factor.select(problem.columns(chosen))
         problem.leaders.offer(factor.selected, factor.rss)
         inside = set(factor.selected)
-        outside = [
-            group[0] for group in problem.groups if len(group) == 1 and group[0] not in inside
-        ]
+        outside = [g[0] for g in problem.groups if len(g) == 1 and g[0] not in inside]
         movable = [group[0] for group in chosen if len(group) == 1]
         if not outside or not movable or factor.rank < len(inside):
             return chosen
@@ -83,10 +81,14 @@ def _improve_by_swaps(problem: SubsetProblem, chosen: list[list[int]]) -> list[l
 
 
 def forward(problem: SubsetProblem, swap: bool = False) -> None:
-    factor, chosen = problem.factor, list[list[int]]()
-    while (room := problem.largest - len(columns := problem.columns(chosen))) > 0:
+    factor = problem.factor
+    chosen: list[list[int]] = []
+    while True:
+        columns = problem.columns(chosen)
         inside = set(columns)
-        if not (others := [g for g in problem.groups if g[0] not in inside and len(g) <= room]):
+        room = problem.largest - len(columns)
+        others = [g for g in problem.groups if g[0] not in inside and len(g) <= room]
+        if not others:
             return
         factor.select(columns)
         rss, ranks = factor.rss_with(others)
@@ -97,7 +99,8 @@ def forward(problem: SubsetProblem, swap: bool = False) -> None:
         for position in order[: problem.leaders.count]:
             problem.leaders.offer(columns + others[position], rss[position])
         chosen.append(others[order[0]])
-        chosen = _improve_by_swaps(problem, chosen) if swap else chosen
+        if swap:
+            chosen = _improve_by_swaps(problem, chosen)
 
 
 def backward(problem: SubsetProblem, swap: bool = False) -> None:
@@ -105,7 +108,8 @@ def backward(problem: SubsetProblem, swap: bool = False) -> None:
     while chosen:
         factor.select(columns := problem.columns(chosen))
         problem.leaders.offer(columns, factor.rss)
-        leaving = chosen[int(factor.rss_without(chosen)[0].argmin())]
+        rss, _ = factor.rss_without(chosen)
+        leaving = chosen[int(rss.argmin())]
         if swap and len(columns) <= problem.largest:
             _improve_by_swaps(problem, chosen)
         chosen.remove(leaving)

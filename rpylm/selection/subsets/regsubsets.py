@@ -4,7 +4,7 @@ import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -50,6 +50,8 @@ if TYPE_CHECKING:
 class Subsets(Model, kind="regsubsets"):
     """The best models of each size. `xnames` are the columns that were searched."""
 
+    xnames: list[str]
+
     def _fit(
         self,
         nbest: int = 1,
@@ -63,7 +65,8 @@ class Subsets(Model, kind="regsubsets"):
         *,
         found: Sequence[tuple[Subset, float]] | None = None,
     ) -> None:
-        spec, method = self.spec, choose("method", method, METHODS)
+        spec = self.spec
+        method = choose("method", method, METHODS)
         # As in leaps, factors keep their baselines without the intercept.
         intercept = switch("intercept", intercept) and spec.formula.intercept
         design = spec.design if intercept else spec.design_of(spec.design.coded, False)
@@ -99,7 +102,8 @@ class Subsets(Model, kind="regsubsets"):
         self._search = SubsetSearch(
             intercept, forced, groups, method, whole_number("nbest", nbest), nvmax
         )
-        self._barred, self._found = barred, found or self._search.run(full.triangle)
+        self._barred = barred
+        self._found = found or self._search.run(full.triangle)
         free = [column for group in groups for column in group]
         self._order = [*range(intercept), *forced, *free, *barred]  # as leaps lists them
         place = {column: number for number, column in enumerate(self._order)}
@@ -112,11 +116,9 @@ class Subsets(Model, kind="regsubsets"):
         return leaps_criteria(self._full, rss, counts, self._barred)
 
     def _scores(self, criterion: str) -> np.ndarray:
-        return (
-            left_out_errors(self._full, self._subsets)
-            if criterion == "cv"
-            else self._criteria[criterion]
-        )
+        if criterion == "cv":
+            return left_out_errors(self._full, self._subsets)
+        return self._criteria[criterion]
 
     def _subset(self, size: Any, rank: int = 1) -> Subset:
         """The columns of the `rank`-th best model of a size."""
@@ -149,14 +151,18 @@ class Subsets(Model, kind="regsubsets"):
         columns = self._criteria | {"cv": self._scores("cv")}
         return pd.DataFrame(columns, pd.Index(self._sizes, name="size"))
 
-    def coef(self, id: int | Sequence[int] | None = None, *, rank: int = 1) -> Any:
+    @overload
+    def coef(self, id: int, *, rank: int = 1) -> pd.Series: ...
+    @overload
+    def coef(self, id: Sequence[int] | np.ndarray, *, rank: int = 1) -> list[pd.Series]: ...
+    def coef(self, id: Any = None, *, rank: int = 1) -> pd.Series | list[pd.Series]:
         """The coefficients of the best (or `rank`-th best) model of size `id`, or a list of them.
 
         >>> regsubsets("mpg ~ .", data("mtcars")).coef(1).round(2).to_dict()
         {'(Intercept)': 37.29, 'wt': -5.34}
         """
         if np.ndim(id):
-            return [self.coef(size, rank=rank) for size in np.ravel(np.asarray(id)).tolist()]
+            return [self.coef(size, rank=rank) for size in np.ravel(id).tolist()]
         subset = self._subset(id, rank)
         names = name_index([self.xnames[column] for column in subset])
         return labelled(self._full.triangle.solve_on(subset).slopes, names)
@@ -165,13 +171,14 @@ class Subsets(Model, kind="regsubsets"):
 
     def _vcov(self, id: int | None = None, *, rank: int = 1) -> pd.DataFrame:
         subset = self._subset(id, rank)
-        solution, names = self._full.triangle.solve_on(subset), [self.xnames[c] for c in subset]
+        solution = self._full.triangle.solve_on(subset)
+        names = [self.xnames[column] for column in subset]
         variance = solution.rss / ((self._full.nobs - len(subset)) or np.nan)
         return labelled(solution.covariance * variance, name_index(names), names)
 
     def predict(
         self, newdata: Data | np.ndarray | None = None, id: int | None = None, *, rank: int = 1
-    ) -> pd.Series:
+    ) -> pd.Series | np.ndarray:
         """Predictions from the model of size `id`, which needs only its own variables.
 
         >>> regsubsets("mpg ~ .", data("mtcars")).predict({"wt": 3}, id=1).round(1).tolist()
@@ -278,7 +285,8 @@ class Subsets(Model, kind="regsubsets"):
         if not self.spec.is_settled(by_column=True):
             yield from super()._refits(folds)
             return
-        frame, rows, search = self._frame, self._full.rows.held(), replace(self._search, nbest=1)
+        frame, rows = self._frame, self._full.rows.held()
+        search = replace(self._search, nbest=1)
         target = frame.less_offset(self._full.observed)
         for triangle in fold_triangles(rows, target, frame.weights, folds).training:
             slopes = self._best_slopes(search.run(triangle), triangle, self._candidates())
@@ -298,14 +306,15 @@ class Subsets(Model, kind="regsubsets"):
             title: [str(column in chosen).upper() for column in candidates]
             for title, chosen in (("Forced in", search.forced), ("Forced out", self._barred))
         }
+        note = "  (and intercept)" if search.intercept else " "
+        method = "'sequential replacement'" if search.method == "seqrep" else search.method
         return [
             "Subset selection object",
             f"Call: {self.call}",
-            f"{len(candidates)} Variables " + " (and intercept)" * search.intercept,
+            f"{len(candidates)} Variables{note}",
             *matrix_lines([self.xnames[column] for column in candidates], flags),
             f"{search.nbest} subsets of each size up to {max(self._sizes)}",
-            "Selection Algorithm: "
-            + ("'sequential replacement'" if search.method == "seqrep" else search.method),
+            f"Selection Algorithm: {method}",
         ]
 
 

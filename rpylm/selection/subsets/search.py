@@ -43,7 +43,7 @@ class SubsetSearch:
     def run(self, triangle: Triangle) -> list[tuple[Subset, float]]:
         """Subsets of columns and their RSS, by size and then from the best."""
         movable = MovableFactor(triangle.factor, self.intercept, TOLERANCE, triangle.noise)
-        always = [0] * self.intercept + self.forced
+        always = [0, *self.forced] if self.intercept else self.forced
         movable.select(always + [column for group in self.groups for column in group])
         if movable.kept[: len(always)] != always:
             raise RpylmError("The columns forced in are linearly dependent. Force fewer.")
@@ -60,11 +60,8 @@ class SubsetSearch:
         if self.nbest > 1:  # leaps counts the leading columns among the models that it has met
             problem.offer_leading(problem.independent())
         METHODS[self.method](problem)
-        return [
-            pair
-            for found in leaders.by_size.values()
-            for pair in sorted(found.items(), key=lambda pair: pair[1])
-        ]
+        found = [pair for best in leaders.by_size.values() for pair in best.items()]
+        return sorted(found, key=lambda pair: (len(pair[0]), pair[1]))
 
 
 def _picked(wanted: Any, count: int, argument: str) -> list[Any]:
@@ -102,7 +99,7 @@ def forced_columns(design: Design, names: Sequence[str], wanted: Any, argument: 
             )
     if design.intercept and 0 in columns and argument == "force_out":
         raise RpylmError("To leave out the intercept, use intercept=False.")
-    return sorted(set(columns) - ({0} if design.intercept else set()))
+    return sorted(set(columns).difference(range(design.intercept)))
 
 
 def check_size(candidates: int, room: int) -> None:
