@@ -51,6 +51,9 @@ class FoldTriangles(NamedTuple):
     tests: list[Triangle]  # of each fold
     training: list[Triangle]  # of all the other rows
 
+    def whole(self) -> Triangle:
+        return self.tests[0] + self.training[0]
+
 
 def by_candidate(table: np.ndarray) -> np.ndarray:
     """From a row for each candidate, what the user sees: a column for each, or a vector for one."""

@@ -74,11 +74,14 @@ class _Scorer:
         self.counts = np.ones(len(self.observed), bool) if weights is None else weights > 0
 
     def costs(self, predicted: np.ndarray, rows: Chosen) -> np.ndarray:
-        counts = self.counts[rows]
-        observed, predicted = self.observed[rows][counts], predicted[:, counts]
+        observed, counts = self.observed[rows], self.counts[rows]
+        if not counts.all():
+            observed, predicted = observed[counts], predicted[:, counts]
         if self.cost is None or not len(observed):
             return ((observed - predicted) ** 2).sum(axis=1) / max(len(observed), 1)
-        return np.array([self.cost(observed.copy(), each) for each in predicted], dtype=float)
+        return np.array(
+            [self.cost(observed.copy(), each.copy()) for each in predicted], dtype=float
+        )
 
     def sizes(self, folds: Folds) -> np.ndarray:
         starts = np.cumsum([0, *map(len, folds)])[:-1]
@@ -132,7 +135,9 @@ def cv_glm(
 
     def on_fold_and_all(refit: Refit, rows: np.ndarray) -> np.ndarray:
         predicted = refit.predict(ALL)
-        return np.append(scorer.costs(predicted[:, rows], rows), scorer.costs(predicted, ALL))
+        return np.concatenate(
+            [scorer.costs(predicted[:, rows], rows), scorer.costs(predicted, ALL)]
+        )
 
     if cost is None and count == size and (left_out := fit._left_out(folds)):
         costs, sizes = np.array([left_out.errors**2, left_out.overall]), scorer.counts

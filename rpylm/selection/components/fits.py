@@ -9,7 +9,15 @@ import pandas as pd
 
 from rpylm.arguments import choose, refuse_unused, refuses_unknown_names, switch, whole_number
 from rpylm.core.model import Model, require
-from rpylm.core.refits import Folds, Predicted, Refit, by_candidate, fold_triangles, other_rows
+from rpylm.core.refits import (
+    Folds,
+    FoldTriangles,
+    Predicted,
+    Refit,
+    by_candidate,
+    fold_triangles,
+    other_rows,
+)
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.data import Columns, Data, PerRow
@@ -65,13 +73,14 @@ class ComponentFit(Model):
         self._drawn = _draw_segments(self.validation, size, segments) if drawn is None else drawn
         self.segments = [] if self._drawn is None else rows_by_fold(self._drawn)
         self.ncomp = self._allowed_components(ncomp)
-        self._whole = self._rows.triangle(observed)
+        triangles = self._triangles(self.segments)
+        self._whole = triangles.whole() if triangles else self._rows.triangle(observed)
         # From the rows themselves, principal components get the signs that they have in R.
         is_small = size * self._design.width < _FEW_CELLS or size <= 2 * self._design.width
         self._components = self._regress(ALL if is_small else self._whole)
         self._errors = {"train": self._whole.squared_errors(self._components.coefficients) / size}
         if self.segments:
-            self._validate()
+            self._validate(self._component_refits(self.segments, triangles))
 
     def _allowed_components(self, ncomp: int | None) -> int:
         size = self._frame.size
@@ -98,16 +107,22 @@ class ComponentFit(Model):
             count = matrix.shape[1]
         return regress_on(self._extract, matrix, count, self.ncomp, self._scale)
 
-    def _component_refits(self, folds: Folds) -> Iterator[Refit]:
+    def _triangles(self, folds: Folds) -> FoldTriangles | None:
+        """If they are smaller than the folds themselves."""
+        if not folds or self._rows.size <= max(len(folds), 2) * (self._rows.width + 1):
+            return None
+        return fold_triangles(self._rows, self._observed(), None, folds)
+
+    def _component_refits(self, folds: Folds, triangles: FoldTriangles | None) -> Iterator[Refit]:
         rows = self._rows
-        if rows.size > max(len(folds), 2) * (rows.width + 1):
-            for test, training in zip(*fold_triangles(rows, self._observed(), None, folds)):
+        if triangles:
+            for test, training in zip(triangles.tests, triangles.training):
                 yield Refit.linear(rows, self._regress(training).coefficients, test=test)
             return
         for fold in folds:
             yield Refit.linear(rows, self._regress(other_rows(rows.size, fold)).coefficients)
 
-    def _validate(self) -> None:
+    def _validate(self, refits: Iterator[Refit]) -> None:
         """The error on each segment, and the same less its bias, as `cv_glm` has them."""
         observed, folds, size = self._observed(), self.segments, self._frame.size
 
@@ -119,7 +134,7 @@ class ComponentFit(Model):
                 squares = ((observed[rows] - refit.predict(rows)) ** 2).sum(axis=1)
             return np.append(squares / len(rows), self._whole.squared_errors(refit.slopes) / size)
 
-        costs = np.array(over_folds(self._component_refits(folds), folds, on_fold_and_all)).T
+        costs = np.array(over_folds(refits, folds, on_fold_and_all)).T
         means, _ = mean_and_error(costs, np.array([len(rows) for rows in folds]))
         held_out, overall = np.split(means, 2)
         adjusted = held_out + self._errors["train"] - overall
@@ -203,7 +218,7 @@ class ComponentFit(Model):
     def _refits(self, folds: Folds) -> Iterator[Refit]:
         has_room = self._frame.size - max(map(len, folds)) > self.ncomp
         if has_room and self.spec.is_settled(by_column=True):
-            return self._component_refits(folds)
+            return self._component_refits(folds, self._triangles(folds))
         return super()._refits(folds)
 
     def _known(self) -> dict[str, object]:

@@ -127,7 +127,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
             warn("AUC needs ten rows in each fold, so the deviance is used instead, as in R.")
             measure = "deviance"
         triangles = sample.triangles(folds)
-        whole = triangles.tests[0] + triangles.training[0] if triangles else None
+        whole = triangles.whole() if triangles else None
         shown = {k: v for k, v in self.call.arguments.items() if k not in _OWN_ARGUMENTS}
         fit = PenalisedFit(frame, Call("glmnet", shown), options, sample=sample, triangle=whole)
         self.glmnet_fit, self.name = fit, measures[measure]

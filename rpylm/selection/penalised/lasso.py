@@ -127,7 +127,7 @@ def lasso_path(
     else:
         screened, stride, retries = len(columns), len(penalties), 0
     active = np.flatnonzero(slopes)
-    inverse = None
+    inverse: np.ndarray | None = np.empty((0, 0))
     done = stalls = 0
     while done < len(penalties):
         followed = _likeliest(urgency, active, screened * (1 + stalls))
@@ -145,6 +145,9 @@ def lasso_path(
         good = int(failed.argmax()) if failed.any() else len(stretch)
         solutions = np.zeros((good, len(columns)))
         solutions[:, followed] = found[:good]
+        if done + good == len(penalties):
+            yield solutions
+            return
         if good:
             horizon = penalties[min(done + good + _STRIDE // 2, len(penalties) - 1)]
             urgency = _urgency(gradients[:good], stretch[:good], horizon) / l1

@@ -13,7 +13,7 @@ from rpylm.errors import RpylmError
 from rpylm.linalg.rows import MatrixRows
 from rpylm.models.families import Family
 from rpylm.selection.penalised.elastic_net import SLACK, active_set
-from rpylm.selection.penalised.paths import SHORTEST_PATH, Penalty, Problem, Stretch
+from rpylm.selection.penalised.paths import SHORTEST_PATH, Penalty, Problem, Stretch, gains
 
 _HALVINGS = [0.5**count for count in range(30)]
 
@@ -134,5 +134,5 @@ class GeneralisedProblem(Problem):
 
     def has_levelled(self, explained: np.ndarray) -> np.ndarray:
         if self.family.name == "binomial":
-            return np.diff(explained, prepend=-1) < 1e-5
-        return explained - np.roll(explained, SHORTEST_PATH - 1) < 1e-4 * explained
+            return gains(explained, 1) < 1e-5
+        return gains(explained, SHORTEST_PATH - 1) < 1e-4 * explained

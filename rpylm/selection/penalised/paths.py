@@ -60,6 +60,13 @@ class Path(NamedTuple):
         return table
 
 
+def gains(explained: np.ndarray, steps: int) -> np.ndarray:
+    """What each penalty explains beyond the one that is `steps` before it."""
+    gained = explained.copy()
+    gained[steps:] -= explained[:-steps]
+    return gained
+
+
 class Problem:
     """Predictors scaled to length 1, with the user's scale moved into the penalty's weights."""
 
@@ -75,7 +82,7 @@ class Problem:
         total = ones @ ones
         means = columns @ ones / total
         centred = columns if penalty.intercept else columns.copy()
-        if np.ptp(ones):
+        if (ones != ones[0]).any():
             for first in range(0, len(columns), 64):  # in pieces that stay in the cache
                 centred[first : first + 64] -= means[first : first + 64, None] * ones
         else:
@@ -122,7 +129,7 @@ class Problem:
         if not penalty.alpha:  # a huge ridge penalty leaves every coefficient non-zero
             first.slopes[0, penalised] += gradient[penalised] / self.l2[penalised] / _HUGE_PENALTY
         ratio = penalty.lowest_ratio or (0.01 if self.rows < self.width else 1e-4)
-        penalties = top * ratio ** np.linspace(0, 1, penalty.count)
+        penalties = top * ratio ** (np.arange(penalty.count) / max(penalty.count - 1, 1))
         stretches = [first]
         for stretch in self.descend(penalties[1:], first):
             stretches.append(stretch)
@@ -168,18 +175,19 @@ class GaussianProblem(Problem):
 
     def _stretch(self, slopes: np.ndarray) -> Stretch:
         ever = np.flatnonzero(slopes.any(axis=0))
-        residuals = self.target - slopes[:, ever] @ self.columns[ever]
+        used = slopes[:, ever]
+        residuals = self.target - used @ self.columns[ever]
         explained = 1 - np.einsum("ij,ij->i", residuals, residuals)
-        explained[~slopes[:, ever].any(axis=1)] = 0  # exactly, whatever the rounding
+        explained[~used.any(axis=1)] = 0  # exactly, whatever the rounding
         return Stretch(np.full(len(slopes), self.mean), slopes, explained)
 
     def start(self) -> tuple[Stretch, np.ndarray]:
         free = self.reach == 0
-        slopes = np.zeros(len(self.columns))
-        if free.any():
-            slopes[free] = np.linalg.lstsq(self.columns[free].T, self.target, rcond=None)[0]
-        residuals = self.target - slopes[free] @ self.columns[free]
-        return self._stretch(slopes[None]), self.columns @ residuals
+        slopes = np.zeros((1, len(self.columns)))
+        if not free.any():
+            return Stretch(np.array([self.mean]), slopes, np.zeros(1)), self.columns @ self.target
+        slopes[0, free] = np.linalg.lstsq(self.columns[free].T, self.target, rcond=None)[0]
+        return self._stretch(slopes), self.columns @ (self.target - slopes[0] @ self.columns)
 
     def descend(self, penalties: np.ndarray, start: Stretch) -> Iterator[Stretch]:
         columns, target = self.columns, self.target
@@ -197,4 +205,4 @@ class GaussianProblem(Problem):
                 yield self._stretch(np.array(solutions))
 
     def has_levelled(self, explained: np.ndarray) -> np.ndarray:
-        return np.diff(explained, prepend=-1) < 1e-5 * explained
+        return gains(explained, 1) < 1e-5 * explained
