@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import singledispatch
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose, one_of
 from rpylm.errors import RpylmError, warn
@@ -21,6 +21,11 @@ from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import pchisq, pf
 
 Test = str | bool | None
+_COMPARISON_COLUMNS = {
+    "Variance": ("Res.Df", "RSS", "Df", "Sum of Sq"),
+    "Deviance": ("Resid. Df", "Resid. Dev", "Df", "Deviance"),
+}
+_PARTIAL_TITLES = {"Variance": "Anova Table", "Deviance": "Analysis of Deviance Table"}
 
 
 def _changes(
@@ -32,9 +37,7 @@ def _changes(
     if test is False:
         return df, fall, {}
     if test is None or test is True:
-        is_known = largest.family.fixed_dispersion or (
-            scale and isinstance(largest, GeneralisedRegression)
-        )
+        is_known = largest.family.fixed_dispersion or (scale and not largest.is_exact)
         test = "Chisq" if is_known else "F"
     test = choose("test", test, ("F", "Chisq", "LRT", "Cp"))
     variance = scale or largest.dispersion
@@ -54,6 +57,19 @@ def _changes(
     return df, fall, {"F": statistics, "Pr(>F)": p_values}
 
 
+@singledispatch
+def _sequential(fit: LinearRegression, test: Test, scale: float) -> Table:
+    """Each term after those before it."""
+    if scale or test not in (None, True, "F"):
+        raise RpylmError(
+            "anova() of one lm gives F tests against its own residuals. For another test or "
+            "scale, compare two fits, or fit the model with glm()."
+        )
+    heading = ["Analysis of Variance Table", "", f"Response: {fit.frame.formula.response}"]
+    return Table(*fit.sequential_squares(), heading)
+
+
+@_sequential.register
 def _sequential_deviance(fit: GeneralisedRegression, test: Test, scale: float) -> Table:
     space, formula = submodels(fit), fit.frame.formula
     deviances, residual_df = [fit.null_deviance], [fit.df_null]
@@ -61,25 +77,16 @@ def _sequential_deviance(fit: GeneralisedRegression, test: Test, scale: float) -
         space.select(range(span.stop))
         deviances.append(space.deviance)
         residual_df.append(fit.nobs - space.rank)
-    df, fall, tests = _changes(
-        fit, np.array(residual_df), np.minimum.accumulate(deviances), test, scale
+    lowest = np.minimum.accumulate(deviances)
+    df, fall, tests = _changes(fit, np.array(residual_df), lowest, test, scale)
+    columns = listed(
+        {"Df": df, "Deviance": fall, "Resid. Df": residual_df, "Resid. Dev": deviances}
     )
-    columns: dict[str, ArrayLike] = {"Df": df, "Deviance": fall}
-    columns |= {"Resid. Df": residual_df, "Resid. Dev": deviances}
-    heading = [
-        "Analysis of Deviance Table",
-        "",
-        f"Model: {fit.family.name}, link: {fit.family.link.name}",
-        "",
-    ]
-    heading += [
-        f"Response: {formula.response}",
-        "",
-        "Terms added sequentially (first to last)",
-        "",
-        "",
-    ]
-    return Table(["NULL", *formula.term_labels], listed(columns | tests), heading)
+    heading = ["Analysis of Deviance Table", ""]
+    heading += [f"Model: {fit.family.name}, link: {fit.family.link.name}", ""]
+    heading += [f"Response: {formula.response}", ""]
+    heading += ["Terms added sequentially (first to last)", "", ""]
+    return Table(["NULL", *formula.term_labels], columns | listed(tests), heading)
 
 
 def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
@@ -93,13 +100,13 @@ def _check_comparable(first: Regression, second: Regression) -> None:
     remedy = "Fit them to the same rows, such as data.dropna(subset=[...])."
     if first.nobs != second.nobs or one.size != two.size:
         raise RpylmError(f"The models were fitted to {first.nobs} and {second.nobs} rows. {remedy}")
-    if not _same(first.observed, second.observed):
-        if one.formula.response != two.formula.response:
-            raise RpylmError(
-                f"The responses differ: {one.formula.response} and {two.formula.response}."
-            )
-        raise RpylmError(f"The models were fitted to different rows. {remedy}")
-    if one.data_index.equals(two.data_index) and not one.index.equals(two.index):
+    is_same_response = _same(first.observed, second.observed)
+    if not is_same_response and one.formula.response != two.formula.response:
+        raise RpylmError(
+            f"The responses differ: {one.formula.response} and {two.formula.response}."
+        )
+    has_other_labels = one.data_index.equals(two.data_index) and not one.index.equals(two.index)
+    if has_other_labels or not is_same_response:
         raise RpylmError(f"The models were fitted to different rows. {remedy}")
     if type(first.family) is not type(second.family):
         raise RpylmError(f"The families differ: {first.family.name} and {second.family.name}.")
@@ -181,14 +188,12 @@ def _compare(fits: Sequence[Regression], test: Test, scale: float) -> Table:
             )
     residual_df, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, fall, tests = _changes(fits[residual_df.argmin()], residual_df, deviances, test, scale)
-    if isinstance(fits[0], GeneralisedRegression):
-        title, names = "Deviance", ("Resid. Df", "Resid. Dev", "Df", "Deviance")
-    else:
-        title, names = "Variance", ("Res.Df", "RSS", "Df", "Sum of Sq")
     width = len(str(len(fits)))
     models = [f"Model {i:>{width}}: {fit.frame.formula!r}" for i, fit in enumerate(fits, 1)]
-    columns = dict(zip(names, (residual_df, deviances, df, fall))) | tests
-    heading = [f"Analysis of {title} Table", "", *models]
+    columns = (
+        dict(zip(_COMPARISON_COLUMNS[fits[0].analysis], (residual_df, deviances, df, fall))) | tests
+    )
+    heading = [f"Analysis of {fits[0].analysis} Table", "", *models]
     formulas = [fit.frame.formula.text for fit in fits]
     return ComparisonTable(range(1, len(fits) + 1), listed(columns), heading, formulas=formulas)
 
@@ -213,18 +218,7 @@ def anova(
     scale = one_of(scale=scale or None, dispersion=dispersion or None) or 0
     if isinstance(scale, str) or not scale >= 0 or (scale and test is False):
         raise RpylmError("scale or dispersion must be positive, and needs a test to use it.")
-    if others:
-        return _compare(fits, test, scale)
-    if isinstance(solved := fits[0], GeneralisedRegression):
-        return _sequential_deviance(solved, test, scale)
-    assert isinstance(solved, LinearRegression)
-    if scale or test not in (None, True, "F"):
-        raise RpylmError(
-            "anova() of one lm gives F tests against its own residuals. For another test or "
-            "scale, compare two fits, or fit the model with glm()."
-        )
-    heading = ["Analysis of Variance Table", "", f"Response: {solved.frame.formula.response}"]
-    return Table(*solved.sequential_squares(), heading)
+    return _compare(fits, test, scale) if others else _sequential(fits[0], test, scale)
 
 
 def _partial_changes(
@@ -266,30 +260,28 @@ def Anova(
     """
     solved = with_residuals(fit, "Anova")
     formula = solved.frame.formula
-    is_glm = isinstance(solved, GeneralisedRegression)
     kind = choose("type", {"2": "II", "3": "III"}.get(str(type), str(type)), ("II", "III"))
     kind = kind if formula.terms else "III"
-    tests = ("LR", "Wald", "F") if is_glm else ("F",)
     test = one_of(test_statistic=test_statistic, test=test)
-    test = tests[0] if test is None else choose("test_statistic", test, tests)
-    by_factor = not is_glm or test == "Wald"
+    test = choose("test_statistic", test or solved.partial_tests[0], solved.partial_tests)
+    by_factor = solved.is_exact or test == "Wald"  # so that no model need be fitted again
     if kind == "III" and by_factor and solved.rank < solved.design.width:
         raise RpylmError("Type III tests aren't defined with aliased coefficients. Use type=2.")
     intercept = kind == "III" and by_factor and formula.intercept
     space = LinearSubmodels(solved) if by_factor else submodels(solved)
     gains, df = _partial_changes(space, kind == "II", intercept)
     rows = [INTERCEPT, *formula.term_labels] if intercept else formula.term_labels
-    title = "Analysis of Deviance Table" if is_glm else "Anova Table"
+    title = _PARTIAL_TITLES[solved.analysis]
     heading = [f"{title} (Type {kind} tests)", "", f"Response: {formula.response}"]
     if test != "F":
         statistics = gains / solved.dispersion
-        columns = (
-            {"LR Chisq": statistics, "Df": df} if test == "LR" else {"Df": df, "Chisq": statistics}
-        )
+        columns = {"Df": df, "Chisq": statistics}
+        if test == "LR":
+            columns = {"LR Chisq": statistics, "Df": df}
         columns["Pr(>Chisq)"] = pchisq(statistics, df, lower_tail=False)
         return Table(rows, listed(columns), heading)
     error = solved.deviance
-    if is_glm:
+    if not solved.is_exact:
         error = float((solved.residual_values("pearson") ** 2).sum())
         heading += ["Error estimate based on Pearson residuals ", ""]
     statistics = gains / np.maximum(df, 1) / (error / solved.df_residual)

@@ -1,10 +1,11 @@
 """Box and Cox's profile likelihood for a power of the response."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Data
@@ -40,18 +41,15 @@ class BoxCoxProfile(Result):
         return draw_profile(self, ax)
 
     def _lines(self) -> list[str]:
-        return [
-            f"Box-Cox profile over {len(self.x)} powers; the best is {format_number(self.best, 3)}"
-        ]
+        best = format_number(self.best, 3)
+        return [f"Box-Cox profile over {len(self.x)} powers; the best is {best}"]
 
 
 def _profile(fit: Regression, powers: np.ndarray) -> BoxCoxProfile:
     used = fit.frame.weights_or_ones() > 0
     if (lowest := fit.observed[used].min()) <= 0:
-        raise RpylmError(
-            f"Box-Cox needs a positive response, "
-            f"but {fit.frame.formula.response} falls to {lowest:g}."
-        )
+        name = fit.frame.formula.response
+        raise RpylmError(f"Box-Cox needs a positive response, but {name} falls to {lowest:g}.")
     if fit.frame.offset is not None and fit.frame.offset.any():
         raise RpylmError(
             "An offset is in the response's units, which Box-Cox changes. "
@@ -77,7 +75,7 @@ def _profile(fit: Regression, powers: np.ndarray) -> BoxCoxProfile:
 
 def boxcox(
     fit: Linear,
-    lambda_: Any = None,
+    lambda_: ArrayLike | None = None,
     plotit: bool = True,
     *,
     data: Data | None = None,
@@ -98,7 +96,8 @@ def boxcox(
     powers = np.arange(-20, 21) / 10 if lambda_ is None else np.atleast_1d(lambda_).astype(float)
     if plotit and len(powers) < 100:
         powers = np.linspace(powers.min(), powers.max(), 100)
-    profile = _profile(linear_fit(fit, data, "boxcox", env)[0], powers)
+    solved, _ = linear_fit(fit, data, "boxcox", env)
+    profile = _profile(solved, powers)
     if plotit:
         profile.plot(ax=ax)
     return profile

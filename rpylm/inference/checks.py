@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
+from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose, one_of, refuse_unused
 from rpylm.core.call import described
@@ -61,21 +61,13 @@ class TestResult(Result):
     _glance = _tidy
 
     def _lines(self) -> list[str]:
-        parts = [
-            f"{k} = {format_number(v, 5)}" for k, v in (self._statistic | self._parameter).items()
-        ]
+        figures = self._statistic | self._parameter
+        parts = [f"{name} = {format_number(value, 5)}" for name, value in figures.items()]
         p_value = format_p_values([self.p_value], 4)[0]
         parts.append(f"p-value {p_value}" if "<" in p_value else f"p-value = {p_value}")
         alternative = [f"alternative hypothesis: {self.alternative}"] if self.alternative else []
-        return [
-            "",
-            f"\t{self.method}",
-            "",
-            f"data:  {self.data_name}",
-            ", ".join(parts),
-            *alternative,
-            "",
-        ]
+        heading = ["", f"\t{self.method}", "", f"data:  {self.data_name}"]
+        return [*heading, ", ".join(parts), *alternative, ""]
 
 
 def linear_fit(
@@ -90,7 +82,9 @@ def linear_fit(
         refuse_unused("with a fit, which knows its names", env=env)
         fit = require(LinearFit, model, function, "a fit from lm(), or a formula and data")
         name = Caller().name_of(model) or repr(model.call).replace("formula = ", "", 1)
-        if data is not None and not _same_fit(fit := model.update(data=data), model):
+        if data is not None:
+            fit = model.update(data=data)
+        if fit is not model and not _same_fit(fit, model):
             raise RpylmError(
                 f"{function}() was given other data than the model was fitted to. Leave data= "
                 "out to check this fit, or pass update(fit, data=...) to check a new one."
@@ -100,9 +94,8 @@ def linear_fit(
 
 
 def _same_fit(one: LinearFit, two: LinearFit) -> bool:
-    return np.array_equal(one._observed(), two._observed()) and math.isclose(
-        one.deviance, two.deviance
-    )
+    is_same_response = np.array_equal(one._observed(), two._observed())
+    return is_same_response and math.isclose(one.deviance, two.deviance)
 
 
 def bptest(
@@ -145,9 +138,8 @@ def bptest(
     statistic = float(auxiliary.effects @ auxiliary.effects) / (spread or math.nan)
     df = auxiliary.rank - 1
     method = "studentized Breusch-Pagan test" if studentize else "Breusch-Pagan test"
-    return TestResult(
-        method, name, {"BP": statistic}, pchisq(statistic, df, lower_tail=False), {"df": df}
-    )
+    p_value = pchisq(statistic, df, lower_tail=False)
+    return TestResult(method, name, {"BP": statistic}, p_value, {"df": df})
 
 
 def _chance_negative(weights: np.ndarray) -> float:
@@ -195,9 +187,8 @@ def dwtest(
     0.0952
     """
     solved, name = linear_fit(fit, data, "dwtest", env)
-    alternative = choose(
-        "alternative", str(alternative).replace("_", "."), ("greater", "two.sided", "less")
-    )
+    alternative = str(alternative).replace("_", ".")
+    alternative = choose("alternative", alternative, ("greater", "two.sided", "less"))
     if solved.case_weights is not None and np.ptp(solved.case_weights):
         raise RpylmError("dwtest() doesn't apply to a weighted fit.")
     rows, df = solved.frame.size, solved.df_residual
@@ -222,17 +213,11 @@ def dwtest(
         "less": (above, "less than"),
         "two.sided": (2 * min(below, above), "not"),
     }[alternative]
-    return TestResult(
-        "Durbin-Watson test",
-        name,
-        {"DW": statistic},
-        p_value,
-        {},
-        f"true autocorrelation is {words} 0",
-    )
+    claim = f"true autocorrelation is {words} 0"
+    return TestResult("Durbin-Watson test", name, {"DW": statistic}, p_value, alternative=claim)
 
 
-def shapiro_test(x: Any) -> TestResult:
+def shapiro_test(x: ArrayLike) -> TestResult:
     """Shapiro and Wilk's test of normality, for 3 to 5,000 values.
 
     >>> round(shapiro_test(residuals(lm("dist ~ speed", data("cars")))).p_value, 4)
@@ -245,9 +230,5 @@ def shapiro_test(x: Any) -> TestResult:
             f"shapiro_test() needs 3 to 5,000 finite values that vary; got {len(values)}."
         )
     statistic, p_value = scipy.stats.shapiro(values)
-    return TestResult(
-        "Shapiro-Wilk normality test",
-        described(x, Caller()),
-        {"W": float(statistic)},
-        float(p_value),
-    )
+    name = described(x, Caller())
+    return TestResult("Shapiro-Wilk normality test", name, {"W": float(statistic)}, float(p_value))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from rpylm.arguments import check_level, choose, one_of
 from rpylm.core.estimates import coefficient_tests
 from rpylm.errors import RpylmError, examples, warn
-from rpylm.formula.columns import name_index
+from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.language.constraints import is_labelled, label_positions, linear_constraints
 from rpylm.models.fit import RegressionFit, with_residuals
 from rpylm.models.linear_predictor import LinearPredictor
@@ -70,9 +70,7 @@ def vcovHC(fit: RegressionFit, type: str = "HC3") -> pd.DataFrame:
             orthonormal *= sizes[rows]
             meat += orthonormal @ orthonormal.T
     inverse, names = solved.solution.inverse, solved.kept_names
-    return pd.DataFrame(
-        inverse @ meat @ inverse.T, name_index(names), name_index(names), copy=False
-    )
+    return labelled(inverse @ meat @ inverse.T, name_index(names), names)
 
 
 def _kept_covariance(fit: LinearPredictor, vcov: Covariance) -> np.ndarray:
@@ -89,10 +87,10 @@ def _kept_covariance(fit: LinearPredictor, vcov: Covariance) -> np.ndarray:
         )
     if len(matrix) == fit.rank:
         kept, names = np.arange(fit.rank), estimates.kept_names
-    if isinstance(given, pd.DataFrame) and (labelled := list(filter(is_labelled, given.axes))):
+    if isinstance(given, pd.DataFrame) and (sides := list(filter(is_labelled, given.axes))):
         # If only one side has labels, the other is in the same order.
-        rows = np.argsort(label_positions(labelled[0], names, "vcov"))
-        columns = np.argsort(label_positions(labelled[-1], names, "vcov"))
+        rows = np.argsort(label_positions(sides[0], names, "vcov"))
+        columns = np.argsort(label_positions(sides[-1], names, "vcov"))
         matrix = matrix[np.ix_(rows, columns)]
     return matrix[np.ix_(kept, kept)]
 
@@ -151,9 +149,11 @@ def coeftest(
     columns = listed({name: values[shown] for name, values in tests.items()})
     rows = estimates.names if vcov is None else estimates.kept_names
     style = partial(coefficient_cells, digits=5)
-    return CoefficientTable(
-        rows, columns, heading, [""], style, df=df, about=fit._criteria() | {"nobs": fit._nobs()}
-    )
+    try:
+        about = fit._criteria() | {"nobs": fit._nobs()}
+    except NotImplementedError:  # the model has no likelihood
+        about = {"nobs": fit._nobs()}
+    return CoefficientTable(rows, columns, heading, [""], style, df=df, about=about)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -219,7 +219,7 @@ def linearHypothesis(
     5.983
     """
     estimates = offering(fit, "estimates", "linearHypothesis").estimates()
-    if not (fit.rank and fit._sigma() > 0):
+    if not np.nan_to_num(estimates.root).any():
         raise RpylmError("linearHypothesis() needs coefficients and some residual variation.")
     names = list(estimates.names)
     test = choose("test", test or ("F" if estimates.is_exact else "Chisq"), ("F", "Chisq"))

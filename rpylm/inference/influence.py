@@ -13,7 +13,6 @@ from rpylm.arguments import choose
 from rpylm.core.call import Call
 from rpylm.errors import RpylmError
 from rpylm.models.fit import RegressionFit, regression_of, with_residuals
-from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import Regression
 from rpylm.printing.layout import matrix_lines, rows_to_print, unique_names
 from rpylm.printing.numbers import format_numbers
@@ -32,14 +31,18 @@ def _defined(values: np.ndarray) -> np.ndarray:
 class Influence:
     """Per-row arrays. A row of leverage 1 can't be left out, so its measures are NaN."""
 
+    _below_zero = 0.0  # for a sum of squares that falls below zero, as here only rounding can
+
     def __init__(self, fit: Regression) -> None:
         self.fit, self.hat = fit, fit.leverages
-        self.is_glm = isinstance(fit, GeneralisedRegression)
         self.slack = 1 - self.hat
         if np.count_nonzero(self.slack) < len(self.slack):
             self.slack[self.slack == 0] = np.nan
         self.residuals = fit.residual_values("deviance")
-        self.pearson = fit.residual_values("pearson") if self.is_glm else self.residuals
+
+    @cached_property
+    def pearson(self) -> np.ndarray:
+        return self.residuals
 
     @cached_property
     def sigma(self) -> np.ndarray:
@@ -47,8 +50,7 @@ class Influence:
         if self.fit.df_residual < 2:
             return np.full(len(self.hat), np.nan)
         left = self.fit.deviance - np.fmax(self.residuals * self.residuals / self.slack, 0.0)
-        # A glm's is approximate, and can fall below zero. An lm's does so only by rounding.
-        left[left < 0] = np.nan if self.is_glm else 0.0
+        left[left < 0] = self._below_zero
         return np.sqrt(left / (self.fit.df_residual - 1))
 
     def standardised(self, pearson: bool = False) -> np.ndarray:
@@ -57,11 +59,7 @@ class Influence:
 
     def studentised(self) -> np.ndarray:
         """Infinite for a row without which the fit would be perfect."""
-        if not self.is_glm:
-            return self.residuals / (self.sigma * np.sqrt(self.slack))
-        size = np.sqrt(self.residuals**2 + self.hat * self.pearson**2 / self.slack)
-        signed = np.copysign(size, self.residuals)
-        return signed if self.fit.family.fixed_dispersion else signed / self.sigma
+        return self.residuals / (self.sigma * np.sqrt(self.slack))
 
     def cooks(self) -> np.ndarray:
         return (self.pearson / self.slack) ** 2 * self.hat / (self.fit.dispersion * self.fit.rank)
@@ -86,6 +84,25 @@ class Influence:
         return changes.T
 
 
+class _OneStepInfluence(Influence):
+    """Approximations from the last step of reweighting (Williams, Applied Statistics 36, 1987)."""
+
+    _below_zero = np.nan
+
+    @cached_property
+    def pearson(self) -> np.ndarray:
+        return self.fit.residual_values("pearson")
+
+    def studentised(self) -> np.ndarray:
+        size = np.sqrt(self.residuals**2 + self.hat * self.pearson**2 / self.slack)
+        signed = np.copysign(size, self.residuals)
+        return signed if self.fit.family.fixed_dispersion else signed / self.sigma
+
+
+def influence_of(fit: Regression) -> Influence:
+    return {"Variance": Influence, "Deviance": _OneStepInfluence}[fit.analysis](fit)
+
+
 def _labelled(fit: Regression, values: np.ndarray, columns: Sequence[str] | None = None) -> Any:
     """A Series, or a DataFrame if there are columns. As in R, rows of zero weight are left out."""
     weights = fit.case_weights
@@ -96,7 +113,7 @@ def _labelled(fit: Regression, values: np.ndarray, columns: Sequence[str] | None
 def _measure(fit: RegressionFit, name: str, compute: Callable[[Influence], np.ndarray]) -> Any:
     solved = regression_of(fit, name)
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = compute(Influence(solved))
+        values = compute(influence_of(solved))
     return _labelled(solved, values, solved.kept_names if values.ndim == 2 else None)
 
 
@@ -183,8 +200,7 @@ def press(fit: RegressionFit) -> float:
     >>> round(press(lm("mpg ~ wt + hp", data("mtcars"))), 2)
     246.51
     """
-    solved = regression_of(fit, "press")
-    influence = Influence(solved)
+    influence = influence_of(regression_of(fit, "press"))
     errors = influence.residuals / influence.slack
     return float(np.nan_to_num(errors @ errors, nan=np.inf))
 
@@ -214,7 +230,7 @@ class InfluenceMeasures(Result):
             raise RpylmError(
                 "The model has no residual degrees of freedom, so no row can be left out."
             )
-        each = Influence(fit)
+        each = influence_of(fit)
         with np.errstate(divide="ignore", invalid="ignore"):
             table = np.vstack(
                 [each.dfbeta(scaled=True).T, each.dffits(), each.covratio(), each.cooks(), each.hat]
@@ -227,14 +243,10 @@ class InfluenceMeasures(Result):
     def is_inf(self) -> pd.DataFrame:
         count, rows = self._counts
         share = count / (rows - count)
-        limits = [
-            *[1] * count,
-            3 * share**0.5,
-            3 * share,
-            qf(0.5, count, rows - count),
-            3 * count / rows,
-        ]
-        return abs(self.infmat - (self.infmat.columns == "cov.r")) > limits
+        median_f = qf(0.5, count, rows - count)
+        limits = [1.0] * count + [3 * share**0.5, 3 * share, median_f, 3 * count / rows]
+        no_influence = np.where(self.infmat.columns == "cov.r", 1, 0)
+        return abs(self.infmat - no_influence) > limits
 
     def _lines(self) -> list[str]:
         shown, closing = rows_to_print(len(self.infmat), self.infmat.shape[1] + 1)
@@ -278,7 +290,7 @@ def outlierTest(fit: RegressionFit, cutoff: float = 0.05, n_max: float = 10) -> 
     """
     if not (cutoff >= 0 and n_max >= 1):
         raise RpylmError("outlierTest() needs a cutoff of 0 or more, and an n_max of 1 or more.")
-    labelled = _measure(fit, "outlierTest", Influence.studentised)
+    labelled = _measure(fit, "outlierTest", lambda each: each.studentised())
     values = labelled.to_numpy()
     count = int(np.count_nonzero(~np.isnan(values)))
     if not count:
@@ -292,11 +304,10 @@ def outlierTest(fit: RegressionFit, cutoff: float = 0.05, n_max: float = 10) -> 
     shown = int((p_values * count <= cutoff).sum())
     heading = []
     if not shown:
-        heading = [
-            f"No Studentized residuals with Bonferroni p < {cutoff:g}",
-            "Largest |rstudent|:",
-        ]
-    order, p_values = order[: shown or 1], p_values[: shown or 1]
+        heading.append(f"No Studentized residuals with Bonferroni p < {cutoff:g}")
+        heading.append("Largest |rstudent|:")
+        shown = 1
+    order, p_values = order[:shown], p_values[:shown]
     columns = {
         "rstudent": values[order].tolist(),
         "unadjusted p-value": [float(f"{p:.5g}") for p in p_values],

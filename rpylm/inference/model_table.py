@@ -1,7 +1,7 @@
 """Several fits side by side, as a paper shows them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,8 @@ from rpylm.printing.result import Result
 from rpylm.printing.statistics import stars
 
 _NOTE = "Standard errors in parentheses. *** p < 0.001, ** p < 0.01, * p < 0.05, . p < 0.1"
-_STATISTICS = {  # by broom's names: the label, and the format
+# By broom's names: the label, and the format.
+_STATISTICS: dict[str, tuple[str, Callable[[float], str]]] = {
     "nobs": ("Observations", str),
     "r.squared": ("R-squared", "{:.3f}".format),
     "adj.r.squared": ("Adj. R-squared", "{:.3f}".format),
@@ -42,24 +43,24 @@ def _statistics(fit: LinearPredictor) -> dict[str, str]:
     values: dict[str, Any] = fit._statistics()
     if "sigma" in values:  # which says the same in the response's units
         values.pop("deviance", None)
-    present = [name for name in _STATISTICS if math.isfinite(values.get(name, math.nan))]
-    return {name: _STATISTICS[name][1](values[name]) for name in present}
+    return {
+        name: formatted(values[name])
+        for name, (_, formatted) in _STATISTICS.items()
+        if math.isfinite(values.get(name, math.nan))
+    }
 
 
 def _number(value: float, digits: int) -> str:
     """Fixed decimals, unless they would leave fewer than two significant digits."""
-    return (
-        f"{value:.{digits}f}" if abs(value) >= 10 ** (1 - digits) or not value else f"{value:#.2g}"
-    )
+    is_small = 0 < abs(value) < 10 ** (1 - digits)
+    return f"{value:#.2g}" if is_small else f"{value:.{digits}f}"
 
 
 def _row_keys(fit: LinearPredictor) -> list[str]:
     """Names alone won't do: `gb` may be both a variable and level b of `g`."""
     terms = ["", *fit.spec.formula.term_labels]
-    owners = fit.spec.design.assign.tolist()
-    return unique_names(
-        f"{terms[owner]}/{name}" for owner, name in zip(owners, fit.spec.design.names)
-    )
+    owners, names = fit.spec.design.assign.tolist(), fit.spec.design.names
+    return unique_names(f"{terms[owner]}/{name}" for owner, name in zip(owners, names))
 
 
 def _coefficient_cells(fit: LinearPredictor, digits: int) -> dict[str, list[str]]:
@@ -70,10 +71,8 @@ def _coefficient_cells(fit: LinearPredictor, digits: int) -> dict[str, list[str]
         if math.isnan(estimate):
             cells[key] = ["NA   ", ""]
         else:
-            cells[key] = [
-                f"{_number(estimate, digits)}{stars(p):<3}",
-                f"({_number(error, digits)})  ",
-            ]
+            starred = f"{_number(estimate, digits)}{stars(p):<3}"
+            cells[key] = [starred, f"({_number(error, digits)})  "]
     return cells
 
 
@@ -102,9 +101,8 @@ def model_table(
         raise RpylmError(f"digits must be a number of decimals, such as 3; got {digits!r}.")
     labels: dict[str, str] = {}
     for fit in fits:
-        labels.update(
-            zip(_row_keys(offering(fit, "estimates", "model_table")), fit.spec.design.names)
-        )
+        offering(fit, "estimates", "model_table")
+        labels.update(zip(_row_keys(fit), fit.spec.design.names))
     statistics = list(map(_statistics, fits))
     shown = [name for name in _STATISTICS if any(name in own for own in statistics)]
     columns = {}

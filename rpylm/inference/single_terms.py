@@ -12,17 +12,9 @@ from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.language.terms import Term, term_label
 from rpylm.formula.names import Env
-from rpylm.inference.scopes import (
-    absent_from,
-    addable,
-    droppable,
-    require_within,
-    scope_formula,
-    widened,
-)
-from rpylm.inference.submodels import GeneralisedSubmodels, Submodels, normal_scale, submodels
+from rpylm.inference import scopes
+from rpylm.inference.submodels import Submodels, submodels
 from rpylm.models.fit import RegressionFit, Terms, regression_of
-from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import Regression
 from rpylm.printing.numbers import Number, format_number
 from rpylm.printing.table import Table, listed
@@ -45,10 +37,7 @@ class Moves:
         return abs(self.ranks - self.ranks[0])
 
     def aic(self, k: float, scale: float) -> np.ndarray:
-        values = self.space.likelihood_scale(self.deviances, scale) + k * self.ranks
-        if isinstance(self.space, GeneralisedSubmodels):
-            values += self.space.aic(k) - values[0]
-        return values
+        return self.space.aic(self.deviances, self.ranks, k, scale)
 
     def _gain(self, values: np.ndarray) -> np.ndarray:
         """How much lower the larger model of each pair is; NaN where they are the same model."""
@@ -71,25 +60,14 @@ class Moves:
         self, criterion: dict[str, np.ndarray], test: str, scale: float
     ) -> dict[str, list[Number]]:
         """R's table, with the given criterion column."""
-        space, table = self.space, {"Df": self.df.astype(float)}
-        if isinstance(space, GeneralisedSubmodels):
-            table["Deviance"] = self.deviances
-        else:
-            table |= {
-                "Sum of Sq": np.where(self.df > 0, abs(self.deviances - self.deviances[0]), 0),
-                "RSS": self.deviances,
-            }
-            table["Sum of Sq"][0] = np.nan
-        table["Df"][0] = np.nan
+        table = {"Df": np.append(np.nan, self.df[1:])}
+        table |= self.space.deviance_columns(self.deviances, self.df)
         table |= {name: values for name, values in criterion.items() if not np.isnan(values).all()}
         if test == "F":
             table["F value"], table["Pr(>F)"] = self.f_test()
         elif test != "none":
             statistics, p_values = self.chi_squared_test(scale)
-            if isinstance(space, GeneralisedSubmodels):
-                statistics[1:] = np.nan_to_num(statistics[1:])
-                table["LRT" if space.dispersion(scale) == 1 else "scaled dev."] = statistics
-            table["Pr(>Chi)"] = p_values
+            table |= self.space.ratio_columns(statistics, scale) | {"Pr(>Chi)": p_values}
         return listed(table)
 
 
@@ -129,14 +107,10 @@ def chosen_test(fit: Regression, test: str | None) -> str:
     return test
 
 
-def aic_name(fit: Regression, scale: float) -> str:
-    return "Cp" if scale > 0 and not isinstance(fit, GeneralisedRegression) else "AIC"
-
-
 def _table(title: str, moves: Moves, scale: float, test: str | None, k: float) -> Table:
     check_range(scale=scale, k=k)
     fit = moves.space.fit
-    criterion = {aic_name(fit, scale): moves.aic(k, scale)}
+    criterion = {moves.space.aic_name(scale): moves.aic(k, scale)}
     columns = moves.columns(criterion, chosen_test(fit, test), scale)
     heading = [f"Single term {title}", "", "Model:", repr(fit.frame.formula)]
     if scale > 0:
@@ -160,11 +134,11 @@ def drop1(
     """
     solved = regression_of(fit, "drop1")
     terms = solved.frame.formula.terms
-    drops = droppable(terms)
+    drops = scopes.droppable(terms)
     if scope is not None:
         own = {frozenset(term): term for term in terms}
-        wanted = scope_formula(solved, scope).terms
-        if stray := absent_from(wanted, terms):
+        wanted = scopes.scope_formula(solved, scope).terms
+        if stray := scopes.absent_from(wanted, terms):
             raise RpylmError(f"The model has no term {examples(map(term_label, stray))} to drop.")
         drops = [own[frozenset(term)] for term in wanted]
     return _table("deletions", score_moves(submodels(solved), terms, drops, []), scale, test, k)
@@ -186,11 +160,11 @@ def add1(
     """
     solved = regression_of(fit, "add1")
     terms = solved.frame.formula.terms
-    upper = scope_formula(solved, scope, with_model=True)
-    require_within(terms, upper.terms, "The model", "the scope")
-    if not (adds := addable(absent_from(upper.terms, terms))):
+    upper = scopes.scope_formula(solved, scope, with_model=True)
+    scopes.require_within(terms, upper.terms, "The model", "the scope")
+    if not (adds := scopes.addable(scopes.absent_from(upper.terms, terms))):
         raise RpylmError('The scope has no term to add. Name some, as in "~ . + x".')
-    space = submodels(*widened(solved, upper, Caller(env)))
+    space = submodels(*scopes.widened(solved, upper, Caller(env)))
     return _table("additions", score_moves(space, terms, [], adds), scale, test, k)
 
 
@@ -204,10 +178,4 @@ def extractAIC(fit: RegressionFit, scale: float = 0, k: float = 2) -> np.ndarray
     """
     solved = regression_of(fit, "extractAIC")
     check_range(scale=scale, k=k)
-    if not isinstance(solved, GeneralisedRegression):
-        misfit = float(normal_scale(np.array(solved.deviance), solved.nobs, scale))
-    elif scale:
-        raise RpylmError("A glm's AIC comes from its family, so it takes no scale. Leave it out.")
-    else:
-        misfit = 2 * (solved.family.counts_dispersion - solved.log_likelihood())
-    return np.array([solved.rank, misfit + k * solved.rank])
+    return np.array([solved.rank, solved.misfit(scale) + k * solved.rank])

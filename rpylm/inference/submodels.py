@@ -14,18 +14,10 @@ from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Term
 from rpylm.linalg.updating import Group, MovableFactor
 from rpylm.models.generalised_regression import GeneralisedRegression
-from rpylm.models.regression import Regression
+from rpylm.models.regression import Regression, normal_scale
 from rpylm.models.reweighting import Iterated
 
 Scores = tuple[np.ndarray, np.ndarray]  # deviances and ranks
-
-
-def normal_scale(rss: np.ndarray, rows: int, scale: float = 0) -> np.ndarray:
-    """-2 log L under normal errors, up to a constant. `scale` is their variance, if known."""
-    if scale > 0:
-        return rss / scale - rows
-    with np.errstate(divide="ignore"):
-        return rows * np.log(rss / rows)
 
 
 class Submodels:
@@ -33,6 +25,7 @@ class Submodels:
 
     deviance: float
     rank: int
+    scaled_aic_name: str  # what R calls the AIC when the error variance is given
 
     def __init__(self, fit: Regression, frame: ModelFrame | None = None) -> None:
         self.fit, self.frame = fit, frame or fit.frame
@@ -56,10 +49,8 @@ class Submodels:
         keys = [(frozenset(term), full) for term, full in coded]
         new: list[CodedTerm] = [c for c, key in zip(coded, keys) if key not in self._columns]
         if new:
-            self._load(
-                self.frame.spec.design_of([*self.design.coded, *new], self.design.intercept),
-                is_fitted=False,
-            )
+            wider = self.frame.spec.design_of([*self.design.coded, *new], self.design.intercept)
+            self._load(wider, is_fitted=False)
         return [self._columns[key] for key in keys]
 
     def joined(self, groups: Sequence[Group]) -> list[int]:
@@ -78,17 +69,33 @@ class Submodels:
         """Deviances as -2 log L, up to a constant."""
         return normal_scale(deviances, self.fit.nobs, scale)
 
+    def aic(self, deviances: np.ndarray, ranks: np.ndarray, k: float, scale: float) -> np.ndarray:
+        """Of several models, the first of which is the selected one."""
+        return self.likelihood_scale(deviances, scale) + k * ranks
+
+    def aic_name(self, scale: float) -> str:
+        return self.scaled_aic_name if scale > 0 else "AIC"
+
+    def deviance_columns(self, deviances: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
+        """How a table of moves shows their deviances."""
+        raise NotImplementedError
+
+    def ratio_columns(self, statistics: np.ndarray, scale: float) -> dict[str, np.ndarray]:
+        """How it shows their likelihood ratios, if it does."""
+        return {}
+
 
 class LinearSubmodels(Submodels):
     """Every score comes from the triangular factor. For a glm, that of its last iteration."""
+
+    scaled_aic_name = "Cp"
 
     def _load(self, design: Design, is_fitted: bool) -> None:
         super()._load(design, is_fitted)
         fit, frame, factor = self.fit, self.frame, self.fit.solution.factor
         if not is_fitted:
-            factor = (
-                frame.rows(design).triangle(frame.less_offset(fit.observed), frame.weights).factor
-            )
+            target = frame.less_offset(fit.observed)
+            factor = frame.rows(design).triangle(target, frame.weights).factor
         self.factor = MovableFactor(factor, design.intercept, fit.tol, design.noise)
 
     def select(self, columns: Group) -> None:
@@ -102,11 +109,17 @@ class LinearSubmodels(Submodels):
     def adding(self, groups: Sequence[Group]) -> Scores:
         return self.factor.rss_with(groups)
 
+    def deviance_columns(self, deviances: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
+        squares = np.where(df > 0, abs(deviances - deviances[0]), 0)
+        squares[0] = np.nan
+        return {"Sum of Sq": squares, "RSS": deviances}
+
 
 class GeneralisedSubmodels(Submodels):
     """Each candidate is iterated to convergence, starting from the selected model."""
 
     fit: GeneralisedRegression
+    scaled_aic_name = "AIC"
 
     def _load(self, design: Design, is_fitted: bool) -> None:
         super()._load(design, is_fitted)
@@ -159,15 +172,22 @@ class GeneralisedSubmodels(Submodels):
             return super().likelihood_scale(deviances, scale)
         return deviances / self.dispersion(scale)
 
-    def aic(self, k: float) -> float:
-        """Of the selected model, as `extractAIC` gives it."""
+    def aic(self, deviances: np.ndarray, ranks: np.ndarray, k: float, scale: float) -> np.ndarray:
+        """Shifted so that the selected model has the AIC that `extractAIC` gives it."""
         assert self._result
         log_likelihood = self.fit.likelihood.log_likelihood(self._result)
-        return 2 * (self.fit.family.counts_dispersion - log_likelihood) + k * self.rank
+        own = 2 * (self.fit.family.counts_dispersion - log_likelihood) + k * self.rank
+        values = super().aic(deviances, ranks, k, scale)
+        return values + (own - values[0])
+
+    def deviance_columns(self, deviances: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
+        return {"Deviance": deviances}
+
+    def ratio_columns(self, statistics: np.ndarray, scale: float) -> dict[str, np.ndarray]:
+        name = "LRT" if self.dispersion(scale) == 1 else "scaled dev."
+        return {name: np.append(np.nan, np.nan_to_num(statistics[1:]))}
 
 
 def submodels(fit: Regression, frame: ModelFrame | None = None) -> Submodels:
     """`frame` has the fit's rows, and may have more variables."""
-    if isinstance(fit, GeneralisedRegression):
-        return GeneralisedSubmodels(fit, frame)
-    return LinearSubmodels(fit, frame)
+    return {"Variance": LinearSubmodels, "Deviance": GeneralisedSubmodels}[fit.analysis](fit, frame)

@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from rpylm.arguments import choose, one_of
+from rpylm.core.model import require
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.data import Data, as_frame
+from rpylm.formula.frame import ModelFrame
 from rpylm.formula.values import numeric
-from rpylm.inference.influence import Influence
-from rpylm.models.fit import RegressionFit, regression_of
+from rpylm.inference.influence import influence_of
+from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.regression import Regression
 from rpylm.models.verbs import offering
 
@@ -59,7 +61,7 @@ def glance(fit: Any) -> pd.DataFrame:
 
 
 def _predictions(
-    fit: RegressionFit, newdata: Data | None, se_fit: bool, options: dict[str, Any]
+    fit: LinearPredictor, newdata: Data | None, se_fit: bool, options: dict[str, Any]
 ) -> dict[str, np.ndarray]:
     given = {name: value for name, value in options.items() if value is not None}
     prediction = fit.predict(newdata, se_fit=se_fit, **given)
@@ -70,7 +72,7 @@ def _predictions(
     return columns
 
 
-def _new_response(fit: RegressionFit, newdata: Data) -> np.ndarray | None:
+def _new_response(fit: LinearPredictor, newdata: Data) -> np.ndarray | None:
     """The response as the formula transforms it, if the new rows have what that takes."""
     label = fit.spec.formula.response
     try:
@@ -79,25 +81,27 @@ def _new_response(fit: RegressionFit, newdata: Data) -> np.ndarray | None:
         return None
 
 
-def _diagnostics(fit: Regression, kind: str | None) -> dict[str, np.ndarray]:
+def _diagnostics(fit: LinearPredictor, kind: str | None) -> dict[str, np.ndarray]:
+    """The residuals, and the measures of influence if the model has leverages."""
     if kind is not None:
         kind = choose("type_residuals", kind, ("deviance", "pearson"))
-    each = Influence(fit)
+    columns = {".resid": fit._residual_values(kind or fit._default_residuals)}
+    solved: Regression | None = getattr(fit, "_regression", None)
+    if solved is None:
+        return columns
+    each = influence_of(solved)
     with np.errstate(divide="ignore", invalid="ignore"):
         standardised = each.standardised(pearson=kind == "pearson")
         cooks = each.cooks()
-    if fit.case_weights is not None:
-        standardised[fit.case_weights == 0] = np.nan
-    columns = {
-        ".resid": fit.residual_values(kind or ("working" if fit.is_exact else "deviance")),
-        ".hat": each.hat,
-    }
-    return columns | {".sigma": each.sigma, ".cooksd": cooks, ".std.resid": standardised}
+    if solved.case_weights is not None:
+        standardised[solved.case_weights == 0] = np.nan
+    columns |= {".hat": each.hat, ".sigma": each.sigma}
+    return columns | {".cooksd": cooks, ".std.resid": standardised}
 
 
-def _model_rows(fit: Regression) -> pd.DataFrame:
+def _model_rows(frame: ModelFrame) -> pd.DataFrame:
     """R's model frame, which has a column for the weights and offset arguments."""
-    frame, table = fit.frame, fit.frame.table()
+    table = frame.table()
     if frame.weights is not None:
         table["(weights)"] = frame.weights
     if frame.recipe.offset is not None:
@@ -106,7 +110,7 @@ def _model_rows(fit: Regression) -> pd.DataFrame:
 
 
 def augment(
-    fit: RegressionFit,
+    fit: LinearPredictor,
     data: Data | None = None,
     newdata: Data | None = None,
     *,
@@ -118,6 +122,7 @@ def augment(
 ) -> pd.DataFrame:
     """The model's rows (or those of `data`) with fitted values, residuals and influence added.
 
+    Only a model with leverages, as from `lm` or `glm`, has the columns of influence.
     With `newdata`, its rows with predictions added, and for an lm residuals if it has the response.
     `se_fit`, `interval`, `conf_level` and `type_predict` go to `predict`. `type_residuals` is
     "deviance" or "pearson". Row labels stay in the index, where broom has `.rownames`.
@@ -125,8 +130,7 @@ def augment(
     >>> augment(lm("dist ~ speed", data("cars"))).columns.tolist()
     ['dist', 'speed', '.fitted', '.resid', '.hat', '.sigma', '.cooksd', '.std.resid']
     """
-    solved = regression_of(fit, "augment")
-    frame = solved.frame
+    frame = require(LinearPredictor, fit, "augment", "a fit from lm(), glm() or the like")._frame
     one_of(data=data, newdata=newdata)
     one_of(newdata=newdata, type_residuals=type_residuals)
     if conf_level is not None and interval in (None, "none"):
@@ -136,20 +140,21 @@ def augment(
     options = {"interval": interval, "level": conf_level, "type": type_predict}
     added = _predictions(fit, newdata, se_fit, options)
     if newdata is not None:
-        response = _new_response(fit, newdata) if solved.is_exact else None
+        response = _new_response(fit, newdata) if fit._has_errors else None
         if response is not None:
             added[".resid"] = response - added[".fitted"]
         return as_frame(newdata, "newdata")[0].assign(**added)
 
-    diagnostics = _diagnostics(solved, type_residuals)
+    diagnostics = _diagnostics(fit, type_residuals)
     if frame.recipe.na_action == "exclude" and frame.complete is not None:
         if data is None:  # the model's rows are only the complete ones
             added = {name: values[frame.complete] for name, values in added.items()}
         else:
             diagnostics = {name: frame.by_row(v).to_numpy() for name, v in diagnostics.items()}
-            diagnostics[".hat"] = np.nan_to_num(diagnostics[".hat"])  # as hatvalues() has it
-            whole_fit = math.sqrt(fit.deviance / (fit.df_residual or math.nan))
-            diagnostics[".sigma"] = np.where(frame.complete, diagnostics[".sigma"], whole_fit)
+            if ".hat" in diagnostics:  # leaving out a row that was never used changes nothing
+                whole_fit = math.sqrt(fit.deviance / (fit.df_residual or math.nan))
+                diagnostics[".hat"] = np.nan_to_num(diagnostics[".hat"])
+                diagnostics[".sigma"] = np.where(frame.complete, diagnostics[".sigma"], whole_fit)
             frame = replace(frame, complete=None)
-    table = _model_rows(solved) if data is None else frame.on_rows(as_frame(data)[0], "data")
+    table = _model_rows(frame) if data is None else frame.on_rows(as_frame(data)[0], "data")
     return table.assign(**added, **diagnostics)

@@ -15,7 +15,7 @@ from rpylm.formula.transforms.factors import interaction
 from rpylm.formula.values import Factor, Variable
 from rpylm.inference.studentised_range import StudentisedRange
 from rpylm.models.fit import RegressionFit, regression_of
-from rpylm.models.regression import LinearRegression
+from rpylm.models.regression import Regression
 from rpylm.printing.numbers import format_number
 from rpylm.printing.result import Result
 from rpylm.printing.statistics import Columns, plain_cells
@@ -26,9 +26,8 @@ if TYPE_CHECKING:
 
 
 def _tukey_cells(columns: Columns) -> dict[str, list[str]]:
-    return plain_cells(columns) | {
-        "p adj": ["NA" if p is None else f"{p:.7f}" for p in columns["p adj"]]
-    }
+    p_values = ["NA" if p is None else f"{p:.7f}" for p in columns["p adj"]]
+    return plain_cells(columns) | {"p adj": p_values}
 
 
 class TukeyComparisons(Result):
@@ -75,7 +74,7 @@ class TukeyComparisons(Result):
         return lines
 
 
-def _rows_to_average(fit: LinearRegression, term: Term) -> tuple[dict[str, Variable], np.ndarray]:
+def _rows_to_average(fit: Regression, term: Term) -> tuple[dict[str, Variable], np.ndarray]:
     """A few weighted rows that stand for all the data when a cell's design is averaged.
 
     Only the variables that earlier terms cross with this one matter: the rest add the same to
@@ -86,9 +85,8 @@ def _rows_to_average(fit: LinearRegression, term: Term) -> tuple[dict[str, Varia
     factors = crossed & frame.spec.factors
     weights, covariates = frame.weights_or_ones(), crossed - factors
     if not crossed:
-        return {
-            label: value[np.zeros(1, int)] for label, value in frame.variables.items()
-        }, np.ones(1)
+        first = np.zeros(1, int)
+        return {label: value[first] for label, value in frame.variables.items()}, np.ones(1)
     if len(covariates) > 1:  # the mean of a product is not the product of the means
         return dict(frame.variables), weights
     used = np.flatnonzero(weights)
@@ -105,7 +103,7 @@ def _rows_to_average(fit: LinearRegression, term: Term) -> tuple[dict[str, Varia
     return variables, totals
 
 
-def _cell_designs(fit: LinearRegression, term: Term, cells: Factor) -> np.ndarray:
+def _cell_designs(fit: Regression, term: Term, cells: Factor) -> np.ndarray:
     """For each cell, the mean row of the design if all the data lay in that cell."""
     variables, weights = _rows_to_average(fit, term)
     designs = np.full((len(cells.levels), fit.design.width), np.nan)
@@ -114,9 +112,8 @@ def _cell_designs(fit: LinearRegression, term: Term, cells: Factor) -> np.ndarra
     for cell in np.flatnonzero(example_rows >= 0):
         in_cell = np.full(len(weights), example_rows[cell])
         variables |= {label: fit.frame.variables[label][in_cell] for label in term}
-        designs[cell] = (
-            DesignRows(fit.design, variables, len(weights), None).matrix() @ weights / weights.sum()
-        )
+        block = DesignRows(fit.design, variables, len(weights), None).matrix()
+        designs[cell] = block @ weights / weights.sum()
     return designs - designs[cells.codes[0]]  # only differences matter, and these round less
 
 
@@ -127,9 +124,7 @@ def _distances(points: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, 0))
 
 
-def _adjusted_means(
-    fit: LinearRegression, term: Term, cells: Factor
-) -> tuple[np.ndarray, np.ndarray]:
+def _adjusted_means(fit: Regression, term: Term, cells: Factor) -> tuple[np.ndarray, np.ndarray]:
     """Least-squares means, up to a constant, in the model that ends with this term.
 
     Also the standard errors of their differences in units of sigma, NaN where there is no estimate.
@@ -150,7 +145,7 @@ def _adjusted_means(
     return whitened @ solution.effects[: len(kept)], errors
 
 
-def _compare_means(fit: LinearRegression, term: Term, level: float, ordered: bool) -> Table:
+def _compare_means(fit: Regression, term: Term, level: float, ordered: bool) -> Table:
     cells = interaction(*(fit.frame.variables[label] for label in term), sep=":")
     means, all_errors = _adjusted_means(fit, term, cells)
     order = np.argsort(means, kind="stable") if ordered else np.arange(len(means))
@@ -198,7 +193,7 @@ def TukeyHSD(
     """
     solved = regression_of(fit, "TukeyHSD")
     check_level(conf_level)
-    if not isinstance(solved, LinearRegression) or not solved.df_residual:
+    if not solved.is_exact or not solved.df_residual:
         raise RpylmError(
             "TukeyHSD() needs a fit from aov() or lm() with residual degrees of freedom."
         )

@@ -40,6 +40,8 @@ def _starting_values(start: Start, names: list[str]) -> np.ndarray:
 
 class GeneralisedRegression(Regression):
     is_exact = False
+    analysis = "Deviance"
+    partial_tests = ("LR", "Wald", "F")
 
     def __init__(
         self, frame: ModelFrame, family: Family, start: Start | None, **control: float
@@ -117,6 +119,13 @@ class GeneralisedRegression(Regression):
 
     def log_likelihood(self) -> float:
         return self.likelihood.log_likelihood(self.iterated)
+
+    def misfit(self, scale: float = 0) -> float:
+        if scale:
+            raise RpylmError(
+                "A glm's AIC comes from its family, so it takes no scale. Leave it out."
+            )
+        return 2 * (self.family.counts_dispersion - self.log_likelihood())
 
     def residual_values(self, kind: str) -> np.ndarray:
         with np.errstate(all="ignore"):  # a row of no weight may have an impossible mean

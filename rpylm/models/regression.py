@@ -22,6 +22,14 @@ _ILL_CONDITIONED = 300
 _WORTH_REFINING = 20_000  # cells of the design
 
 
+def normal_scale(rss: np.ndarray, rows: int, scale: float = 0) -> np.ndarray:
+    """-2 log L under normal errors, up to a constant. `scale` is their variance, if known."""
+    if scale > 0:
+        return rss / scale - rows
+    with np.errstate(divide="ignore"):
+        return rows * np.log(rss / rows)
+
+
 class Regression:
     """What linear and generalised linear models share. A subclass sets these by solving."""
 
@@ -33,6 +41,8 @@ class Regression:
     deviance: float
     tol = TOLERANCE
     is_exact: bool  # whether its t and F tests are, and not only for large samples
+    analysis: str  # of "Variance" or of "Deviance": whose conventions its tables and plots follow
+    partial_tests: tuple[str, ...]  # those that `Anova` offers, the default first
 
     def __init__(self, frame: ModelFrame, design: Design | None = None) -> None:
         self.frame, self.design = frame, design or frame.spec.design
@@ -44,6 +54,14 @@ class Regression:
 
     def log_likelihood(self) -> float:
         raise NotImplementedError
+
+    def misfit(self, scale: float = 0) -> float:
+        """The AIC as `step` has it, less the penalty on the coefficients."""
+        raise NotImplementedError
+
+    def is_essentially_perfect(self) -> bool:
+        """Whether its tests would be only rounding error."""
+        return False
 
     def residual_values(self, kind: str) -> np.ndarray:
         """Residuals of one of the kinds response, working, pearson and deviance."""
@@ -134,7 +152,7 @@ class Regression:
         moves = solution.inverse @ solution.whiten(self.rows.matrix()) * pulls
         slopes[:, solution.kept] -= moves.T
         target = self.frame.less_offset(self.observed)
-        for row in np.flatnonzero(hat == 1):
+        for row in np.flatnonzero(hat == 1).tolist():
             others = self.rows.triangle(target, weights, other_rows(len(hat), row))
             slopes[row] = self._slopes_from(others.solve(self.tol))
         return slopes
@@ -150,6 +168,8 @@ class Regression:
 class LinearRegression(Regression):
     family = gaussian()
     is_exact = True
+    analysis = "Variance"
+    partial_tests = ("F",)
 
     def __init__(self, frame: ModelFrame, tol: float = TOLERANCE, design: Design | None = None):
         self.observed = numeric_response(frame.response, frame.formula.response)
@@ -177,6 +197,9 @@ class LinearRegression(Regression):
 
     def log_likelihood(self) -> float:
         return normal_log_likelihood(self.deviance, self.case_weights, self.nobs)
+
+    def misfit(self, scale: float = 0) -> float:
+        return float(normal_scale(np.array(self.deviance), self.nobs, scale))
 
     def is_essentially_perfect(self) -> bool:
         effects = self.solution.effects

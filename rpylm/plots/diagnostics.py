@@ -1,6 +1,6 @@
 """R's six diagnostic plots of a fit, and the normal quantile plot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rpylm.arguments import whole_number
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.columns import from_python, row_numbers
-from rpylm.inference.influence import Influence
+from rpylm.inference.influence import influence_of
 from rpylm.models.fit import RegressionFit, with_residuals
 from rpylm.models.regression import Regression
 from rpylm.plots import canvas
@@ -56,19 +56,21 @@ def qqline(y: ArrayLike, ax: Where = None, **style: Any) -> Axes:
 class _Diagnostics:
     """One method for each panel. Rows of zero weight are left out."""
 
+    residual_kind, residual_name = "response", "Residuals"
+    fitted_name, standardised_name = "Fitted values", "Standardized residuals"
+    robust_passes = 3  # of the smoother
+
     def __init__(self, fit: Regression, labels: int, smooth: bool) -> None:
-        each = Influence(fit)
+        each = influence_of(fit)
         self.rank, self.labels, self.smooth = fit.rank, labels, smooth
         used = slice(None) if fit.case_weights is None else fit.case_weights > 0
-        self.is_glm, self.names = each.is_glm, fit.frame.index[used]
+        self.names = fit.frame.index[used]
         self.fitted, self.hat = fit.link_values[used], each.hat[used]
-        self.residuals = fit.residual_values("pearson" if self.is_glm else "response")[used]
+        self.residuals = fit.residual_values(self.residual_kind)[used]
         with np.errstate(divide="ignore", invalid="ignore"):
             self.standardised = each.standardised(pearson=True)[used]
             self.cooks = each.cooks()[used]
             self.deviance = each.standardised()[used]
-        self.fitted_name = "Predicted values" if self.is_glm else "Fitted values"
-        self.standardised_name = "Std. Pearson resid." if self.is_glm else "Standardized residuals"
 
     def scatter(self, ax: Axes, x: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> None:
         points(ax, x, y)
@@ -78,23 +80,18 @@ class _Diagnostics:
     def trend(self, ax: Axes, x: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> None:
         self.scatter(ax, x, y, sizes)
         if self.smooth:
-            ax.plot(*lowess(x, y, 0 if self.is_glm else 3), color=RED, linewidth=1.6)
+            ax.plot(*lowess(x, y, self.robust_passes), color=RED, linewidth=1.6)
 
     def residuals_against_fitted(self, ax: Axes) -> None:
         self.trend(ax, self.fitted, self.residuals, abs(self.residuals))
         guide(ax)
-        name = "Pearson Residuals" if self.is_glm else "Residuals"
-        titles(ax, self.fitted_name, name, "Residuals vs Fitted")
+        titles(ax, self.fitted_name, self.residual_name, "Residuals vs Fitted")
 
     def quantiles(self, ax: Axes) -> None:
-        values = abs(self.deviance) if self.is_glm else self.standardised
-        self.scatter(ax, normal_scores(values, half=self.is_glm), values, abs(values))
-        if self.is_glm:
-            ax.axline((0, 0), (1, 1), **DASHED)
-        else:
-            qqline(values, ax, **DASHED)
-        name = "|Std. Deviance resid.|" if self.is_glm else self.standardised_name
-        titles(ax, "Theoretical Quantiles", name, "Q-Q Residuals")
+        values = self.standardised
+        self.scatter(ax, normal_scores(values), values, abs(values))
+        qqline(values, ax, **DASHED)
+        titles(ax, "Theoretical Quantiles", self.standardised_name, "Q-Q Residuals")
 
     def scale_location(self, ax: Axes) -> None:
         roots = np.sqrt(abs(self.standardised))
@@ -106,9 +103,8 @@ class _Diagnostics:
         shown = np.sort(np.argsort(-np.nan_to_num(self.cooks))[:5000])  # these hide the rest
         ax.vlines(shown, 0, self.cooks[shown], color=BLUE, linewidth=1.2)
         ax.set_ylim(0, 1.08 * np.nanmax(self.cooks))
-        label_extremes(
-            ax, np.arange(len(self.hat)), self.cooks, self.cooks, self.names, self.labels
-        )
+        rows = np.arange(len(self.hat))
+        label_extremes(ax, rows, self.cooks, self.cooks, self.names, self.labels)
         whole_ticks(titles(ax, "Row position", "Cook's distance", "Cook's distance"))
 
     def residuals_by_group(self, ax: Axes) -> None:
@@ -148,31 +144,43 @@ class _Diagnostics:
             note(ax, f"{size:g}", (end, slope * end), (0, 0), ha="right", va="top")
         titles(ax, "Leverage h / (1 - h)", "Cook's distance", "Cook's dist vs Leverage")
 
+    def panel(self, number: int) -> Callable[[Axes], None]:
+        return {
+            1: self.residuals_against_fitted,
+            2: self.quantiles,
+            3: self.scale_location,
+            4: self.cooks_by_row,
+            5: self.residuals_against_leverage,
+            6: self.cooks_against_leverage,
+        }[number]
 
-_PANELS = {
-    1: _Diagnostics.residuals_against_fitted,
-    2: _Diagnostics.quantiles,
-    3: _Diagnostics.scale_location,
-    4: _Diagnostics.cooks_by_row,
-    5: _Diagnostics.residuals_against_leverage,
-    6: _Diagnostics.cooks_against_leverage,
-}
+
+class _DevianceDiagnostics(_Diagnostics):
+    residual_kind, residual_name = "pearson", "Pearson Residuals"
+    fitted_name, standardised_name = "Predicted values", "Std. Pearson resid."
+    robust_passes = 0  # which would take the rarer outcome for outliers
+
+    def quantiles(self, ax: Axes) -> None:
+        values = abs(self.deviance)
+        self.scatter(ax, normal_scores(values, half=True), values, values)
+        ax.axline((0, 0), (1, 1), **DASHED)
+        titles(ax, "Theoretical Quantiles", "|Std. Deviance resid.|", "Q-Q Residuals")
 
 
 def draw_diagnostics(
     fit: RegressionFit, which: int | Sequence[int], id_n: int, add_smooth: bool, ax: Where
 ) -> Drawn:
     numbers = np.ravel(which).tolist()
-    if not numbers or not set(numbers) <= set(_PANELS):
+    if not numbers or not set(numbers) <= set(range(1, 7)):
         raise RpylmError(f"which picks from the plots 1 to 6, not {which!r}.")
-    diagnostics = _Diagnostics(
-        with_residuals(fit, "plot"), whole_number("id_n", id_n, least=0), add_smooth
-    )
+    solved = with_residuals(fit, "plot")
+    kind = {"Variance": _Diagnostics, "Deviance": _DevianceDiagnostics}[solved.analysis]
+    diagnostics = kind(solved, whole_number("id_n", id_n, least=0), add_smooth)
     axes = panels(len(numbers), ax)
     if set(numbers) != {1} and len(left_out := diagnostics.names[diagnostics.hat == 1]):
         warn(f"Rows of leverage 1 are not plotted: {examples(left_out)}.")
     for number, each in zip(numbers, axes):
-        _PANELS[number](diagnostics, each)
+        diagnostics.panel(number)(each)
     if ax is None and len(axes) > 1:
         text = canvas.literal(canvas.shortened(fit.spec.formula.text, 90))
         axes[0].figure.suptitle(text, color="#555555", fontsize=11)

@@ -1,6 +1,7 @@
 """Plots of what a model makes of its predictors."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,6 @@ from rpylm.models.prediction import term_effects
 from rpylm.plots.canvas import RED, Axes, Drawn, Where, drawn, panels, titles
 from rpylm.plots.marks import Style, guide, label_extremes, points
 from rpylm.plots.scatter import abline, x_positions
-
-_SOURCE = "a fit from lm(), glm() or rlm()"
 
 
 def _term_inputs(fit: Model, labels: Iterable[str]) -> list[str]:
@@ -38,20 +37,28 @@ def _band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: A
 
 
 def plot_fit(
-    fit: LinearPredictor, interval: str | None = "confidence", level: float = 0.95, ax: Where = None
+    fit: Model, interval: str | None = "auto", level: float = 0.95, ax: Where = None
 ) -> Axes:
     """The data, fitted curve and bands of a model with one predictor.
 
-    `interval` is "confidence", "prediction", "both" or None.
+    `interval` is "confidence", "prediction", "both" or None. By default there is a confidence
+    band if the model has one.
 
     >>> plot_fit(lm("dist ~ poly(speed, 2)", data("cars")), interval="both").get_xlabel()
     'speed'
     """
-    frame = require(LinearPredictor, fit, "plot_fit", _SOURCE)._frame
+    frame = require(Model, fit, "plot_fit")._frame
+    if frame.recipe.from_matrix:
+        raise RpylmError('plot_fit() needs a model fitted from a formula, such as "y ~ x".')
     if len(names := _term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])) != 1:
         advice = f"; for {examples(names)}, use termplot(fit)" if names else ""
         raise RpylmError(f"plot_fit() needs a model of one predictor{advice}.")
+    offered = inspect.signature(fit.predict).parameters
+    if interval == "auto":
+        interval = "confidence" if "interval" in offered else None
     kind = choose("interval", interval or "none", ("none", "confidence", "prediction", "both"))
+    if kind != "none" and "interval" not in offered:
+        raise RpylmError(f"A fit from {fit.call.function}() has no intervals. Leave interval= out.")
     if kind == "none" and level != 0.95:
         raise RpylmError("level= is that of the band, so it needs an interval.")
     values = pd.Series(frame.inputs(frame.positions).taken[names[0]])
@@ -68,13 +75,15 @@ def plot_fit(
     new = {names[0]: grid.iloc[order].reset_index(drop=True)}
     points(ax, x_positions(ax, x), fit._observed())
     dashes: Style = {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
-    curve = fit.predict(new, type="response").to_numpy()
-    ax.plot(spots, curve, color=RED, linewidth=1.8, **(dashes if is_factor else {}))
+    scale = {"type": "response"} if "type" in offered else {}
+    if not isinstance(curve := fit.predict(new, **scale), pd.Series):
+        raise RpylmError("plot_fit() needs a model with one prediction for each row. Use plot().")
+    ax.plot(spots, curve.to_numpy(), color=RED, linewidth=1.8, **(dashes if is_factor else {}))
     shape = {"width": 0.3} if is_factor else {}
     for band, strength in (("confidence", 0.28), ("prediction", 0.12)):
         if kind in (band, "both"):
-            weights = 1 if band == "prediction" else None
-            limits = fit.predict(new, type="response", interval=band, level=level, weights=weights)
+            unit = {"weights": 1} if band == "prediction" and "weights" in offered else {}
+            limits = fit.predict(new, interval=band, level=level, **scale, **unit)
             _, low, high = limits.to_numpy().T
             _band(ax, spots, low, high, alpha=strength, label=f"{100 * level:g}% {band}", **shape)
     if kind != "none":
@@ -84,7 +93,7 @@ def plot_fit(
 
 def termplot(
     fit: LinearPredictor,
-    terms: Any = None,
+    terms: str | Sequence[str] | None = None,
     se: bool = False,
     partial_resid: bool = False,
     *,
@@ -95,7 +104,7 @@ def termplot(
     >>> len(termplot(lm("mpg ~ log(hp) + factor(cyl)", data("mtcars")), se=True).axes)
     2
     """
-    frame = require(LinearPredictor, fit, "termplot", _SOURCE)._frame
+    frame = require(LinearPredictor, fit, "termplot", "a fit from lm(), glm() or the like")._frame
     labels = frame.formula.term_labels
     mains = [term[0] for term in frame.formula.terms if len(term) == 1]
     chosen = mains if terms is None else choose_several("terms", terms, mains)
@@ -128,7 +137,9 @@ def termplot(
     return drawn(axes)
 
 
-def avPlots(fit: RegressionFit, terms: Any = None, *, id_n: int = 2, ax: Where = None) -> Drawn:
+def avPlots(
+    fit: RegressionFit, terms: str | Sequence[str] | None = None, *, id_n: int = 2, ax: Where = None
+) -> Drawn:
     """Added-variable plots: the response against each column, both adjusted for the others.
 
     Each line's slope is that column's coefficient. `terms` picks terms or columns by name.
@@ -156,7 +167,8 @@ def avPlots(fit: RegressionFit, terms: Any = None, *, id_n: int = 2, ax: Where =
     for place, recipe, each in zip(places, recipes, axes):
         x = solved.rows.times(recipe)
         slope = solution.slopes[solution.kept[place]]
-        points(each, x, y := residuals + slope * x)
+        y = residuals + slope * x
+        points(each, x, y)
         abline(0, slope, ax=each)
         extremeness = np.maximum(abs(residuals).argsort().argsort(), abs(x).argsort().argsort())
         label_extremes(each, x, y, extremeness, frame.index, 2 * id_n)

@@ -1,5 +1,7 @@
 """Plots of the Box-Cox profile, Tukey's intervals and the bootstrap."""
 
+import math
+
 import numpy as np
 
 from rpylm.inference.boxcox import BoxCoxProfile
@@ -30,7 +32,8 @@ def draw_profile(profile: BoxCoxProfile, ax: Where) -> Axes:
 def draw_tukey(result: TukeyComparisons, ax: Where) -> Drawn:
     count, tallest = len(result.tables), max(map(len, result.tables.values()))
     title = f"{100 * result.conf_level:g}% family-wise confidence level"
-    axes = panels(count, ax, (5.5 * min(count, 3), max(3, 1.2 + 0.28 * tallest) * -(-count // 3)))
+    height = max(3, 1.2 + 0.28 * tallest) * math.ceil(count / 3)
+    axes = panels(count, ax, (5.5 * min(count, 3), height))
     for (term, table), each in zip(result.tables.items(), axes):
         difference, low, high, _ = np.asarray(table).T
         rows, colours = np.arange(len(table)), np.where(low * high > 0, RED, BLUE).tolist()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose, whole_number
+from rpylm.formula.data import Data
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, GREY, INK, RED, Axes, Drawn, Where, literal, panels, titles
 from rpylm.plots.marks import DASHED, Style, guide, line_style, mark_best, note, points
@@ -29,7 +30,8 @@ def _curve(ax: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
 
 def draw_path(path: StepPath, ax: Where) -> Axes:
     (ax,), criterion = panels(1, ax), list(path)[-1]
-    _curve(ax, path.rows, values := path.numbers[criterion])
+    values = path.numbers[criterion]
+    _curve(ax, path.rows, values)
     mark_best(ax, path.rows[-1], values[-1])
     moves = [literal(move or "start") for move in path.numbers["Step"]]
     ax.set_xticks(path.rows, moves, rotation=40, ha="right", rotation_mode="anchor")
@@ -54,8 +56,10 @@ def draw_comparison(result: Comparison, ax: Where) -> Axes:
 def draw_criteria(best: Subsets, criteria: str | Sequence[str], ax: Where) -> Drawn:
     names = list(map(criterion_named, np.ravel(criteria).tolist()))
     sizes, firsts = np.unique(best._sizes, return_index=True)
-    for name, each in zip(names, axes := panels(len(names), ax)):
-        position = best_position(scores := best._scores(name), name)
+    axes = panels(len(names), ax)
+    for name, each in zip(names, axes):
+        scores = best._scores(name)
+        position = best_position(scores, name)
         _curve(each, sizes, scores[firsts])
         mark_best(each, best._sizes[position], scores[position], f"best: {best._sizes[position]}")
         canvas.whole_ticks(titles(each, "Number of predictors", CRITERIA[name]))
@@ -116,7 +120,7 @@ def draw_penalised(fit: PenalisedFit, xvar: str, label: bool, ax: Where) -> Axes
     guide(ax)
     _count_axis(ax, x, fit.df)
     if label and len(used):
-        last, names = np.flatnonzero(np.isfinite(x))[-1], fit.beta.index  # least penalised
+        last, names = np.flatnonzero(np.isfinite(x))[-1], list(fit.beta.index)  # least penalised
         ends = [(slopes[last, j], names[j], line.get_color()) for j, line in zip(used, lines)]
         _name_paths(ax, x[last], ends, side=-1 if xvar == "lambda" else 1)
     return titles(ax, x_name, "Coefficients")
@@ -150,8 +154,8 @@ def draw_errors(table: ErrorTable, ax: Where) -> Axes:
 def validationplot(
     fit: ComponentFit,
     val_type: str = "RMSEP",
-    estimate: Any = None,
-    newdata: Any = None,
+    estimate: str | Sequence[str] | None = None,
+    newdata: Data | None = None,
     *,
     ax: Where = None,
 ) -> Axes:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -76,6 +76,10 @@ class Table(Report):
         body = starred_lines([row.ljust(self.label_width) for row in rows], cells)
         return "\n".join([*self.heading, *body, *closing, *self.footing])
 
+    @overload
+    def __getitem__(self, key: str) -> pd.Series: ...
+    @overload
+    def __getitem__(self, key: list[str] | slice | pd.Series | np.ndarray) -> pd.DataFrame: ...
     def __getitem__(self, key: Any) -> Any:
         return self.to_frame()[key]
 

@@ -8,7 +8,7 @@ import numpy as np
 from rpylm.arguments import choose
 from rpylm.errors import RpylmError
 from rpylm.formula.language.terms import Formula
-from rpylm.inference.single_terms import Moves, aic_name
+from rpylm.inference.single_terms import Moves
 from rpylm.inference.submodels import LinearSubmodels, Submodels
 from rpylm.linalg.least_squares import invert
 from rpylm.linalg.updating import group_sums
@@ -26,7 +26,7 @@ CRITERIA = {
 
 @dataclass(frozen=True)
 class Criterion:
-    heading: str  # in "Start:  AIC=190.69"
+    name: str  # in "Start:  AIC=190.69"
     column: str
     values: Callable[[Moves], np.ndarray]
     decimals: int | None = 2  # in the heading; None for six significant digits
@@ -107,10 +107,10 @@ def press_of(residuals: np.ndarray, slack: np.ndarray) -> np.ndarray:
 def criterion_for(name: str, space: Submodels, upper: Formula, k: float, scale: float) -> Criterion:
     fit = space.fit
     if name in ("AIC", "p"):
-        return Criterion("AIC", aic_name(fit, scale), lambda moves: moves.aic(k, scale))
+        return Criterion("AIC", space.aic_name(scale), lambda moves: moves.aic(k, scale))
     if name == "BIC":
         return Criterion(name, name, lambda moves: moves.aic(np.log(fit.nobs), scale))
-    if not isinstance(space, LinearSubmodels):
+    if not fit.is_exact:
         raise RpylmError(f"criterion={name!r} is for lm fits. For a glm use 'AIC', 'BIC' or 'p'.")
     if name == "CV":
         return Criterion(name, name, leave_one_out, None)

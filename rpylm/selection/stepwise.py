@@ -15,18 +15,11 @@ from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, Term, term_label
 from rpylm.formula.names import Env, Known
 from rpylm.formula.revising import revised
-from rpylm.inference.scopes import (
-    absent_from,
-    addable,
-    droppable,
-    require_within,
-    scope_formula,
-    widened,
-)
+from rpylm.inference import scopes
 from rpylm.inference.single_terms import Moves, check_range, chosen_test, score_moves
 from rpylm.inference.submodels import Submodels, submodels
 from rpylm.models.fit import RegressionFit, Scope, regression_of
-from rpylm.models.regression import LinearRegression, Regression
+from rpylm.models.regression import Regression
 from rpylm.printing.numbers import Number, format_number, round_all
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
@@ -68,15 +61,10 @@ class _Search:
     """The current terms, the limits on them, and the record of moves."""
 
     def __init__(
-        self,
-        space: Submodels,
-        lower: Sequence[Term],
-        upper: Sequence[Term],
-        criterion: Criterion,
-        trace: bool,
+        self, space: Submodels, lower: Sequence[Term], upper: Sequence[Term], criterion: Criterion
     ) -> None:
-        self.space, self.lower, self.upper = space, lower, upper
-        self.criterion, self.trace = criterion, trace
+        self.space, self.lower, self.upper, self.criterion = space, lower, upper, criterion
+        self.heading = ""  # if set, each step is printed under it, with the score in its braces
         self.start = space.fit.frame.formula
         self.terms = list(self.start.terms)
         self._written: Sequence[Term] | None = None
@@ -92,29 +80,26 @@ class _Search:
 
     def candidates(self, backward: bool, forward: bool) -> tuple[Moves, np.ndarray]:
         """Score the moves. The first time at a model, also record it and print its heading."""
-        drops = droppable(absent_from(self.terms, self.lower)) if backward else []
-        adds = addable(absent_from(self.upper, self.terms)) if forward else []
+        drops = scopes.droppable(scopes.absent_from(self.terms, self.lower)) if backward else []
+        adds = scopes.addable(scopes.absent_from(self.upper, self.terms)) if forward else []
         moves = score_moves(self.space, self.terms, drops, adds)
         values = self.criterion.values(moves)
         if self._last_move or not self.record:
-            residual_df = self.space.fit.nobs - moves.ranks[0]
-            self.record.append(
-                (self._last_move, int(residual_df), float(moves.deviances[0]), float(values[0]))
-            )
+            residual_df = self.space.fit.nobs - int(moves.ranks[0])
+            deviance, value = float(moves.deviances[0]), float(values[0])
+            self.record.append((self._last_move, residual_df, deviance, value))
             self._last_move = ""
-            if self.trace:
-                self._print_heading(float(values[0]))
+            if self.heading:
+                self._print_heading(value)
         return moves, values
 
     def _print_heading(self, value: float) -> None:
         decimals = self.criterion.decimals
-        text = (
-            format_number(value, 6)
-            if decimals is None
-            else format_number(round_all([value], decimals)[0])
-        )
+        text = format_number(value, 6)
+        if decimals is not None:
+            text = format_number(round_all([value], decimals)[0])
         title = "\nStep" if len(self.record) > 1 else "Start"
-        print(f"{title}:  {self.criterion.heading.format(text)}\n{self.formula()!r}\n")
+        print(f"{title}:  {self.heading.format(text)}\n{self.formula()!r}\n")
 
     def show(self, moves: Moves, columns: dict[str, list[Number]], order: Sequence[int]) -> None:
         ordered = {name: [values[i] for i in order] for name, values in columns.items()}
@@ -163,7 +148,7 @@ def _aliased_drop(moves: Moves) -> int:
 
 def _can_saturate(fit: Regression, scale: float) -> bool:
     """Whether a saturated model has a score. If the dispersion is estimated its AIC is -inf."""
-    return fit.family.fixed_dispersion or (scale > 0 and isinstance(fit, LinearRegression))
+    return fit.family.fixed_dispersion or (scale > 0 and fit.is_exact)
 
 
 def _by_criterion(
@@ -183,7 +168,7 @@ def _by_criterion(
                 useful &= moves.ranks < search.space.fit.nobs
             useful[0] = True
             order = np.flatnonzero(useful)[np.argsort(scores[useful], kind="stable")].tolist()
-            if search.trace:
+            if search.heading:
                 search.show(moves, moves.columns({criterion.column: values}, test, scale), order)
             if not (best := order[0]):
                 return
@@ -205,10 +190,9 @@ def _by_p_value(
             statistics, p_values = moves.f_test() if test == "F" else moves.chi_squared_test(0)
             testable = [i for i in range(1, len(p_values)) if not np.isnan(p_values[i])]
             # The statistic separates p-values that are too small to represent.
-            order = sorted(
-                testable, key=lambda i: (p_values[i], -statistics[i]), reverse=not adding
-            )
-            if search.trace:
+            strength = {i: (-p_values[i], statistics[i]) for i in testable}
+            order = sorted(testable, key=strength.__getitem__, reverse=adding)
+            if search.heading:
                 search.show(moves, moves.columns({}, test, 0), [0, *order])
             wanted = [i for i in order if (p_values[i] < enter if adding else p_values[i] >= drop)]
             best = next((i for i in wanted if search.is_new(moves.terms[i - 1])), 0)
@@ -225,25 +209,21 @@ def _limits(fit: Regression, scope: Scope | None) -> tuple[Sequence[Term], Formu
     bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
     if stray := set(bounds) - {"lower", "upper"}:
         raise RpylmError(f"A scope has the keys 'lower' and 'upper', not {stray.pop()!r}.")
-    lower = () if bounds.get("lower") is None else scope_formula(fit, bounds["lower"]).terms
-    upper = formula
-    if bounds.get("upper") is not None:
-        upper = scope_formula(fit, bounds["upper"], with_model=True)
-    require_within(lower, formula.terms, "The lower scope", "the model")
-    require_within(formula.terms, upper.terms, "The model", "the upper scope")
+    least, most = bounds.get("lower"), bounds.get("upper")
+    lower = () if least is None else scopes.scope_formula(fit, least).terms
+    upper = formula if most is None else scopes.scope_formula(fit, most, with_model=True)
+    scopes.require_within(lower, formula.terms, "The lower scope", "the model")
+    scopes.require_within(formula.terms, upper.terms, "The model", "the upper scope")
     return lower, upper
 
 
 def _check_start(fit: Regression, criterion: str, scale: float) -> None:
-    is_linear = isinstance(fit, LinearRegression)
-    is_perfect = isinstance(fit, LinearRegression) and fit.is_essentially_perfect()
-    if (is_perfect or not fit.df_residual) and not _can_saturate(fit, scale):
+    if (fit.is_essentially_perfect() or not fit.df_residual) and not _can_saturate(fit, scale):
         raise RpylmError(
-            "The starting model is saturated or fits perfectly, "
-            "so models can't be compared with it. "
-            "Start from a small one, with a scope and direction='forward'."
+            "The starting model is saturated or fits perfectly, so models can't be compared with "
+            "it. Start from a small one, with a scope and direction='forward'."
         )
-    if criterion != "p" and not is_linear and not math.isfinite(fit.log_likelihood()):
+    if criterion != "p" and not fit.is_exact and not math.isfinite(fit.log_likelihood()):
         raise RpylmError(f"This {fit.family.name} fit has no AIC. Search with criterion='p'.")
 
 
@@ -300,27 +280,26 @@ def step(
     direction = direction or ("backward" if scope is None else "both")
     direction = choose("direction", direction, ("both", "backward", "forward"))
     backward, forward = direction != "forward", direction != "backward"
-    lower, upper = _limits(solved := regression_of(fit, "step"), scope)
-    if not backward and not absent_from(upper.terms, solved.design.terms):
+    solved = regression_of(fit, "step")
+    lower, upper = _limits(solved, scope)
+    if not backward and not scopes.absent_from(upper.terms, solved.design.terms):
         warn(
             'A forward search has nothing to add. Give a scope, as in step(small, scope="~ a + b").'
         )
     test = chosen_test(solved, test)
     start, frame, caller = solved, solved.frame, Caller(env)
     if forward or name == "Cp":
-        start, frame = widened(solved, upper, caller)
+        start, frame = scopes.widened(solved, upper, caller)
     _check_start(start, name, scale)
     space = submodels(start, frame)
     if forward:
         space.groups(upper.terms)  # one pass over the data for the whole scope
     rule = criterion_for(name, space, upper, k, scale)
-    heading = rule.heading + "={}"
-    if name == "p":
-        heading = f"p (enter < {alpha_enter:g}, drop >= {alpha_drop:g})"
     has_upper = not isinstance(scope, Mapping) or scope.get("upper") is not None
-    search = _Search(
-        space, lower, upper.terms if has_upper else (), replace(rule, heading=heading), bool(trace)
-    )
+    search = _Search(space, lower, upper.terms if has_upper else (), rule)
+    if trace:
+        limits = f"p (enter < {alpha_enter:g}, drop >= {alpha_drop:g})"
+        search.heading = limits if name == "p" else rule.name + "={}"
     if name == "p":
         _by_p_value(search, backward, forward, steps, test, alpha_enter, alpha_drop)
     else:
