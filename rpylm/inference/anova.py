@@ -1,9 +1,8 @@
 """Analysis of variance and of deviance: sequential, between fits, and of types II and III."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import singledispatch
 
 import numpy as np
 import pandas as pd
@@ -57,9 +56,7 @@ def _changes(
     return df, fall, {"F": statistics, "Pr(>F)": p_values}
 
 
-@singledispatch
-def _sequential(fit: LinearRegression, test: Test, scale: float) -> Table:
-    """Each term after those before it."""
+def _sequential_squares(fit: LinearRegression, test: Test, scale: float) -> Table:
     if scale or test not in (None, True, "F"):
         raise RpylmError(
             "anova() of one lm gives F tests against its own residuals. For another test or "
@@ -69,7 +66,6 @@ def _sequential(fit: LinearRegression, test: Test, scale: float) -> Table:
     return Table(*fit.sequential_squares(), heading)
 
 
-@_sequential.register
 def _sequential_deviance(fit: GeneralisedRegression, test: Test, scale: float) -> Table:
     space, formula = submodels(fit), fit.frame.formula
     deviances, residual_df = [fit.null_deviance], [fit.df_null]
@@ -87,6 +83,12 @@ def _sequential_deviance(fit: GeneralisedRegression, test: Test, scale: float) -
     heading += [f"Response: {formula.response}", ""]
     heading += ["Terms added sequentially (first to last)", "", ""]
     return Table(["NULL", *formula.term_labels], columns | listed(tests), heading)
+
+
+_SEQUENTIAL: dict[str, Callable[..., Table]] = {
+    "Variance": _sequential_squares,
+    "Deviance": _sequential_deviance,
+}
 
 
 def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
@@ -218,7 +220,9 @@ def anova(
     scale = one_of(scale=scale or None, dispersion=dispersion or None) or 0
     if isinstance(scale, str) or not scale >= 0 or (scale and test is False):
         raise RpylmError("scale or dispersion must be positive, and needs a test to use it.")
-    return _compare(fits, test, scale) if others else _sequential(fits[0], test, scale)
+    if others:
+        return _compare(fits, test, scale)
+    return _SEQUENTIAL[fits[0].analysis](fits[0], test, scale)
 
 
 def _partial_changes(

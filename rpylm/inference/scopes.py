@@ -17,10 +17,12 @@ Solved = TypeVar("Solved", bound=Regression)
 
 def scope_formula(fit: Regression, scope: Terms, with_model: bool = False) -> Formula:
     """A scope given as a formula, a fit or term labels. A dot means the fit's own terms."""
-    if isinstance(scope, list | tuple) or (isinstance(scope, str) and "~" not in scope):
-        labels = [scope] if isinstance(scope, str) else list(map(str, scope))
+    if isinstance(scope, str) and "~" not in scope:
+        scope = [scope]
+    if isinstance(scope, Sequence) and not isinstance(scope, str):
+        labels = list(map(str, scope))
         scope = "~" + " + ".join([".", *labels] if with_model else labels)
-    return fit.frame.formula.updated(formula(scope).right_side())  # type: ignore[arg-type]
+    return fit.frame.formula.updated(formula(scope).right_side())
 
 
 def absent_from(terms: Sequence[Term], others: Sequence[Term]) -> list[Term]:

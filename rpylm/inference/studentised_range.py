@@ -5,6 +5,9 @@ import math
 import numpy as np
 import scipy
 
+_NUMERATOR = (-0.453642210148e-4, -0.204231210125, -0.342242088547, -1, 0.322232421088)
+_DENOMINATOR = (0.38560700634e-2, 0.10353775285, 0.531103462366, 0.588581570495, 0.099348462606)
+
 
 class StudentisedRange:
     """The range of `means` standard normals, over a scale estimated on `df` degrees of freedom."""
@@ -29,21 +32,11 @@ class StudentisedRange:
     def _first_guess(self, probability: float) -> float:
         """Lund and Lund's approximation (algorithm AS 190, Applied Statistics 32, 1983)."""
         root = math.sqrt(-2 * math.log((1 - probability) / 2))
-        above = np.polyval(
-            [-0.453642210148e-4, -0.204231210125, -0.342242088547, -1, 0.322232421088], root
-        )
-        below = np.polyval(
-            [0.38560700634e-2, 0.10353775285, 0.531103462366, 0.588581570495, 0.099348462606], root
-        )
-        t, small = root + above / below, (self._df < 120) / self._df
+        t = root + float(np.polyval(_NUMERATOR, root) / np.polyval(_DENOMINATOR, root))
+        small = 1 / self._df if self._df < 120 else 0
         t += (t + t**3) * small / 4
-        return float(
-            t
-            * (
-                (0.8832 - 0.2368 * t + (1.208 * t - 1.214) * small) * math.log(self._means - 1)
-                + 1.4142
-            )
-        )
+        slope = 0.8832 - 0.2368 * t + (1.208 * t - 1.214) * small
+        return t * (slope * math.log(self._means - 1) + 1.4142)
 
     def quantile(self, probability: float) -> float:
         """By the secant method, stopping at steps of 1e-4 as R does, so the last digits agree."""
@@ -54,7 +47,9 @@ class StudentisedRange:
             gap = self.below(new) - probability
             if gap == old_gap:
                 break
-            old, old_gap, new = new, gap, max(0, new - gap * (new - old) / (gap - old_gap))
+            step = gap * (new - old) / (gap - old_gap)
+            old, old_gap = new, gap
+            new = max(0, new - step)
             if abs(new - old) < 1e-4 and new:
                 return new
         return scipy.optimize.brentq(lambda q: self.below(q) - probability, 0, 1e7)

@@ -153,7 +153,7 @@ class Regression:
         slopes[:, solution.kept] -= moves.T
         target = self.frame.less_offset(self.observed)
         for row in np.flatnonzero(hat == 1).tolist():
-            others = self.rows.triangle(target, weights, other_rows(len(hat), row))
+            others = self.rows.triangle(target, weights, other_rows(len(hat), np.array([row])))
             slopes[row] = self._slopes_from(others.solve(self.tol))
         return slopes
 

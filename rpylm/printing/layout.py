@@ -16,10 +16,8 @@ _CODE_PIECES = re.compile(
 def text_width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
-        for c in text
-    )
+    spacing = [c for c in text if not unicodedata.combining(c)]
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
 
 
 def aligned(texts: Sequence[str], left: bool = False, gap: int = 0) -> list[str]:
@@ -89,19 +87,19 @@ def wrap_code(code: str) -> str:
     if len(code) <= _CODE_CUTOFF:
         return code
     lines = [""]
-    # For each open bracket: has a line broken in its arguments, and in the current operand?
-    broken = [[False, False]]
+    indents: list[set[str]] = [set()]  # for each open bracket, where lines have broken inside it
     for piece in _CODE_PIECES.split(code):
         lines[-1] += piece
         if piece == "(":
-            broken.append([False, False])
-        elif piece == ")" and len(broken) > 1:
-            broken.pop()
+            indents.append(set())
+        elif piece == ")" and len(indents) > 1:
+            indents.pop()
         elif piece == ", " or (piece[:1] == " " == piece[-1:] and _CODE_PIECES.fullmatch(piece)):
-            broken[-1][1] &= piece == " * "
+            if piece != " * ":  # which alone continues an operand
+                indents[-1].discard("operand")
             if len(lines[-1].encode()) > _CODE_CUTOFF:
-                broken[-1][piece != ", "] = True
-                lines.append("    " * sum(map(sum, broken)))
+                indents[-1].add("arguments" if piece == ", " else "operand")
+                lines.append("    " * sum(map(len, indents)))
     return "\n".join(lines)
 
 

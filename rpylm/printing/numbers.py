@@ -12,7 +12,7 @@ EPSILON = sys.float_info.epsilon
 def _word(value: Number) -> str:
     if value is None:
         return "NA"
-    return "NaN" if value != value else "Inf" if value > 0 else "-Inf"
+    return {math.inf: "Inf", -math.inf: "-Inf"}.get(value, "NaN")
 
 
 def _common_notation(values: Iterable[float], digits: int) -> str:
@@ -27,11 +27,8 @@ def _common_notation(values: Iterable[float], digits: int) -> str:
         needed = len(text[: exponent_at - 1].rstrip("0")) - 1 or 1
         width = exponent + 1 if exponent > 0 else 1
         # 99999.2 rounds up to 1e+05, yet takes only five places in fixed notation.
-        if (
-            needed == 1
-            and 0 < exponent < 23
-            and abs(value) < 10**exponent - 0.5 / 10 ** max(0, digits - exponent)
-        ):
+        is_power_of_ten = needed == 1 and 0 < exponent < 23
+        if is_power_of_ten and abs(value) < 10**exponent - 0.5 / 10 ** max(0, digits - exponent):
             width -= 1
         if value < 0:
             sign, width = 1, width + 1
@@ -44,12 +41,11 @@ def _common_notation(values: Iterable[float], digits: int) -> str:
         if not -100 < exponent < 100:
             long_exponent = 1
     fixed_width = whole + (decimals + 1 if decimals else 0)
-    scientific_width = sign + most_digits + (most_digits > 1) + 4 + long_exponent
-    return (
-        f"%.{decimals}f"
-        if fixed_width <= scientific_width
-        else f"%{scientific_width}.{most_digits - 1}e"
-    )
+    mantissa_width = most_digits + 1 if most_digits > 1 else 1
+    scientific_width = sign + mantissa_width + 4 + long_exponent
+    if fixed_width <= scientific_width:
+        return f"%.{decimals}f"
+    return f"%{scientific_width}.{most_digits - 1}e"
 
 
 def format_numbers(values: Sequence[Number], digits: int = 7) -> list[str]:

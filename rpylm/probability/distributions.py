@@ -5,7 +5,7 @@ As in R, an impossible parameter or probability gives NaN.
 
 from collections.abc import Callable
 from itertools import zip_longest
-from typing import TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from rpylm.errors import RpylmError
 
 Labelled = pd.Series | pd.DataFrame
-Values = TypeVar("Values", float, Array, pd.Series)
+Values = TypeVar("Values", float, Array, pd.Series, pd.DataFrame)
 
 
 def _apply(function: Callable[..., Array], flag: bool, first: Values, *others: ArrayLike) -> Values:
@@ -29,12 +29,14 @@ def _apply(function: Callable[..., Array], flag: bool, first: Values, *others: A
             value = _in_order_of(labelled, value).to_numpy(float, na_value=nan)
         arrays.append(np.asarray(value, float))
     with np.errstate(all="ignore"):
-        result = function(*arrays, flag)
+        result: Any = function(*arrays, flag)
     if isinstance(labelled, pd.Series):
-        return cast(Values, pd.Series(result, labelled.index, name=labelled.name, copy=False))
-    if labelled is not None:
-        return cast(Values, pd.DataFrame(result, labelled.index, labelled.columns))
-    return cast(Values, result if result.ndim else float(result))
+        result = pd.Series(result, labelled.index, name=labelled.name, copy=False)
+    elif labelled is not None:
+        result = pd.DataFrame(result, labelled.index, labelled.columns)
+    elif not result.ndim:
+        result = float(result)
+    return result
 
 
 def _in_order_of(first: Labelled, other: Labelled) -> Labelled:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose
 from rpylm.errors import RpylmError
@@ -38,7 +39,7 @@ def set_seed(seed: int, *, sample_kind: str = "Rejection") -> None:
 
 def _parameters(n: Any, **named: Any) -> tuple[int, list[Any]]:
     """How many draws, and each parameter as one number or recycled to that length, as in R."""
-    count = n if isinstance(n, int) else int(n) if np.ndim(n) == 0 else len(n)
+    count = int(n) if isinstance(n, int) or np.ndim(n) == 0 else len(n)
     if count < 0:
         raise RpylmError(f"n must not be negative; got {n}.")
     values: list[Any] = []
@@ -48,10 +49,8 @@ def _parameters(n: Any, **named: Any) -> tuple[int, list[Any]]:
             if count and not len(value):
                 raise RpylmError(f"{name} has no values.")
             value = value.item() if len(value) == 1 else np.resize(value, count)
-        if not (
-            math.isfinite(value) if isinstance(value, int | float) else np.isfinite(value).all()
-        ):
-            raise RpylmError(f"{name} must be finite.")
+        is_finite = np.isfinite(value) if isinstance(value, np.ndarray) else math.isfinite(value)
+        _require(is_finite, f"{name} must be finite.")
         values.append(value)
     return count, values
 
@@ -74,7 +73,7 @@ def _scaled(draw: Callable[[int], np.ndarray], count: int, origin: Any, spread: 
     return values
 
 
-def runif(n: Any, min: Any = 0, max: Any = 1) -> np.ndarray:
+def runif(n: ArrayLike, min: ArrayLike = 0, max: ArrayLike = 1) -> np.ndarray:
     """Uniform draws.
 
     >>> set_seed(1)
@@ -97,16 +96,16 @@ def _standard_normals(count: int) -> np.ndarray:
     return values
 
 
-def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> np.ndarray:
+def rnorm(n: ArrayLike, mean: ArrayLike = 0, sd: ArrayLike = 1) -> np.ndarray:
     """Normal draws.
 
     >>> set_seed(1)
     >>> rnorm(2).round(4).tolist()
     [-0.6265, 0.1836]
     """
-    count, (mean, sd) = _parameters(n, mean=mean, sd=sd)
-    _require(sd >= 0, "sd must not be negative.")
-    return _scaled(_standard_normals, count, mean, sd)
+    count, (centre, spread) = _parameters(n, mean=mean, sd=sd)
+    _require(spread >= 0, "sd must not be negative.")
+    return _scaled(_standard_normals, count, centre, spread)
 
 
 def _one_by_one(draw: Callable[..., float], count: int, *parameters: Any) -> np.ndarray:
@@ -117,12 +116,14 @@ def _one_by_one(draw: Callable[..., float], count: int, *parameters: Any) -> np.
 
 def _by_inversion(uniforms: Any, first: Any, ratio: Callable[[int], Any]) -> Any:
     """Count the probabilities that fit below each uniform. `ratio(k)` is P(k) / P(k - 1)."""
-    counts, total, chance = 0 * (uniforms > 0), first, first
+    counts: Any = 0 if isinstance(uniforms, float) else np.zeros(len(uniforms), int)
+    total = chance = first
     for k in range(1, 111):
         beyond = uniforms >= total
         if not (beyond if isinstance(beyond, bool) else beyond.any()):
             break
-        counts, chance = counts + beyond, chance * ratio(k)
+        counts += beyond
+        chance = chance * ratio(k)
         total = total + chance
     return counts
 
@@ -142,35 +143,36 @@ def _counts(
     """Inversion takes one uniform a draw, so is vectorised; it serves for means below `limit`."""
     means = math.prod(parameters)
     if np.all(means < limit):
-        return small(_scaled(the_stream().take, count, 0, 1.0 * (means > 0)), *parameters)
+        spread = np.sign(means)  # R draws nothing for a mean of zero
+        return small(_scaled(the_stream().take, count, 0, spread), *parameters)
 
     def draw(uniform: Uniform, *own: float) -> float:
         mean = math.prod(own)
-        return large(uniform, *own) if mean >= limit else small(uniform(), *own) if mean else 0
+        if mean >= limit:
+            return large(uniform, *own)
+        return small(uniform(), *own) if mean else 0
 
     return _one_by_one(draw, count, *parameters).astype(int)
 
 
-def rbinom(n: Any, size: Any, prob: Any) -> np.ndarray:
+def rbinom(n: ArrayLike, size: ArrayLike, prob: ArrayLike) -> np.ndarray:
     """Binomial draws.
 
     >>> set_seed(1)
     >>> rbinom(4, 10, 0.5).tolist()
     [4, 4, 5, 7]
     """
-    count, (size, prob) = _parameters(n, size=size, prob=prob)
-    _require((prob >= 0) & (prob <= 1), "prob must lie from 0 to 1.")
-    _require((size >= 0) & (size % 1 == 0), "size must be a whole number from 0.")
-    _require(
-        size < _LARGEST_INTEGER, f"R's draws can't be matched for a size from {_LARGEST_INTEGER}."
-    )
-    rarer = _counts(
-        _small_binomial, variates.large_binomial, 30, count, size, np.minimum(prob, 1 - prob)
-    )
-    return np.where(prob > 0.5, size - rarer, rarer).astype(int)
+    count, (trials, p) = _parameters(n, size=size, prob=prob)
+    _require((p >= 0) & (p <= 1), "prob must lie from 0 to 1.")
+    _require((trials >= 0) & (trials % 1 == 0), "size must be a whole number from 0.")
+    most = _LARGEST_INTEGER
+    _require(trials < most, f"R's draws can't be matched for a size from {most}.")
+    smaller = np.minimum(p, 1 - p)
+    rarer = _counts(_small_binomial, variates.large_binomial, 30, count, trials, smaller)
+    return np.where(p > 0.5, trials - rarer, rarer).astype(int)
 
 
-def rpois(n: Any, lambda_: Any) -> np.ndarray:
+def rpois(n: ArrayLike, lambda_: ArrayLike) -> np.ndarray:
     """Poisson draws.
 
     >>> set_seed(1)
@@ -182,28 +184,28 @@ def rpois(n: Any, lambda_: Any) -> np.ndarray:
     return _counts(_small_poisson, variates.large_poisson, 10, count, mean)
 
 
-def rexp(n: Any, rate: Any = 1) -> np.ndarray:
+def rexp(n: ArrayLike, rate: ArrayLike = 1) -> np.ndarray:
     """Exponential draws.
 
     >>> set_seed(1)
     >>> rexp(2).round(4).tolist()
     [0.7552, 1.1816]
     """
-    count, (rate,) = _parameters(n, rate=rate)
-    _require(rate > 0, "rate must be positive.")
-    return _one_by_one(variates.exponential, count) / rate
+    count, (rates,) = _parameters(n, rate=rate)
+    _require(rates > 0, "rate must be positive.")
+    return _one_by_one(variates.exponential, count) / rates
 
 
-def rchisq(n: Any, df: Any) -> np.ndarray:
+def rchisq(n: ArrayLike, df: ArrayLike) -> np.ndarray:
     """Chi-squared draws.
 
     >>> set_seed(1)
     >>> rchisq(2, 5).round(3).tolist()
     [2.424, 8.645]
     """
-    count, (df,) = _parameters(n, df=df)
-    _require(df > 0, "df must be positive.")
-    return 2 * _one_by_one(variates.gamma, count, df / 2)
+    count, (degrees,) = _parameters(n, df=df)
+    _require(degrees > 0, "df must be positive.")
+    return 2 * _one_by_one(variates.gamma, count, degrees / 2)
 
 
 def _student(uniform: Uniform, df: float) -> float:
@@ -212,13 +214,13 @@ def _student(uniform: Uniform, df: float) -> float:
     return numerator / spread if spread else math.copysign(math.inf, numerator)
 
 
-def rt(n: Any, df: Any) -> np.ndarray:
+def rt(n: ArrayLike, df: ArrayLike) -> np.ndarray:
     """Draws from Student's t.
 
     >>> set_seed(1)
     >>> rt(2, 5).round(3).tolist()
     [-0.658, -0.597]
     """
-    count, (df,) = _parameters(n, df=df)
-    _require(df > 0, "df must be positive.")
-    return _one_by_one(_student, count, df)
+    count, (degrees,) = _parameters(n, df=df)
+    _require(degrees > 0, "df must be positive.")
+    return _one_by_one(_student, count, degrees)

@@ -1,16 +1,18 @@
 """`sample`, with R's picks."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rpylm.arguments import switch
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import in_order_of
 from rpylm.probability.stream import Uniform, the_stream
 
+Chances = ArrayLike | Mapping[Any, float] | None
 _CHUNK = 65536
 _FEW_DRAWS = 500
 _HUGE_POPULATION = 10_000_000  # past which R redraws repeats rather than shuffle
@@ -39,7 +41,8 @@ def with_replacement(population: int, size: int) -> np.ndarray:
                 found = stream.take(tries) * population
             else:
                 values, uniforms = _candidates(population, 2 * tries + 8)
-                found = values[accepted := np.flatnonzero(values < population)[: size - done]]
+                accepted = np.flatnonzero(values < population)[: size - done]
+                found = values[accepted]
                 if done + len(found) == size:
                     stream.hand_back(uniforms[accepted[-1] + 1 :].ravel())
             picks[done : done + len(found)] = found
@@ -110,7 +113,8 @@ def _largest_first(chances: np.ndarray) -> np.ndarray:
     def sift(parent: int, end: int) -> None:
         item = heap[parent]
         while (child := 2 * parent + 1) < end:
-            child += child + 1 < end and keys[heap[child]] > keys[heap[child + 1]]
+            if child + 1 < end and keys[heap[child]] > keys[heap[child + 1]]:
+                child += 1
             if keys[item] <= keys[heap[child]]:
                 break
             heap[parent], parent = heap[child], child
@@ -136,7 +140,8 @@ def _by_aliases(chances: np.ndarray, size: int) -> np.ndarray:
             break
         aliases[cell] = queue[donor]
         heights[queue[donor]] += heights[cell] - 1
-        donor += heights[queue[donor]] < 1
+        if heights[queue[donor]] < 1:
+            donor += 1
     if the_stream().rounding:
         cells, shares = np.divmod(the_stream().take(size) * count, 1)
     else:
@@ -162,8 +167,10 @@ def _weighted(prob: Any, population: int, size: int, replace: bool) -> np.ndarra
         return order[np.searchsorted(chances.cumsum()[:-1], uniforms)]
     picks, mass = [], 1.0
     for uniform in uniforms.tolist():
-        picks.append(pick := int(chances.cumsum()[:-1].searchsorted(uniform * mass)))
-        mass, chances[pick] = mass - chances[pick], 0
+        pick = int(chances.cumsum()[:-1].searchsorted(uniform * mass))
+        picks.append(pick)
+        mass -= chances[pick]
+        chances[pick] = 0
     return order[picks]
 
 
@@ -182,7 +189,17 @@ def _chances_of(x: Any, prob: Any) -> Any:
     return [by_value[value] for value in x]
 
 
-def sample(x: Any, size: Any = None, replace: bool = False, prob: Any = None) -> Any:
+@overload
+def sample(
+    x: pd.Series, size: float | None = None, replace: bool = False, prob: Chances = None
+) -> pd.Series: ...
+@overload
+def sample(
+    x: ArrayLike, size: float | None = None, replace: bool = False, prob: Chances = None
+) -> np.ndarray: ...
+def sample(
+    x: Any, size: float | None = None, replace: bool = False, prob: Chances = None
+) -> np.ndarray | pd.Series:
     """Draw from the values `x`, or from `range(x)` if it is one number: R's rows, counted from 0.
 
     As in R, a fractional `size`, such as `0.7 * n`, is rounded down.
@@ -207,6 +224,6 @@ def sample(x: Any, size: Any = None, replace: bool = False, prob: Any = None) ->
         picks = _weighted(prob, population, size, replace)
     else:
         picks = (with_replacement if replace else without_replacement)(population, size).astype(int)
-    return (
-        picks if is_count else x.iloc[picks] if isinstance(x, pd.Series) else np.asarray(x)[picks]
-    )
+    if is_count:
+        return picks
+    return x.iloc[picks] if isinstance(x, pd.Series) else np.asarray(x)[picks]

@@ -88,11 +88,8 @@ def gamma(uniform: Uniform, shape: float) -> float:
     while True:
         e, u = exponential(uniform), 2 * uniform() - 1
         t = centre + math.copysign(spread * e, u)
-        if (
-            t >= -0.71874483771719
-            and (q := log_quotient(t)) > 0
-            and c * abs(u) <= math.expm1(q) * math.exp(e - t * t / 2)
-        ):
+        q = log_quotient(t) if t >= -0.71874483771719 else 0
+        if q > 0 and c * abs(u) <= math.expm1(q) * math.exp(e - t * t / 2):
             return (s + t / 2) ** 2
 
 
@@ -128,7 +125,8 @@ def large_poisson(uniform: Uniform, mean: float) -> int:
     while True:
         e, u = exponential(uniform), 2 * uniform() - 1
         if (t := 1.8 + math.copysign(e, u)) > -0.6744:
-            log_p, p, log_f, f = _poisson_and_normal(k := math.floor(mean + s * t), mean)
+            k = math.floor(mean + s * t)
+            log_p, p, log_f, f = _poisson_and_normal(k, mean)
             if 0.1069 / mean * abs(u) <= p * math.exp(log_p + e) - f * math.exp(log_f + e):
                 return k
 
@@ -143,9 +141,8 @@ def _binomial_accepts(k: int, height: float, size: int, p: float, mode: int) -> 
     variance = size * p * (1 - p)
     distance = abs(k - mode)
     if distance <= 20 or distance >= variance / 2 - 1:
-        ratio = math.prod(
-            odds * (size + 1) / i - odds for i in range(min(k, mode) + 1, max(k, mode) + 1)
-        )
+        between = range(min(k, mode) + 1, max(k, mode) + 1)
+        ratio = math.prod(odds * (size + 1) / i - odds for i in between)
         return height <= ratio if k >= mode else height * ratio <= 1
     margin = distance / variance * ((distance * (distance / 3 + 0.625) + 1 / 6) / variance + 0.5)
     log_height = math.log(height)
@@ -154,9 +151,8 @@ def _binomial_accepts(k: int, height: float, size: int, p: float, mode: int) -> 
         return log_height < normal_guess
     x, f, z, w = k + 1, mode + 1, size + 1 - mode, size + 1 - k
     bound = (mode + 0.5) * math.log(f / x) + (size - mode + 0.5) * math.log(z / w)
-    return log_height <= bound + (k - mode) * math.log(w * odds / x) + sum(
-        map(_stirling, (f, z, x, w))
-    )
+    bound += (k - mode) * math.log(w * odds / x)
+    return log_height <= bound + sum(map(_stirling, (f, z, x, w)))
 
 
 def large_binomial(uniform: Uniform, size: int, p: float) -> int:

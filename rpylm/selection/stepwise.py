@@ -25,10 +25,10 @@ from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
 from rpylm.selection.criteria import Criterion, criterion_for, criterion_name
 
-SomeFit = TypeVar("SomeFit", bound=RegressionFit)
-
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Axes, Where
+
+SomeFit = TypeVar("SomeFit", bound=RegressionFit)
 
 
 class StepPath(Table):
@@ -51,8 +51,6 @@ class StepPath(Table):
 
 def _rewritten(terms: Sequence[Term], mentioned: Sequence[Term]) -> list[Term]:
     """Terms as R lists them: by degree, each with its variables in order of first mention."""
-    if all(len(term) == 1 for term in terms):
-        return list(terms)
     position = {label: i for i, label in enumerate(dict.fromkeys(v for t in mentioned for v in t))}
     return [tuple(sorted(term, key=position.__getitem__)) for term in sorted(terms, key=len)]
 

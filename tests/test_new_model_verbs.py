@@ -1,0 +1,85 @@
+"""A model that defines only the protocol gets the verbs that need no more than that."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from rpylm import *
+from rpylm.core.estimates import Estimates
+from rpylm.core.model import Model
+from rpylm.models.linear_predictor import LinearPredictor
+
+
+class Plain(LinearPredictor):
+    """Least squares, with a root of the covariance that isn't the solver's triangle."""
+
+    def _fit(self):
+        x, y = self._frame.rows().matrix().T, self._observed()
+        slopes, (rss,), *_ = np.linalg.lstsq(x, y, rcond=None)
+        df = len(y) - len(slopes)
+        root = np.linalg.cholesky(np.linalg.inv(x.T @ x) * rss / df)
+        self._estimates = Estimates(self.spec.design.names, slopes, root, df)
+
+    def estimates(self):
+        return self._estimates
+
+
+class Level(Model):
+    def _fit(self):
+        self._mean = self._observed().mean()
+
+    def predict(self, newdata=None):
+        return pd.Series(np.full(self._points(newdata).rows.size, self._mean))
+
+
+def plain(formula, data, na_action="omit", env=None):
+    return Plain._from_call(plain, locals())
+
+
+def level(formula, data, env=None):
+    return Level._from_call(level, locals())
+
+
+def test_estimates_are_enough_for_tests_and_tables(sim):
+    new, usual = plain("y ~ x + z + g", sim), lm("y ~ x + z + g", sim)
+    assert_allclose(vif(new), vif(usual))
+    assert_allclose(coeftest(new, df=55), coeftest(usual))
+    assert_allclose(tidy(new)["p.value"], tidy(usual)["p.value"])
+    tests = [linearHypothesis(fit, "x = z", test="F")["F"][2] for fit in (new, usual)]
+    assert tests[0] == pytest.approx(tests[1])
+    assert f"{coef(usual)['x']:.3f}***" in repr(model_table(new))
+
+
+def test_augment_has_influence_only_with_leverages(sim):
+    sim.loc[3, "x"] = np.nan
+    new = augment(plain("y ~ x", sim, "exclude"), sim)
+    usual = augment(lm("y ~ x", sim, na_action="exclude"), sim)
+    assert new.columns.tolist() == [*sim, ".fitted", ".resid"]
+    pd.testing.assert_frame_equal(new, usual[new.columns])
+
+
+def test_a_linear_predictor_is_drawn(sim):
+    new, usual = plain("y ~ x", sim), lm("y ~ x", sim)
+    for draw in (termplot, plot_fit):
+        assert_allclose(draw(new).lines[-1].get_xydata(), draw(usual).lines[-1].get_xydata())
+    assert len(plot_fit(new).collections) == 1
+
+
+def test_a_model_without_intervals_is_drawn_without_bands(sim):
+    fit = level("y ~ x", sim)
+    ax = plot_fit(fit)
+    assert_allclose(ax.lines[1].get_ydata(), sim["y"].mean())
+    assert not ax.collections
+    with pytest.raises(RpylmError, match="no intervals"):
+        plot_fit(fit, "confidence")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_inflation_factors_come_from_the_predictors_correlations(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(40, 3)) @ random.normal(size=(3, 3))
+    expected = np.linalg.inv(np.corrcoef(x.T)).diagonal()
+    table = pd.DataFrame(x * [1e-4, 1, 1e4] + [0, 1e5, 0], columns=["a", "b", "c"])
+    for y in (random.normal(size=40), np.zeros(40)):
+        assert_allclose(vif(lm("y ~ a + b + c", table.assign(y=y))), expected, rtol=1e-7)
