@@ -163,12 +163,30 @@ def _chance_negative(weights: np.ndarray) -> float:
     return float(np.clip((heights.sum() - heights[0] / 2) * 0.125 / np.pi, 0, 1))
 
 
-def _durbin_watson_moments(basis: np.ndarray, df: int) -> tuple[float, float]:
-    """The statistic's mean and standard deviation (Durbin and Watson, Biometrika 58, 1971)."""
-    rows, steps = basis.shape[1], np.diff(basis)
-    inner, bends = steps @ steps.T, np.diff(steps)
+def _differences(block: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """As `np.diff(block, prepend=before)`, without its copy."""
+    steps = np.empty_like(block)
+    np.subtract(block[:, 1:], block[:, :-1], out=steps[:, 1:])
+    steps[:, :1] = block[:, :1] - before
+    return steps
+
+
+def _durbin_watson_moments(fit: LinearRegression) -> tuple[float, float]:
+    """The statistic's mean and standard deviation (Durbin and Watson, Biometrika 58, 1971).
+
+    They need the first and second differences of the orthonormal basis, along the rows.
+    """
+    rows, df = fit.frame.size, fit.df_residual
+    inner, bent = np.zeros((fit.rank, fit.rank)), 0.0
+    last_row, last_step = None, np.zeros((fit.rank, 1))
+    for _, block in fit.orthonormal_blocks():
+        steps = _differences(block, block[:, :1] if last_row is None else last_row)
+        bends = _differences(steps, last_step)
+        inner += steps @ steps.T
+        bent += np.vdot(bends, bends)
+        last_row, last_step = block[:, -1:], steps[:, -1:]
+    bent += np.vdot(last_step, last_step)
     total = 2 * (rows - 1) - np.trace(inner)
-    bent = np.vdot(bends, bends) + (steps[:, [0, -1]] ** 2).sum()
     square = 2 * (3 * rows - 4) - 2 * bent + np.vdot(inner, inner)
     return total / df, math.sqrt(2 * (square - total**2 / df) / (df * (df + 2)))
 
@@ -198,15 +216,15 @@ def dwtest(
         )
     residuals = solved.residual_values("response")
     statistic = float((np.diff(residuals) ** 2).sum() / (residuals @ residuals))
-    basis = np.concatenate([block for _, block in solved.orthonormal_blocks()], axis=1)
     if exact is None:
         exact = rows < _EXACT_DURBIN_WATSON_BELOW
     if exact:
+        basis = np.concatenate([block for _, block in solved.orthonormal_blocks()], axis=1)
         steps = np.diff(np.eye(rows) - basis.T @ basis)
         below = _chance_negative(np.linalg.eigvalsh(steps @ steps.T)[-df:] - statistic)
         above = 1 - below
     else:
-        mean, spread = _durbin_watson_moments(basis, df)
+        mean, spread = _durbin_watson_moments(solved)
         below, above = (pnorm(statistic, mean, spread, lower_tail=tail) for tail in (True, False))
     p_value, words = {
         "greater": (below, "greater than"),

@@ -80,15 +80,17 @@ def score_moves(
     own = dict(zip(model, space.groups(model)))
     dropped = [own[term] for term in drops]
     added = [joint[term] for term in adds]
-    space.select(space.joined(list(own.values())))
+    columns = space.joined(list(own.values()))
+    space.select(columns)
     scores = [(np.array([space.deviance]), np.array([space.rank]))]
     if drops:
         scores.append(space.without(dropped))
-    if adds:
-        recoded = [joint[term] for term in model]
-        space.select(space.joined(recoded))
+    if adds and all(joint[term] == own[term] for term in model):
         scores.append(space.adding(added))
-        space.select(space.joined(list(own.values())))
+    elif adds:  # they change the coding of a term that is already there
+        space.select(space.joined([joint[term] for term in model]))
+        scores.append(space.adding(added))
+        space.select(columns)
     deviances, ranks = map(np.concatenate, zip(*scores))
     return Moves(space, drops + adds, dropped, added, deviances, ranks)
 

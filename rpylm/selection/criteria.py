@@ -140,8 +140,6 @@ def criterion_name(name: str, **arguments: float | None) -> str:
     for argument, value in arguments.items():
         if value is not None and argument not in CRITERIA[name]:
             users = " or ".join(repr(other) for other in CRITERIA if argument in CRITERIA[other])
-            raise RpylmError(
-                f"criterion={name!r} doesn't use {argument}. "
-                f"Leave it out, or use criterion={users}."
-            )
+            remedy = f"Leave it out, or use criterion={users}."
+            raise RpylmError(f"criterion={name!r} doesn't use {argument}. {remedy}")
     return name

@@ -51,6 +51,8 @@ class StepPath(Table):
 
 def _rewritten(terms: Sequence[Term], mentioned: Sequence[Term]) -> list[Term]:
     """Terms as R lists them: by degree, each with its variables in order of first mention."""
+    if all(len(term) == 1 for term in terms):  # the usual case, and a tenth of a search's time
+        return list(terms)
     position = {label: i for i, label in enumerate(dict.fromkeys(v for t in mentioned for v in t))}
     return [tuple(sorted(term, key=position.__getitem__)) for term in sorted(terms, key=len)]
 
@@ -69,7 +71,8 @@ class _Search:
         self._mentioned: list[Term] = [(label,) for label in self.start.variables]
         self.record: list[tuple[str, int, float, float]] = []
         self._last_move = ""
-        self.visited = {frozenset(map(frozenset, self.terms))}
+        self._toggled: frozenset[frozenset[str]] = frozenset()  # a model, by its changed terms
+        self.visited = {self._toggled}
 
     def formula(self) -> Formula:
         if self._written is None:
@@ -83,18 +86,16 @@ class _Search:
         moves = score_moves(self.space, self.terms, drops, adds)
         values = self.criterion.values(moves)
         if self._last_move or not self.record:
-            residual_df = self.space.fit.nobs - int(moves.ranks[0])
-            deviance, value = float(moves.deviances[0]), float(values[0])
-            self.record.append((self._last_move, residual_df, deviance, value))
+            residual_df, value = self.space.fit.nobs - int(moves.ranks[0]), float(values[0])
+            self.record.append((self._last_move, residual_df, float(moves.deviances[0]), value))
             self._last_move = ""
             if self.heading:
                 self._print_heading(value)
         return moves, values
 
     def _print_heading(self, value: float) -> None:
-        decimals = self.criterion.decimals
         text = format_number(value, 6)
-        if decimals is not None:
+        if (decimals := self.criterion.decimals) is not None:
             text = format_number(round_all([value], decimals)[0])
         title = "\nStep" if len(self.record) > 1 else "Start"
         print(f"{title}:  {self.heading.format(text)}\n{self.formula()!r}\n")
@@ -114,10 +115,11 @@ class _Search:
         self._written = _rewritten(terms, [*self._mentioned, term])
         self._mentioned = list(self._written)
         self.terms = _rewritten(self._written, self._written)
-        self.visited.add(frozenset(map(frozenset, self.terms)))
+        self._toggled ^= {frozenset(term)}
+        self.visited.add(self._toggled)
 
     def is_new(self, term: Term) -> bool:
-        return frozenset(map(frozenset, self.terms)) ^ {frozenset(term)} not in self.visited
+        return self._toggled ^ {frozenset(term)} not in self.visited
 
     def path(self) -> StepPath:
         labels, residual_df, deviances, values = map(list, zip(*self.record))
