@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
+from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose, one_of, refuse_unused
 from rpylm.core.call import described
@@ -61,21 +61,13 @@ class TestResult(Result):
     _glance = _tidy
 
     def _lines(self) -> list[str]:
-        parts = [
-            f"{k} = {format_number(v, 5)}" for k, v in (self._statistic | self._parameter).items()
-        ]
+        figures = self._statistic | self._parameter
+        parts = [f"{name} = {format_number(value, 5)}" for name, value in figures.items()]
         p_value = format_p_values([self.p_value], 4)[0]
         parts.append(f"p-value {p_value}" if "<" in p_value else f"p-value = {p_value}")
         alternative = [f"alternative hypothesis: {self.alternative}"] if self.alternative else []
-        return [
-            "",
-            f"\t{self.method}",
-            "",
-            f"data:  {self.data_name}",
-            ", ".join(parts),
-            *alternative,
-            "",
-        ]
+        heading = ["", f"\t{self.method}", "", f"data:  {self.data_name}"]
+        return [*heading, ", ".join(parts), *alternative, ""]
 
 
 def linear_fit(
@@ -90,7 +82,9 @@ def linear_fit(
         refuse_unused("with a fit, which knows its names", env=env)
         fit = require(LinearFit, model, function, "a fit from lm(), or a formula and data")
         name = Caller().name_of(model) or repr(model.call).replace("formula = ", "", 1)
-        if data is not None and not _same_fit(fit := model.update(data=data), model):
+        if data is not None:
+            fit = model.update(data=data)
+        if fit is not model and not _same_fit(fit, model):
             raise RpylmError(
                 f"{function}() was given other data than the model was fitted to. Leave data= "
                 "out to check this fit, or pass update(fit, data=...) to check a new one."
@@ -100,9 +94,8 @@ def linear_fit(
 
 
 def _same_fit(one: LinearFit, two: LinearFit) -> bool:
-    return np.array_equal(one._observed(), two._observed()) and math.isclose(
-        one.deviance, two.deviance
-    )
+    is_same_response = np.array_equal(one._observed(), two._observed())
+    return is_same_response and math.isclose(one.deviance, two.deviance)
 
 
 def bptest(
@@ -145,9 +138,8 @@ def bptest(
     statistic = float(auxiliary.effects @ auxiliary.effects) / (spread or math.nan)
     df = auxiliary.rank - 1
     method = "studentized Breusch-Pagan test" if studentize else "Breusch-Pagan test"
-    return TestResult(
-        method, name, {"BP": statistic}, pchisq(statistic, df, lower_tail=False), {"df": df}
-    )
+    p_value = pchisq(statistic, df, lower_tail=False)
+    return TestResult(method, name, {"BP": statistic}, p_value, {"df": df})
 
 
 def _chance_negative(weights: np.ndarray) -> float:
@@ -171,12 +163,30 @@ def _chance_negative(weights: np.ndarray) -> float:
     return float(np.clip((heights.sum() - heights[0] / 2) * 0.125 / np.pi, 0, 1))
 
 
-def _durbin_watson_moments(basis: np.ndarray, df: int) -> tuple[float, float]:
-    """The statistic's mean and standard deviation (Durbin and Watson, Biometrika 58, 1971)."""
-    rows, steps = basis.shape[1], np.diff(basis)
-    inner, bends = steps @ steps.T, np.diff(steps)
+def _differences(block: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """As `np.diff(block, prepend=before)`, without its copy."""
+    steps = np.empty_like(block)
+    np.subtract(block[:, 1:], block[:, :-1], out=steps[:, 1:])
+    steps[:, :1] = block[:, :1] - before
+    return steps
+
+
+def _durbin_watson_moments(fit: LinearRegression) -> tuple[float, float]:
+    """The statistic's mean and standard deviation (Durbin and Watson, Biometrika 58, 1971).
+
+    They need the first and second differences of the orthonormal basis, along the rows.
+    """
+    rows, df = fit.frame.size, fit.df_residual
+    inner, bent = np.zeros((fit.rank, fit.rank)), 0.0
+    last_row, last_step = None, np.zeros((fit.rank, 1))
+    for _, block in fit.orthonormal_blocks():
+        steps = _differences(block, block[:, :1] if last_row is None else last_row)
+        bends = _differences(steps, last_step)
+        inner += steps @ steps.T
+        bent += np.vdot(bends, bends)
+        last_row, last_step = block[:, -1:], steps[:, -1:]
+    bent += np.vdot(last_step, last_step)
     total = 2 * (rows - 1) - np.trace(inner)
-    bent = np.vdot(bends, bends) + (steps[:, [0, -1]] ** 2).sum()
     square = 2 * (3 * rows - 4) - 2 * bent + np.vdot(inner, inner)
     return total / df, math.sqrt(2 * (square - total**2 / df) / (df * (df + 2)))
 
@@ -195,9 +205,8 @@ def dwtest(
     0.0952
     """
     solved, name = linear_fit(fit, data, "dwtest", env)
-    alternative = choose(
-        "alternative", str(alternative).replace("_", "."), ("greater", "two.sided", "less")
-    )
+    alternative = str(alternative).replace("_", ".")
+    alternative = choose("alternative", alternative, ("greater", "two.sided", "less"))
     if solved.case_weights is not None and np.ptp(solved.case_weights):
         raise RpylmError("dwtest() doesn't apply to a weighted fit.")
     rows, df = solved.frame.size, solved.df_residual
@@ -207,32 +216,26 @@ def dwtest(
         )
     residuals = solved.residual_values("response")
     statistic = float((np.diff(residuals) ** 2).sum() / (residuals @ residuals))
-    basis = np.concatenate([block for _, block in solved.orthonormal_blocks()], axis=1)
     if exact is None:
         exact = rows < _EXACT_DURBIN_WATSON_BELOW
     if exact:
+        basis = np.concatenate([block for _, block in solved.orthonormal_blocks()], axis=1)
         steps = np.diff(np.eye(rows) - basis.T @ basis)
         below = _chance_negative(np.linalg.eigvalsh(steps @ steps.T)[-df:] - statistic)
         above = 1 - below
     else:
-        mean, spread = _durbin_watson_moments(basis, df)
+        mean, spread = _durbin_watson_moments(solved)
         below, above = (pnorm(statistic, mean, spread, lower_tail=tail) for tail in (True, False))
     p_value, words = {
         "greater": (below, "greater than"),
         "less": (above, "less than"),
         "two.sided": (2 * min(below, above), "not"),
     }[alternative]
-    return TestResult(
-        "Durbin-Watson test",
-        name,
-        {"DW": statistic},
-        p_value,
-        {},
-        f"true autocorrelation is {words} 0",
-    )
+    claim = f"true autocorrelation is {words} 0"
+    return TestResult("Durbin-Watson test", name, {"DW": statistic}, p_value, alternative=claim)
 
 
-def shapiro_test(x: Any) -> TestResult:
+def shapiro_test(x: ArrayLike) -> TestResult:
     """Shapiro and Wilk's test of normality, for 3 to 5,000 values.
 
     >>> round(shapiro_test(residuals(lm("dist ~ speed", data("cars")))).p_value, 4)
@@ -245,9 +248,5 @@ def shapiro_test(x: Any) -> TestResult:
             f"shapiro_test() needs 3 to 5,000 finite values that vary; got {len(values)}."
         )
     statistic, p_value = scipy.stats.shapiro(values)
-    return TestResult(
-        "Shapiro-Wilk normality test",
-        described(x, Caller()),
-        {"W": float(statistic)},
-        float(p_value),
-    )
+    name = described(x, Caller())
+    return TestResult("Shapiro-Wilk normality test", name, {"W": float(statistic)}, float(p_value))
