@@ -151,7 +151,9 @@ class Model(Result):
     def _options_for(self, frame: ModelFrame) -> Mapping[str, Any]:
         return self._options
 
-    def _points(self, newdata: Data | Columns | None, design: Design | None = None) -> Points:
+    def _points(
+        self, newdata: Data | Columns | np.ndarray | None, design: Design | None = None
+    ) -> Points:
         """The rows to predict: those of `newdata`, or else those fitted."""
         frame = self._frame
         if newdata is None:

@@ -136,7 +136,7 @@ def _same_column(now: Column | None, then: Column | None) -> bool:
     """A column that is no longer there contradicts nothing."""
     if now is None or then is None:
         return now is None
-    if isinstance(now, np.ndarray) and isinstance(then, np.ndarray) and now.dtype.kind == "f":
+    if isinstance(now, np.ndarray) and isinstance(then, np.ndarray) and now.dtype.kind in "fiu":
         return then.dtype.kind in "fiu" and np.array_equal(now, then, equal_nan=True)
     return pd.DataFrame(now).equals(pd.DataFrame(then))
 
@@ -230,15 +230,22 @@ class UserColumns(Columns):
         if not wanted:
             return then
         now = type(self)(self.source)
+        now.expect(wanted)
+        # Either the fit's columns or the wanted ones must be unedited. The fewer are tried first.
+        if len(self.taken) < len(wanted) and now.names() == self.names() and self._is_part_of(now):
+            return now
         if not (edited := sorted(n for n in wanted if not _same_column(now.get(n), then.get(n)))):
             return then
-        fitted_are_same = all(_same_column(now.get(n), old) for n, old in self.taken.items())
-        if not (fitted_are_same and now.index.equals(self.index)):
+        if not self._is_part_of(now):
             raise RpylmError(
                 f"The data has changed in other ways since the fit, so its {edited[0]!r} can't be "
                 "mixed with the fit's columns. Fit again, or use update(fit, ..., data=)."
             )
         return now
+
+    def _is_part_of(self, other: Columns) -> bool:
+        are_same = (_same_column(other.get(name), column) for name, column in self.taken.items())
+        return other.index.equals(self.index) and all(are_same)
 
 
 def read_columns(data: object, argument: str) -> Columns:

@@ -50,6 +50,10 @@ class Family(Result):
     def is_canonical(self) -> bool:
         return self.link.name == self.links[0]
 
+    @property
+    def is_least_squares(self) -> bool:
+        return self.name == "gaussian" and self.is_canonical
+
     def spelling(self) -> str:
         return self.name + self._spelt
 

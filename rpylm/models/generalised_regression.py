@@ -148,12 +148,8 @@ class GeneralisedRegression(Regression):
         residuals[weights == 0] = 0
         return residuals
 
-    @property
-    def _is_least_squares(self) -> bool:
-        return self.family.name == "gaussian" and self.family.is_canonical
-
     def refits(self, folds: Folds) -> Iterator[Refit]:
-        if self._is_least_squares:
+        if self.family.is_least_squares:
             yield from super().refits(folds)
             return
         rows, start = self.rows.held(), None if self.start is None else self.solution.slopes
@@ -164,4 +160,4 @@ class GeneralisedRegression(Regression):
             yield Refit.linear(rows, slopes, self.frame.offset, self.family.link.inverse)
 
     def left_out(self) -> LeftOut | None:
-        return super().left_out() if self._is_least_squares else None
+        return super().left_out() if self.family.is_least_squares else None

@@ -166,7 +166,8 @@ class Likelihood:
         converged = at_boundary = has_risen = False
         while not converged and len(deviances) < self.maxit:
             try:
-                solution, weights = self.step(rows, link_values, means)
+                if not (deviances and self.family.is_least_squares):  # whose first step is exact
+                    solution, weights = self.step(rows, link_values, means)
             except RpylmError:
                 if not deviances:
                     raise

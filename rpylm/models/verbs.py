@@ -67,7 +67,11 @@ def summary(fit: "Summarisable[P, R]", *arguments: P.args, **options: P.kwargs) 
     return offering(fit, "summary").summary(*arguments, **options)
 
 
-def coef(fit: "WithCoefficients[P, R]", *which: P.args, **options: P.kwargs) -> R:
+@overload
+def coef(fit: "WithCoefficients[P, R]", *which: P.args, **options: P.kwargs) -> R: ...
+@overload
+def coef(fit: Model, *which: object, **options: object) -> Any: ...
+def coef(fit: Any, *which: Any, **options: Any) -> object:
     """A model's coefficients, or a summary's table of them.
 
     Subset searches take a size, glmnet takes `s=`, and pcr and plsr take `ncomp=`.
@@ -119,6 +123,8 @@ def predict(  # type: ignore[overload-overlap]
 ) -> Prediction: ...
 @overload
 def predict(fit: LinearPredictor, *arguments: object, **options: object) -> pd.DataFrame: ...
+@overload
+def predict(fit: Model, *arguments: object, **options: object) -> Any: ...
 def predict(fit: Any, newdata: Any = None, *arguments: Any, **options: Any) -> object:
     """Predictions for `newdata`, or for the fitted rows. `help(fit.predict)` has the arguments.
 

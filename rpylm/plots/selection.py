@@ -171,7 +171,7 @@ def validationplot(
 
 def draw_components(fit: ComponentFit, ncomp: int | None, ax: Where) -> Axes:
     ncomp = fit.ncomp if ncomp is None else whole_number("ncomp", ncomp)
-    observed, predicted = fit._observed(), fit.predict(ncomp=ncomp)
+    observed, predicted = fit._observed(), np.asarray(fit.predict(ncomp=ncomp))
     (ax,) = panels(1, ax)
     points(ax, observed, predicted)
     ax.axline((observed.mean(), observed.mean()), slope=1, **DASHED)
