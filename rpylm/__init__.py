@@ -93,6 +93,10 @@ from rpylm.selection.penalised.cv_glmnet import cv_glmnet
 from rpylm.selection.penalised.glmnet import glmnet
 from rpylm.selection.stepwise import step, stepAIC
 from rpylm.selection.subsets.regsubsets import regsubsets
+from rpylm.smoothers.kernel import ksmooth
+from rpylm.smoothers.loess import loess
+from rpylm.smoothers.lowess import lowess
+from rpylm.smoothers.spline import smooth_spline
 
 __version__ = "0.2.0"
 
@@ -160,7 +164,11 @@ __all__ = [
     "influence_measures",
     "inverse_gaussian",
     "linearHypothesis",
+    "ksmooth",
     "lm",
+    "loess",
+    "lowess",
+    "smooth_spline",
     "loadings",
     "logLik",
     "model_matrix",

@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from rpylm.printing.numbers import format_numbers, nan_as_na
+
 WIDTH = 80
 _MAX_PRINT = 99_999  # cells
 _CODE_CUTOFF = 60
@@ -40,6 +42,19 @@ def vector_lines(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> li
     rows = padded[: len(names)], padded[len(names) :]
     starts = range(0, len(names), per_line)
     return ["".join(row[start : start + per_line]) for start in starts for row in rows]
+
+
+def plain_vector_lines(values: Iterable[float]) -> list[str]:
+    """Numbers without names. Each line starts with its first position, counted from 1."""
+    numbers = nan_as_na(values)
+    shown, cells = len(numbers[:_MAX_PRINT]), format_numbers(numbers[:_MAX_PRINT])
+    margin = len(f"[{shown}]")
+    per_line = max(1, (WIDTH - margin) // (len(cells[0]) + 1)) if cells else 1
+    lines = [
+        " ".join([f"[{start + 1}]".rjust(margin), *cells[start : start + per_line]])
+        for start in range(0, shown, per_line)
+    ]
+    return lines + [f" [ omitted {len(numbers) - shown} entries ]"] * (shown < len(numbers))
 
 
 def matrix_lines(

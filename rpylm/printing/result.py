@@ -34,3 +34,13 @@ class Result:
         def __getattr__(self, name: str) -> Any:
             hint = "" if name.startswith("_") else self._suggestion(name)
             raise AttributeError(f"{type(self).__name__} has no field {name!r}. {hint}")
+
+
+class Text(Result):
+    """A result that is only its printout."""
+
+    def __init__(self, *lines: str) -> None:
+        self._text = list(lines)
+
+    def _lines(self) -> list[str]:
+        return self._text

@@ -1,42 +1,94 @@
-"""Cleveland's (1979) robust locally weighted line, with R's default span."""
+"""`lowess`: Cleveland's (1979) robust locally weighted line.
+
+At each point a line is fitted to the nearest rows, which weigh less the further off they are. That
+is repeated with less weight, too, for rows that the last curve missed widely.
+"""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
-_MOST_POINTS = 5000  # an even sample of more looks the same
+from rpylm.arguments import whole_number
+from rpylm.errors import RpylmError
+from rpylm.smoothers.curve import Curve, in_order
 
-
-def _local_line(
-    x: np.ndarray, y: np.ndarray, at: float, neighbours: int, trust: np.ndarray
-) -> float:
-    offsets = x - at
-    reach = np.partition(abs(offsets), neighbours - 1)[neighbours - 1]
-    nearness = np.maximum(1 - (abs(offsets) / reach) ** 3, 0) if reach else offsets == 0
-    if not (total := (weights := nearness * nearness * nearness * trust).sum()):
-        return float(y[offsets == 0][0])
-    weights = weights / total
-    centre = weights @ offsets
-    spread = weights @ (offsets - centre) ** 2
-    if spread**0.5 > 0.001 * (x[-1] - x[0]):
-        weights = weights * (1 - centre * (offsets - centre) / spread)
-    return float(weights @ y)
+Window = tuple[slice, np.ndarray]  # some rows, and their weights
+_MOST_KEPT = 20_000_000  # weights held from one pass to the next
 
 
-def lowess(x: np.ndarray, y: np.ndarray, iterations: int = 3) -> tuple[np.ndarray, np.ndarray]:
-    """The curve, computed at points about a hundredth of the range apart."""
-    order = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
-    order = order[np.argsort(x[order], kind="stable")][:: max(1, len(order) // _MOST_POINTS)]
-    x, y = x[order], y[order]
-    if len(x) < 3:
-        return x, y
-    anchors = [x[0]]
-    while anchors[-1] < x[-1]:
-        furthest = np.searchsorted(x, anchors[-1] + (x[-1] - x[0]) / 100, "right") - 1
-        anchors.append(x[max(furthest, np.searchsorted(x, anchors[-1], "right"))])
-    trust, neighbours = np.ones(len(x)), max(2, 2 * len(x) // 3)
-    for _ in range(iterations + 1):
-        curve = np.array([_local_line(x, y, at, neighbours, trust) for at in anchors])
-        misses = abs(y - np.interp(x, anchors, curve))
-        if (limit := 6 * np.median(misses)) <= 1e-7 * misses.mean():
+def taper(distances: np.ndarray, power: int) -> np.ndarray:
+    """The bisquare or tricube of distances from 0 to 1, made flat at either end."""
+    rest = 1 - (distances * distances if power == 2 else distances * distances * distances)
+    weights = rest * rest if power == 2 else rest * rest * rest
+    weights[distances <= 0.001] = 1
+    weights[distances > 0.999] = 0
+    return weights
+
+
+def _anchors(x: np.ndarray, delta: float) -> np.ndarray:
+    """The rows at which to fit: each is the furthest within `delta` of the last, or the next x."""
+    rows = [0]
+    while (at := x[rows[-1]]) < x[-1]:
+        following, too_far = x.searchsorted([at, at + delta], "right")
+        rows.append(max(following, too_far - 1))
+    return np.array(rows)
+
+
+def _windows(x: np.ndarray, points: np.ndarray, neighbours: int) -> Iterator[Window]:
+    # A window slides right until the next row to enter is no nearer than the one that would leave.
+    starts = np.searchsorted(x[:-neighbours] + x[neighbours:], 2 * points)
+    radii = np.maximum(points - x[starts], x[starts + neighbours - 1] - points)
+    stops = np.maximum(starts + neighbours, x.searchsorted(points, "right"))
+    for at, radius, start, stop in zip(points, radii, starts, stops):
+        yield slice(start, stop), taper(abs(x[start:stop] - at) / (radius or 1), 3)
+
+
+def _local_lines(
+    x: np.ndarray, y: np.ndarray, trust: np.ndarray, anchors: np.ndarray, windows: Iterable[Window]
+) -> np.ndarray:
+    """Each line's height at its anchor, from five weighted sums. `x` has a range of 1."""
+    products = np.array([trust, trust * x, trust * x * x, trust * y, trust * x * y])
+    total, *sums = np.array([products[:, rows] @ weights for rows, weights in windows]).T
+    mean_x, mean_xx, mean_y, mean_xy = np.array(sums) / np.where(total > 0, total, 1)
+    spread = mean_xx - mean_x**2
+    slopes = (mean_xy - mean_x * mean_y) / np.where(spread > 0.001**2, spread, np.inf)
+    return np.where(total > 0, mean_y + slopes * (x[anchors] - mean_x), y[anchors])
+
+
+def lowess(
+    x: ArrayLike | pd.DataFrame,
+    y: ArrayLike | None = None,
+    f: float = 2 / 3,
+    iter: int = 3,
+    delta: float | None = None,
+) -> Curve:
+    """Smooth a scatter plot. The result has the sorted `x`, and the curve's `y` at each.
+
+    `f` is the share of the rows in each local fit, and `iter` the number of passes that resist
+    outliers. Points within `delta` of a fitted one (1% of the range of x) are interpolated.
+
+    >>> lowess(data("cars")["speed"], data("cars")["dist"]).y[:3].round(2).tolist()
+    [4.97, 4.97, 13.12]
+    """
+    points, passes = in_order(x, y), whole_number("iter", iter, least=0) + 1
+    x, y, size = points.x, points.y, len(points.x)
+    if not (f > 0 and (delta is None or delta >= 0)):
+        raise RpylmError(f"f must be positive and delta not negative; got {f} and {delta}.")
+    if size == 1:
+        return points
+    anchors = _anchors(x, 0.01 * (x[-1] - x[0]) if delta is None else delta)
+    neighbours = max(2, int(min(size, f * size + 1e-7)))
+    is_small = len(anchors) * neighbours <= _MOST_KEPT
+    kept = list(_windows(x, x[anchors], neighbours)) if is_small else None
+    scaled, trust = (x - x[size // 2]) / (x[-1] - x[0] or 1), np.ones(size)
+    for _ in range(passes):
+        windows = kept or _windows(x, x[anchors], neighbours)
+        curve = np.interp(x, x[anchors], _local_lines(scaled, y, trust, anchors, windows))
+        misses = abs(y - curve)
+        limit = 6 * np.median(misses)
+        if limit <= 1e-7 * misses.mean():
             break
-        trust = np.maximum(1 - (misses / limit) ** 2, 0) ** 2
-    return np.array(anchors), curve
+        trust = taper(misses / limit, 2)
+    return Curve(x, curve)
