@@ -66,9 +66,10 @@ from rpylm.models.verbs import (
     vcov,
 )
 from rpylm.plots.diagnostics import qqline, qqnorm
-from rpylm.plots.fits import avPlots, plot_fit, termplot
+from rpylm.plots.fits import avPlots, plot_fit
 from rpylm.plots.scatter import abline, plot
 from rpylm.plots.selection import validationplot
+from rpylm.plots.terms import termplot
 from rpylm.probability.distributions import (
     dchisq,
     df,  # noqa: F401 (left out of __all__, where it would replace the user's df)
@@ -93,6 +94,8 @@ from rpylm.selection.penalised.cv_glmnet import cv_glmnet
 from rpylm.selection.penalised.glmnet import glmnet
 from rpylm.selection.stepwise import step, stepAIC
 from rpylm.selection.subsets.regsubsets import regsubsets
+from rpylm.smoothers.additive.gam import gam
+from rpylm.smoothers.bases import bs, ns, poly
 from rpylm.smoothers.kernel import ksmooth
 from rpylm.smoothers.loess import loess
 from rpylm.smoothers.lowess import lowess
@@ -125,6 +128,7 @@ __all__ = [
     "boot_ci",
     "boxcox",
     "bptest",
+    "bs",
     "coef",
     "coefficients",
     "coeftest",
@@ -156,6 +160,7 @@ __all__ = [
     "fitted",
     "fitted_values",
     "formula",
+    "gam",
     "gaussian",
     "glance",
     "glm",
@@ -163,17 +168,17 @@ __all__ = [
     "hatvalues",
     "influence_measures",
     "inverse_gaussian",
-    "linearHypothesis",
     "ksmooth",
+    "linearHypothesis",
     "lm",
-    "loess",
-    "lowess",
-    "smooth_spline",
     "loadings",
+    "loess",
     "logLik",
+    "lowess",
     "model_matrix",
     "model_table",
     "nobs",
+    "ns",
     "outlierTest",
     "pchisq",
     "pcr",
@@ -183,6 +188,7 @@ __all__ = [
     "plsr",
     "pnorm",
     "poisson",
+    "poly",
     "predict",
     "press",
     "psi_bisquare",
@@ -214,6 +220,7 @@ __all__ = [
     "set_seed",
     "shapiro_test",
     "sigma",
+    "smooth_spline",
     "step",
     "stepAIC",
     "summary",

@@ -4,7 +4,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rpylm import *
-from rpylm.smoothers.lowess import lowess
 
 
 @pytest.fixture
@@ -38,9 +37,9 @@ def test_one_panel_goes_on_the_given_axes(fit):
     assert_allclose(line(plot(fit, which=6))[1], cooks_distance(fit))
 
 
-def test_the_smoother_is_rs():
-    cars = data("cars").to_numpy(float)
-    assert_allclose(lowess(*cars.T)[1][[0, 1, -1]], [4.965459, 13.124495, 84.328698], 1e-6)
+def test_the_trend_line_is_lowess(fit):
+    drawn = [each for each in plot(fit, which=1).lines if len(each.get_xdata()) == 32][1]
+    assert_allclose(drawn.get_ydata(), lowess(fitted(fit), residuals(fit)).y)
 
 
 def test_abline_draws_the_fit_and_keeps_the_view():

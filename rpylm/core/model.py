@@ -57,6 +57,7 @@ class Model(Result):
     _fit: Callable[..., None]  # takes the options; after a `*`, whatever is already known
     predict: Callable[..., Any]
     _kind: ClassVar[str | None]
+    _takes_smooths = False
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         cls._kind = kind
@@ -67,6 +68,8 @@ class Model(Result):
         self, frame: ModelFrame, call: Call, options: Mapping[str, Any], **known: object
     ) -> None:
         """`known` is anything already worked out, such as what `_known` gave to be stored."""
+        if not self._takes_smooths:
+            frame.spec.refuse_smooths()
         self.call, self._frame = call, frame
         self._options = {name: value for name, value in options.items() if value is not None}
         self._fit(**self._options, **known)

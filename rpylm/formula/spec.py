@@ -36,7 +36,10 @@ class Points:
     padding: np.ndarray | None = None  # which entries of `index` these rows are, if not all
 
     def linear_predictor(self, slopes: np.ndarray) -> np.ndarray:
-        values = self.rows.times(slopes)
+        return self.completed(self.rows.times(slopes))
+
+    def completed(self, values: np.ndarray) -> np.ndarray:
+        """Add the offset to values of the linear predictor, and blank out incomplete rows."""
         values += self.offset
         if self.missing is not None:
             values[..., self.missing] = np.nan
@@ -64,6 +67,22 @@ class ModelSpec:
     @cached_property
     def factors(self) -> frozenset[str]:
         return frozenset(k for k in self.formula.predictors if isinstance(self.shapes[k], Factor))
+
+    @cached_property
+    def smooths(self) -> dict[str, dict[str, Any]]:
+        """The settings of each `s` and `lo` in the model."""
+        learnt, labels = self.training.memory.items(), self.formula.simplified.variables
+        return {
+            text: settings
+            for text, settings in learnt
+            if "smoother" in settings and any(text in label for label in labels)
+        }
+
+    def refuse_smooths(self) -> None:
+        if self.training.memory and self.smooths:
+            raise RpylmError(
+                f"{next(iter(self.smooths))} is a term for gam(). Use that, or ns(x, df) here."
+            )
 
     def _part(self, label: str) -> Part:
         shape = self.shapes[label]

@@ -3,19 +3,22 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rpylm.arguments import choose, one_of
+from rpylm.core.model import Model
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.design import INTERCEPT
 from rpylm.formula.transforms.contrasts import default_contrast
 from rpylm.formula.values import Factor, Matrix, Variable
 from rpylm.inference.submodels import LinearSubmodels, Submodels, submodels
-from rpylm.models.fit import RegressionFit, regression_of, with_residuals
+from rpylm.models.fit import RegressionFit, with_residuals
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import LinearRegression, Regression
+from rpylm.models.verbs import offering
 from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import pchisq, pf
 
@@ -52,7 +55,7 @@ def _changes(
     if largest.family.fixed_dispersion:
         warn(f"An F test doesn't suit the {largest.family.name} family. Use test='Chisq'.")
     else:
-        p_values = pf(statistics, abs(df), largest.df_residual, lower_tail=False)
+        p_values = pf(statistics, abs(df), largest.comparison_df, lower_tail=False)
     return df, fall, {"F": statistics, "Pr(>F)": p_values}
 
 
@@ -183,12 +186,13 @@ class ComparisonTable(Table):
 def _compare(fits: Sequence[Regression], test: Test, scale: float) -> Table:
     for number, pair in enumerate(itertools.pairwise(fits), 1):
         _check_comparable(*pair)
-        if not _is_nested(*sorted(pair, key=lambda fit: fit.rank)):
+        can_tell = all(fit.has_fixed_columns for fit in pair)
+        if can_tell and not _is_nested(*sorted(pair, key=lambda fit: fit.rank)):
             warn(
                 f"Models {number} and {number + 1} are not nested, "
                 "so the test between them is invalid. Compare their AICs."
             )
-    residual_df, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
+    residual_df, deviances = np.array([(fit.comparison_df, fit.deviance) for fit in fits]).T
     df, fall, tests = _changes(fits[residual_df.argmin()], residual_df, deviances, test, scale)
     width = len(str(len(fits)))
     models = [f"Model {i:>{width}}: {fit.frame.formula!r}" for i, fit in enumerate(fits, 1)]
@@ -201,8 +205,8 @@ def _compare(fits: Sequence[Regression], test: Test, scale: float) -> Table:
 
 
 def anova(
-    fit: RegressionFit,
-    *others: RegressionFit,
+    fit: Model,
+    *others: Model,
     test: Test = None,
     scale: float = 0,
     dispersion: float = 0,
@@ -216,11 +220,19 @@ def anova(
     >>> anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 847.7, 'hp': 83.3, 'Residuals': 195.0}
     """
-    fits = [regression_of(each, "anova") for each in (fit, *others)]
+    options = {"test": test, "scale": scale or None, "dispersion": dispersion or None}
+    method = offering(fit, "anova").anova  # type: ignore[attr-defined]
+    return method(*others, **{name: value for name, value in options.items() if value is not None})
+
+
+def anova_table(
+    models: Sequence[Any], test: Test = None, scale: float = 0, dispersion: float = 0
+) -> Table:
+    fits = [offering(model, "_compared", "anova")._compared() for model in models]
     scale = one_of(scale=scale or None, dispersion=dispersion or None) or 0
     if isinstance(scale, str) or not scale >= 0 or (scale and test is False):
         raise RpylmError("scale or dispersion must be positive, and needs a test to use it.")
-    if others:
+    if len(fits) > 1:
         return _compare(fits, test, scale)
     return _SEQUENTIAL[fits[0].analysis](fits[0], test, scale)
 

@@ -60,6 +60,7 @@ def widened(fit: Solved, upper: Formula, caller: Caller) -> tuple[Solved, ModelF
     terms = [*own.terms, *absent_from(upper.terms, own.terms)]
     both = own.with_terms(terms, upper.variables).knowing(upper.known)
     frame = revised(fit.frame, both, caller, usable=fit.frame.usable())
+    frame.spec.refuse_smooths()
     if frame.size == fit.frame.size:
         return fit, frame
     warn(

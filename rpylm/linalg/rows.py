@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rpylm.linalg.factor import row_blocks, weighted_factor
+from rpylm.linalg.least_squares import LeastSquares
 from rpylm.linalg.triangle import Triangle
 
 Chosen = slice | np.ndarray  # some rows, by position
@@ -68,6 +69,9 @@ class Rows:
             weights = weights[only]
         factor = weighted_factor(fill, size, self.width + 1, self.intercept, weights)
         return Triangle(factor, size, self.intercept, self.noise)
+
+    def solve(self, target: np.ndarray, weights: np.ndarray | None, tol: float) -> LeastSquares:
+        return self.triangle(target, weights).solve(tol)
 
 
 class MatrixRows(Rows):

@@ -61,16 +61,20 @@ class RegressionFit(LinearPredictor):
         return StepPath(range(len(self._moves["Step"])), self._moves) if self._moves else None
 
     def anova(
-        self, *others: Self, test: str | bool | None = None, scale: float = 0, dispersion: float = 0
+        self,
+        *others: LinearPredictor,
+        test: str | bool | None = None,
+        scale: float = 0,
+        dispersion: float = 0,
     ) -> Table:
         """Test the terms in order, or each of several nested fits in turn. See `anova`.
 
         >>> lm("mpg ~ wt + hp", data("mtcars")).anova()["Df"].tolist()
         [1.0, 1.0, 29.0]
         """
-        from rpylm.inference.anova import anova
+        from rpylm.inference.anova import anova_table
 
-        return anova(self, *others, test=test, scale=scale, dispersion=dispersion)
+        return anova_table([self, *others], test, scale, dispersion)
 
     def drop1(
         self, scope: Terms | None = None, scale: float = 0, test: str | None = None, k: float = 2
@@ -160,13 +164,16 @@ class RegressionFit(LinearPredictor):
     def _link_values(self) -> np.ndarray:
         return self._regression.link_values
 
+    def _compared(self) -> Regression:
+        return self._regression
+
     def _residual_values(self, kind: str) -> np.ndarray:
         return self._regression.residual_values(kind)
 
     def _sigma(self) -> float:
         return math.sqrt(self._regression.dispersion)
 
-    def _likelihood(self) -> tuple[float, int]:
+    def _likelihood(self) -> tuple[float, float]:
         return self._regression.log_likelihood(), self._regression.parameters
 
     def _observed(self) -> np.ndarray:

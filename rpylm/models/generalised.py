@@ -118,14 +118,18 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         ]
 
 
-def _by_position(unnamed: tuple[object, ...], named: dict[str, object]) -> dict[str, object]:
+def by_position(
+    function: str, unnamed: tuple[object, ...], named: dict[str, object]
+) -> dict[str, object]:
     """As in R, unnamed arguments fill the places that named ones leave. The data may come first."""
     free = [name for name, value in named.items() if value is None]
     if len(unnamed) > len(free):
-        raise RpylmError(f"glm() takes only {', '.join(named)} by position. Name the others.")
+        raise RpylmError(
+            f"{function}() takes only {', '.join(named)} by position. Name the others."
+        )
     if unnamed and is_table(unnamed[0]):
         if "data" not in free:
-            raise RpylmError("glm() was given two data sets. Give one, and name other arguments.")
+            raise RpylmError(f"{function}() was given two data sets. Give one, and name the rest.")
         free.remove("data")
         free.insert(0, "data")
     return named | dict(zip(free, unnamed))
@@ -170,7 +174,7 @@ def glm(
     [-10.6513, 0.0055]
     """
     named = {"family": family, "data": data, "weights": weights, "subset": subset}
-    arguments = _by_position(unnamed, named | {"na_action": na_action, "start": start})
+    arguments = by_position("glm", unnamed, named | {"na_action": na_action, "start": start})
     arguments |= {"offset": offset, "contrasts": contrasts}
     arguments |= _with_control({} if control is None else control, epsilon=epsilon, maxit=maxit)
     trace = arguments.pop("trace", False)

@@ -15,7 +15,7 @@ from rpylm.formula.frame import ModelFrame
 from rpylm.linalg.rows import MatrixRows
 from rpylm.models.families import Family
 from rpylm.models.regression import Regression
-from rpylm.models.reweighting import Iterated, Likelihood
+from rpylm.models.reweighting import Iterated, Likelihood, Predictor
 from rpylm.printing.numbers import EPSILON
 
 Start = ArrayLike | Mapping[str, float]
@@ -56,18 +56,22 @@ class GeneralisedRegression(Regression):
         offset = 0.0 if frame.offset is None else frame.offset
         self.likelihood = Likelihood(family, response, offset, **control)  # type: ignore[arg-type]
         self.start = None if start is None else _starting_values(start, self.design.names)
-        rows = self.rows.held()
-        result = self.iterated = self.likelihood.maximise(rows, self.start)
         self.observed, self.case_weights = response.values, response.weights
+        result, predictor = self._maximise(self.rows.held())
+        self.iterated = result
         self.solution, self.solver_weights = result.solution, result.weights
         self.link_values, self.means = result.link_values, result.means
         self.deviance = result.deviance
-        self._warn_if_unreliable(result, rows)
+        self._warn_if_unreliable(result, predictor)
+
+    def _maximise(self, rows: MatrixRows) -> tuple[Iterated, Predictor]:
+        """The fit, and what was fitted on the rows that have weight."""
+        return self.likelihood.maximise(rows, self.start), rows.on_rows(self.likelihood.used)
 
     def on(self, frame: ModelFrame) -> Self:
         return type(self)(frame, self.family, self.start, **self._control)
 
-    def _warn_if_unreliable(self, result: Iterated, rows: MatrixRows) -> None:
+    def _warn_if_unreliable(self, result: Iterated, rows: Predictor) -> None:
         if not result.converged:
             warn(
                 f"The fit did not converge in {result.iterations} iterations, so its estimates "

@@ -16,8 +16,9 @@ from rpylm.formula.data import Columns, Data, PerRow
 from rpylm.formula.interchange import DesignInfo, design_info
 from rpylm.formula.spec import Points
 from rpylm.formula.values import Factor
+from rpylm.linalg.rows import Rows
 from rpylm.models.links import LINKS, Link
-from rpylm.models.prediction import Prediction, predictions, term_effects
+from rpylm.models.prediction import Effects, Prediction, linear_effects, predictions
 from rpylm.printing.layout import vector_lines
 from rpylm.printing.numbers import format_numbers, nan_as_na
 from rpylm.printing.table import TIDY_NAMES
@@ -44,7 +45,7 @@ class LinearPredictor(Model):
         """The spread of the errors."""
         raise NotImplementedError
 
-    def _likelihood(self) -> tuple[float, int]:
+    def _likelihood(self) -> tuple[float, float]:
         """The maximised log-likelihood, and the number of parameters in it."""
         raise NotImplementedError
 
@@ -55,7 +56,7 @@ class LinearPredictor(Model):
 
     @cached_property
     def _link_values(self) -> np.ndarray:
-        return self._frame.points().linear_predictor(self.estimates().slopes)
+        return self._link_values_at(self._frame.points())
 
     def _residual_values(self, kind: str) -> np.ndarray:
         residuals = self._observed() - self._link_values
@@ -155,6 +156,12 @@ class LinearPredictor(Model):
             se_fit, type = type, None
         return predictions(self, newdata, type, se_fit or se, interval, level, terms, weights)
 
+    def _link_values_at(self, points: Points) -> np.ndarray:
+        return points.linear_predictor(self.estimates().slopes)
+
+    def _term_effects(self, rows: Rows) -> Effects:
+        return linear_effects(self.estimates(), self.spec.design.spans, self._frame.rows(), rows)
+
     def _variances_of(self, block: np.ndarray) -> np.ndarray:
         """Of the linear predictor, at each row (column) of a block of the design."""
         return self.estimates().variances_of(block)
@@ -164,7 +171,7 @@ class LinearPredictor(Model):
 
     def _expected(self, newdata: Columns | None, candidates: Sequence[Any]) -> np.ndarray:
         points = self.spec.points(newdata) if newdata else self._frame.points()
-        return self._link.inverse(points.linear_predictor(self.estimates().slopes))[None]
+        return self._link.inverse(self._link_values_at(points))[None]
 
     def confint(self, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
         """Confidence intervals for all the coefficients, or those in `parm`.
@@ -191,7 +198,7 @@ class LinearPredictor(Model):
         kind = choose("type", type or self._default_residuals, kinds)
         if kind != "partial":
             return self._frame.by_row(self._residual_values(kind))
-        effects, _, _ = term_effects(self, self._frame.rows())
+        effects = self._term_effects(self._frame.rows()).values
         partial = effects + self._residual_values("working")[:, None]
         return self._frame.by_row(partial, self.spec.formula.term_labels)
 

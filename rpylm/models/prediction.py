@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rpylm.arguments import check_level, choose, choose_several, refuse_unused, switch
+from rpylm.core.estimates import Estimates
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.columns import from_python, in_order_of, row_numbers
@@ -42,33 +43,44 @@ class Prediction(Result):
         return [f"${name.replace('_', '.')}\n{value}\n" for name, value in vars(self).items()]
 
 
-def term_effects(fit: "LinearPredictor", rows: Rows) -> tuple[np.ndarray, np.ndarray, float]:
-    """Each term's centred contribution, its standard error, and the constant left over."""
-    design, estimates, fitted = fit.spec.design, fit.estimates(), fit._frame.rows()
-    centre = np.zeros(design.width)
-    if design.intercept:
+class Effects(NamedTuple):
+    """Each term's centred contribution on each row (a column for each term), and what is left."""
+
+    values: np.ndarray
+    variances: np.ndarray
+    constant: float
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.sqrt(np.maximum(self.variances, 0))
+
+
+def linear_effects(
+    estimates: Estimates, spans: Sequence[slice], fitted: Rows, rows: Rows
+) -> Effects:
+    """On `rows`, centred on the `fitted` ones if there is an intercept."""
+    centre = np.zeros(rows.width)
+    if rows.intercept:
         for _, block in fitted.blocks():
             centre += block.sum(axis=1) / fitted.size
     covariance = np.nan_to_num(estimates.covariance)
-    effects, variances = np.empty((2, len(design.terms), rows.size))
+    effects, variances = np.empty((2, len(spans), rows.size))
     for chosen, block in rows.blocks():
         block -= centre[:, None]
-        for term, span in enumerate(design.spans):
+        for term, span in enumerate(spans):
             own = block[span]
             effects[term, chosen] = np.dot(estimates.slopes[span], own)
-            variances[term, chosen] = np.einsum(
-                "ij,ij->j", np.dot(covariance[span, span], own), own
-            )
-    return effects.T, np.sqrt(np.maximum(variances, 0)).T, float(centre @ estimates.slopes)
+            spread = np.dot(covariance[span, span], own)
+            variances[term, chosen] = np.einsum("ij,ij->j", spread, own)
+    return Effects(effects.T, variances.T, float(centre @ estimates.slopes))
 
 
 def _by_term(fit: "LinearPredictor", points: Points, terms: Any) -> tuple[Any, Any]:
-    effects, errors, constant = term_effects(fit, points.rows)
-    labels = fit.spec.formula.term_labels
+    effects, labels = fit._term_effects(points.rows), fit.spec.formula.term_labels
     chosen = labels if terms is None else choose_several("terms", terms, labels)
-    result = points.label(effects, labels)[chosen]
-    result.attrs["constant"] = constant
-    return result, points.label(errors, labels)[chosen]
+    result = points.label(effects.values, labels)[chosen]
+    result.attrs["constant"] = effects.constant
+    return result, points.label(effects.errors, labels)[chosen]
 
 
 def _means_at(link: Link, centres: np.ndarray, link_values: np.ndarray) -> np.ndarray:
@@ -128,9 +140,7 @@ def predictions(
         result, errors = _by_term(fit, points, terms)
         return Prediction(result, errors, fit.df_residual, fit._sigma()) if wants_errors else result
 
-    values = (
-        fit._link_values.copy() if newdata is None else points.linear_predictor(estimates.slopes)
-    )
+    values = fit._link_values.copy() if newdata is None else fit._link_values_at(points)
     to_scale: Any = partial(_means_at, link, values) if kind == "response" else np.asarray
     result = points.label(to_scale(values))
     if interval == "none" and not wants_errors:

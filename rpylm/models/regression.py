@@ -40,6 +40,7 @@ class Regression:
     solver_weights: np.ndarray | None  # those of the last least-squares step
     deviance: float
     tol = TOLERANCE
+    has_fixed_columns = True  # which an additive model's smooth terms are not
     is_exact: bool  # whether its t and F tests are, and not only for large samples
     analysis: str  # of "Variance" or of "Deviance": whose conventions its tables and plots follow
     partial_tests: tuple[str, ...]  # those that `Anova` offers, the default first
@@ -93,7 +94,12 @@ class Regression:
         return self.deviance / self.df_residual if self.df_residual else math.nan
 
     @property
-    def parameters(self) -> int:
+    def comparison_df(self) -> float:
+        """The residual degrees of freedom for a test against another model."""
+        return self.df_residual
+
+    @property
+    def parameters(self) -> float:
         return self.rank + self.family.counts_dispersion
 
     @property

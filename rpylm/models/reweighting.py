@@ -6,9 +6,10 @@ step until the deviance falls (Marschner, 2011).
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,6 +20,14 @@ from rpylm.models.families import Family, Response
 
 _MOST_HALVINGS = 60
 _DRIFT = 0.01  # in the linear predictor; a fit that has converged moves far less in a step
+
+
+class Predictor(Protocol):
+    """What is fitted at each step: the rows of a design, or an additive model."""
+
+    def times(self, slopes: np.ndarray) -> np.ndarray: ...
+
+    def solve(self, target: np.ndarray, weights: np.ndarray, tol: float) -> LeastSquares: ...
 
 
 class Iterated(NamedTuple):
@@ -80,7 +89,7 @@ class Likelihood:
             deviance = math.inf
         return means, deviance
 
-    def dispersion(self, result: Iterated, df: int) -> float:
+    def dispersion(self, result: Iterated, df: float) -> float:
         """Pearson's estimate, with the last iteration's weights, unless the family fixes it."""
         if self.family.fixed_dispersion:
             return 1.0
@@ -93,8 +102,26 @@ class Likelihood:
         response = self.weighted.response
         return self.family.log_likelihood(response, result.means[self.used], result.deviance)
 
+    def starting_weights(self) -> np.ndarray:
+        link, means = self.family.link, self.family.start(self.response)
+        with np.errstate(all="ignore"):
+            slopes = link.slope(link.apply(means), means)
+        return self.response.weights * slopes**2 / self.family.variance(means)
+
+    def observed_weights(self, link_values: np.ndarray) -> np.ndarray:
+        """The curvature of each row's log-likelihood, where `step` uses its expected value."""
+
+        def gradient(at: np.ndarray) -> np.ndarray:
+            means = self.family.link.inverse(at)
+            slopes = self.family.link.slope(at, means)
+            return (self.response.values - means) * slopes / self.family.variance(means)
+
+        probe = 1e-4 * abs(link_values).mean()
+        change = gradient(link_values - probe) - gradient(link_values + probe)
+        return self.response.weights * change / (2 * probe)
+
     def step(
-        self, rows: MatrixRows, link_values: np.ndarray, means: np.ndarray
+        self, rows: Predictor, link_values: np.ndarray, means: np.ndarray
     ) -> tuple[LeastSquares, np.ndarray]:
         slope = self.family.link.slope(link_values, means)
         weights = self.response.weights * slope
@@ -102,7 +129,7 @@ class Likelihood:
         if not (self.family.is_canonical and self.family.link.name in ("logit", "log")):
             weights *= slope / self.family.variance(means)
         target = (self.response.values - means) / slope + link_values - self.offset
-        return rows.triangle(target, weights).solve(min(1e-7, self.epsilon / 1000)), weights
+        return rows.solve(target, weights, min(1e-7, self.epsilon / 1000)), weights
 
     def maximise(
         self,
@@ -111,24 +138,29 @@ class Likelihood:
         near: np.ndarray | None = None,
     ) -> Iterated:
         """Fit the columns, from the coefficients `start`, the link values `near`, or the data."""
+        near = None if near is None else near[self.used]
+        result = self.weighted._maximise(rows.on_rows(self.used), start, near)
+        return self.on_all_rows(result, lambda: rows.times(result.solution.slopes))
+
+    def on_all_rows(self, result: Iterated, predict: Callable[[], np.ndarray]) -> Iterated:
+        """Extend a fit to the rows without weight. `predict` gives them all, less the offset."""
+        if isinstance(self.used, slice):
+            return result
         with np.errstate(all="ignore"):
-            if isinstance(self.used, slice):
-                return self._maximise(rows, start, near)
-            near = None if near is None else near[self.used]
-            result = self.weighted._maximise(rows.on_rows(self.used), start, near)
-            link_values = rows.times(result.solution.slopes) + self.offset
+            link_values = predict() + self.offset
             means = self.family.link.inverse(link_values)
         weights = np.zeros(len(means))
         weights[self.used] = result.weights
         return result._replace(link_values=link_values, means=means, weights=weights)
 
+    @np.errstate(all="ignore")
     def _maximise(
         self,
         rows: MatrixRows,
         start: np.ndarray | None,
         near: np.ndarray | None,
     ) -> Iterated:
-        result = self._iterate(rows, start, near, downhill=False)
+        result = self.iterate(rows, start, near, downhill=False)
         if not result.went_astray and result.last_move < 0.5:
             return result
         level = np.zeros(rows.width)
@@ -140,20 +172,25 @@ class Likelihood:
             return result  # still moving, but not lost: it does better than a constant mean
         if math.isfinite(level_deviance):
             start = level  # a constant mean is never far out, as the first start may have been
-        again = self._iterate(rows, start, near, downhill=True)
+        again = self.iterate(rows, start, near, downhill=True)
         return result if self._exceeds(again.deviance, result.deviance) else again
 
     def _exceeds(self, deviance: float, other: float) -> bool:
         return deviance - other >= self.epsilon * (abs(deviance) + 0.1)
 
-    def _iterate(
+    @np.errstate(all="ignore")
+    def iterate(
         self,
-        rows: MatrixRows,
-        slopes: np.ndarray | None,
-        link_values: np.ndarray | None,
-        downhill: bool,
+        rows: Predictor,
+        slopes: np.ndarray | None = None,
+        link_values: np.ndarray | None = None,
+        downhill: bool = False,
+        penalty: Callable[[np.ndarray], float] = lambda slopes: 0,
     ) -> Iterated:
-        """Steps are halved until the means are possible and, if `downhill`, the deviance falls."""
+        """Steps are halved until the means are possible and, if `downhill`, the deviance falls.
+
+        Any `penalty` on the slopes counts as part of the deviance.
+        """
         if slopes is not None:
             link_values = rows.times(slopes) + self.offset
         elif link_values is None:
@@ -161,7 +198,9 @@ class Likelihood:
         means, deviance = self.evaluate(link_values)
         if not (math.isfinite(deviance) and np.isfinite(link_values).all()):
             raise _no_start(self.family)
-        lowest = math.inf if slopes is None else deviance  # that any coefficients have reached
+        lowest = math.inf  # that any coefficients have reached
+        if slopes is not None:
+            lowest = deviance = deviance + penalty(slopes)
         deviances: list[float] = []
         converged = at_boundary = has_risen = False
         while not converged and len(deviances) < self.maxit:
@@ -177,6 +216,7 @@ class Likelihood:
             for _ in range(_MOST_HALVINGS):
                 link_values = rows.times(solution.slopes) + self.offset
                 means, deviance = self.evaluate(link_values)
+                deviance += penalty(solution.slopes)
                 is_possible = math.isfinite(deviance)
                 if slopes is None or (is_possible and not (downhill and deviance > previous)):
                     break
@@ -206,15 +246,15 @@ class Likelihood:
             math.sqrt(squares.max()),
         )
 
-    def is_separated(self, rows: MatrixRows, result: Iterated) -> bool:
+    def is_separated(self, rows: Predictor, result: Iterated) -> bool:
         """Whether the likelihood rises without end in some direction (Albert and Anderson, 1984).
 
         Along it, rows whose response is at an edge move towards that edge, and no others move.
-        The deviance soon settles, but further steps keep going that way.
+        The deviance soon settles, but further steps keep going that way. `rows` are the used ones.
         """
         if result.last_move < _DRIFT or self.family.link.name in ("identity", "sqrt"):
             return False  # those links reach the edge with finite coefficients
-        own, rows = self.weighted, rows.on_rows(self.used)
+        own = self.weighted
         link_values, (low, high) = result.link_values[self.used], self.family.bounds
         at_low, at_high = own.response.values == low, own.response.values == high
         for _ in range(5):  # the other coefficients may need a few steps to settle

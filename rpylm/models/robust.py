@@ -114,7 +114,7 @@ class RobustFit(LinearPredictor, kind="rlm"):
     def _variances_of(self, block: np.ndarray) -> np.ndarray:
         return self.s**2 * self._unscaled.variances_of(block)  # as R predicts
 
-    def _likelihood(self) -> tuple[float, int]:
+    def _likelihood(self) -> tuple[float, float]:
         return normal_log_likelihood(
             self.deviance, self._frame.weights, self._nobs()
         ), self.rank + 1

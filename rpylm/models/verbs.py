@@ -219,11 +219,11 @@ def sigma(fit: LinearPredictor) -> float:
 class LogLikelihood(float):
     """A number that also knows its degrees of freedom, `df`."""
 
-    df: int
+    df: float
 
     def __repr__(self) -> str:
         value = format_number(None if math.isnan(self) else float(self))
-        return f"'log Lik.' {value} (df={self.df})"
+        return f"'log Lik.' {value} (df={format_number(self.df)})"
 
 
 def logLik(fit: LinearPredictor) -> LogLikelihood:

@@ -79,8 +79,12 @@ class _Diagnostics:
 
     def trend(self, ax: Axes, x: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> None:
         self.scatter(ax, x, y, sizes)
-        if self.smooth:
-            ax.plot(*lowess(x, y, self.robust_passes), color=RED, linewidth=1.6)
+        shown = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+        if self.smooth and len(shown):
+            # An even sample of many rows gives a curve that looks the same.
+            shown = shown[np.argsort(x[shown], kind="stable")][:: max(1, len(shown) // 5000)]
+            curve = lowess(x[shown], y[shown], iter=self.robust_passes)
+            ax.plot(curve.x, curve.y, color=RED, linewidth=1.6)
 
     def residuals_against_fitted(self, ax: Axes) -> None:
         self.trend(ax, self.fitted, self.residuals, abs(self.residuals))

@@ -9,31 +9,31 @@ import pandas as pd
 
 from rpylm.arguments import choose, choose_several, whole_number
 from rpylm.core.model import Model, require
-from rpylm.errors import RpylmError, examples, warn
+from rpylm.errors import RpylmError, examples
 from rpylm.formula.columns import from_python
 from rpylm.formula.values import Factor
 from rpylm.models.fit import RegressionFit, regression_of
-from rpylm.models.linear_predictor import LinearPredictor
-from rpylm.models.prediction import term_effects
 from rpylm.plots.canvas import RED, Axes, Drawn, Where, drawn, panels, titles
-from rpylm.plots.marks import Style, guide, label_extremes, points
+from rpylm.plots.marks import Style, label_extremes, points
 from rpylm.plots.scatter import abline, x_positions
+from rpylm.smoothers.curve import Curve
 
 
-def _term_inputs(fit: Model, labels: Iterable[str]) -> list[str]:
+def term_inputs(fit: Model, labels: Iterable[str]) -> list[str]:
     """The columns, or caller's variables, that these variables of the formula are made from."""
     nodes = [node for label in labels for node in fit.spec.formula.variables[label].walk()]
     mentioned = {node.key for node in nodes}
     return [name for name in fit.spec.training.per_row if name in mentioned]
 
 
-def _band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
+def band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
     """A ribbon; or, given a `width`, a bar for each category."""
+    style = {"color": RED, "linewidth": 0, "alpha": 0.2} | style
     if "width" in style:
-        ax.bar(x, high - low, bottom=low, color=RED, linewidth=0, **style)
+        ax.bar(x, high - low, bottom=low, **style)
         ax.use_sticky_edges = False
     else:
-        ax.fill_between(x, low, high, color=RED, linewidth=0, **style)
+        ax.fill_between(x, low, high, **style)
 
 
 def plot_fit(
@@ -50,7 +50,7 @@ def plot_fit(
     frame = require(Model, fit, "plot_fit")._frame
     if frame.recipe.from_matrix:
         raise RpylmError('plot_fit() needs a model fitted from a formula, such as "y ~ x".')
-    if len(names := _term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])) != 1:
+    if len(names := term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])) != 1:
         advice = f"; for {examples(names)}, use termplot(fit)" if names else ""
         raise RpylmError(f"plot_fit() needs a model of one predictor{advice}.")
     offered = inspect.signature(fit.predict).parameters
@@ -76,65 +76,21 @@ def plot_fit(
     points(ax, x_positions(ax, x), fit._observed())
     dashes: Style = {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
     scale = {"type": "response"} if "type" in offered else {}
-    if not isinstance(curve := fit.predict(new, **scale), pd.Series):
+    curve = fit.predict(new, **scale)
+    heights = curve.y if isinstance(curve, Curve) else curve
+    if fit._candidates() or np.ndim(heights) != 1:
         raise RpylmError("plot_fit() needs a model with one prediction for each row. Use plot().")
-    ax.plot(spots, curve.to_numpy(), color=RED, linewidth=1.8, **(dashes if is_factor else {}))
+    ax.plot(spots, np.asarray(heights), color=RED, linewidth=1.8, **(dashes if is_factor else {}))
     shape = {"width": 0.3} if is_factor else {}
-    for band, strength in (("confidence", 0.28), ("prediction", 0.12)):
-        if kind in (band, "both"):
-            unit = {"weights": 1} if band == "prediction" and "weights" in offered else {}
-            limits = fit.predict(new, interval=band, level=level, **scale, **unit)
+    for name, strength in (("confidence", 0.28), ("prediction", 0.12)):
+        if kind in (name, "both"):
+            unit = {"weights": 1} if name == "prediction" and "weights" in offered else {}
+            limits = fit.predict(new, interval=name, level=level, **scale, **unit)
             _, low, high = limits.to_numpy().T
-            _band(ax, spots, low, high, alpha=strength, label=f"{100 * level:g}% {band}", **shape)
+            band(ax, spots, low, high, alpha=strength, label=f"{100 * level:g}% {name}", **shape)
     if kind != "none":
         ax.legend(frameon=False, loc="best" if frame.size < 5000 else "upper left")
     return titles(ax, names[0], frame.formula.response)
-
-
-def termplot(
-    fit: LinearPredictor,
-    terms: str | Sequence[str] | None = None,
-    se: bool = False,
-    partial_resid: bool = False,
-    *,
-    ax: Where = None,
-) -> Drawn:
-    """Each main effect against its predictor, optionally with two standard errors and residuals.
-
-    >>> len(termplot(lm("mpg ~ log(hp) + factor(cyl)", data("mtcars")), se=True).axes)
-    2
-    """
-    frame = require(LinearPredictor, fit, "termplot", "a fit from lm(), glm() or the like")._frame
-    labels = frame.formula.term_labels
-    mains = [term[0] for term in frame.formula.terms if len(term) == 1]
-    chosen = mains if terms is None else choose_several("terms", terms, mains)
-    if not chosen:
-        raise RpylmError("The model has no main effect to plot.")
-    if terms is None and len(mains) < len(labels):
-        left_out = examples(label for label in labels if label not in mains)
-        warn(f"The interactions ({left_out}) are not drawn, so the main effects may mislead.")
-    effects, errors, _ = term_effects(fit, frame.rows())
-    inputs, axes = frame.inputs(frame.positions).taken, panels(len(chosen), ax)
-    for label, each in zip(chosen, axes):
-        variable, term = frame.variables[label], labels.index(label)
-        names, is_factor = _term_inputs(fit, [label]), isinstance(variable, Factor)
-        by_input = not is_factor and len(names) == 1
-        x = x_positions(each, from_python(inputs[names[0]]) if by_input else variable)
-        spots, rows = np.unique(x, return_index=True)
-        spots, rows = (values[:: max(1, len(rows) // 1000)] for values in (spots, rows))
-        effect, margin = effects[rows, term], 2 * errors[rows, term]
-        if is_factor:
-            each.hlines(effect, spots - 0.3, spots + 0.3, color=RED, linewidth=2)
-        else:
-            each.plot(spots, effect, color=RED, linewidth=1.8)
-        if se:
-            shape = {"width": 0.6} if is_factor else {}
-            _band(each, spots, effect - margin, effect + margin, alpha=0.2, **shape)
-        if partial_resid:
-            points(each, x, effects[:, term] + fit._residual_values("working"))
-        guide(each)
-        titles(each, names[0] if by_input else label, f"Partial for {label}")
-    return drawn(axes)
 
 
 def avPlots(

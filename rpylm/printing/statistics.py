@@ -8,6 +8,7 @@ from rpylm.printing.numbers import Number, format_numbers, format_p_values, roun
 
 Columns = Mapping[str, Sequence[Number]]
 LEGEND = "Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1"
+_P_VALUES = ("Pr(", "P(", "p-value")
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 
 
@@ -37,13 +38,13 @@ def statistic_cells(
     tests: Collection[str] = (),
     zapped: Collection[str] = (),
 ) -> dict[str, list[str]]:
-    """Each column as text. A last column named `Pr(...)` gains a nameless one of stars."""
+    """Each column as text. A last column of p-values gains a nameless one of stars."""
     test_digits = max(1, min(5, digits - 1))
     columns = {k: zap_small(v, digits) if k in zapped else v for k, v in columns.items()}
     shared = _estimate_cells({k: columns[k] for k in estimates}, digits) if estimates else {}
     cells, marks = {}, []
     for name, values in columns.items():
-        if name.startswith("Pr("):
+        if name.startswith(_P_VALUES):
             p_values = [math.nan if p is None else p for p in values]
             texts = format_p_values(p_values, test_digits)
             cells[name] = ["NaN" if text == "NA" else text for text in texts]
@@ -70,7 +71,7 @@ def coefficient_cells(columns: Columns, digits: int = 4) -> dict[str, list[str]]
 def anova_cells(columns: Columns, digits: int = 5) -> dict[str, list[str]]:
     """The column names say which hold test statistics; the others lose their negligible digits."""
     tests = [name for name in columns if name[1:] == " value" or name in ("F", "Cp", "Chisq")]
-    zapped = [name for name in columns if name not in tests and not name.startswith("Pr(")]
+    zapped = [name for name in columns if name not in tests and not name.startswith(_P_VALUES)]
     return statistic_cells(columns, digits, "", tests=tests, zapped=zapped)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rpylm.arguments import switch
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import in_order_of
-from rpylm.probability.stream import Uniform, the_stream
+from rpylm.probability.stream import Stream, Uniform, the_stream
 
 Chances = ArrayLike | Mapping[Any, float] | None
 _CHUNK = 65536
@@ -58,6 +58,19 @@ def _index_below(uniform: Uniform, limit: int) -> int:
         index = (index << 16 | int(uniform() * 65536) if mask > 32767 else index) & mask
         if index < limit:
             return index
+
+
+def seeded_sample(seed: int, population: int, size: int) -> np.ndarray:
+    """What `sample` gives after `set_seed(seed)`, without touching the user's stream."""
+    stream, picks = Stream(), []
+    stream.seed(seed)
+    moved: dict[int, int] = {}  # the last of the pool fills each gap
+    with stream.one_by_one(3 * size) as uniform:
+        for left in range(population, population - size, -1):
+            place = _index_below(uniform, left)
+            picks.append(moved.get(place, place))
+            moved[place] = moved.get(left - 1, left - 1)
+    return np.array(picks)
 
 
 def _shrinking_indices(population: int, size: int) -> np.ndarray:

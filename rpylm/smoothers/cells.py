@@ -37,7 +37,9 @@ def _cut(values: np.ndarray) -> tuple[float, int]:
     middle = (len(values) + 1) // 2
     above = int(values.searchsorted(values[middle - 1], "right"))
     below = int(values.searchsorted(values[middle - 1], "left"))
-    gaps = [count for count in (above, below) if count and middle + abs(count - middle) < len(values)]
+    gaps = [
+        count for count in (above, below) if count and middle + abs(count - middle) < len(values)
+    ]
     count = min(gaps, key=lambda count: abs(count - middle), default=middle)
     return float(values[count - 1]), count
 
@@ -98,7 +100,9 @@ class Cells:
             own = weights[corners.searchsorted(self._numbers[corner])]
             own[:] = heights[sides, axes].prod(axis=0)
             for axis, side in enumerate(sides):
-                own[1 + axis] = slopes[side, axis] * np.delete(heights[sides, axes], axis, 0).prod(0)
+                own[1 + axis] = slopes[side, axis] * np.delete(heights[sides, axes], axis, 0).prod(
+                    0
+                )
         if len(x) == 2:
             weights = self._along_edges(cell, x, self.corners[corners]) - weights
         return corners, weights

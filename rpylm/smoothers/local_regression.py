@@ -64,7 +64,9 @@ class LocalRegression:
         if self._degree > 0:
             columns += list(roots * offsets)
         if self._degree > 1:
-            columns += [roots * a * b for a, b in itertools.combinations_with_replacement(offsets, 2)]
+            columns += [
+                roots * a * b for a, b in itertools.combinations_with_replacement(offsets, 2)
+            ]
         design = np.array(columns)
         norms = np.sqrt(np.einsum("ij,ij->i", design, design))[:, None]
         norms[norms == 0] = 1

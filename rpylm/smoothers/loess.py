@@ -63,7 +63,9 @@ class LoessFit(Smoother, kind="loess"):
         if switch("normalize", normalize) and len(x) > 1 and len(y) > 3:
             self._spreads = _trimmed_spreads(x)
         if not self._spreads.all():
-            raise RpylmError("A predictor is nearly constant. Leave it out, or set normalize=False.")
+            raise RpylmError(
+                "A predictor is nearly constant. Leave it out, or set normalize=False."
+            )
         label = " + ".join(self._design.names)
         self._local = local = LocalRegression(x / self._spreads, span, int(degree), label)
         self._local_fits = local.local_fits(weights)
@@ -138,7 +140,9 @@ class LoessFit(Smoother, kind="loess"):
         """
         fits = [require(LoessFit, fit, "anova", "fits from loess()") for fit in (self, *others)]
         if not others or not all(np.array_equal(f._observed(), self._observed()) for f in fits):
-            raise RpylmError("anova() compares two or more loess fits of the same response and rows.")
+            raise RpylmError(
+                "anova() compares two or more loess fits of the same response and rows."
+            )
         one, two, enp = np.array([(fit.one_delta, fit.two_delta, fit.enp) for fit in fits]).T
         squares, largest = np.array([fit.s**2 for fit in fits]) * one, fits[int(enp.argmax())]
         with np.errstate(divide="ignore", invalid="ignore"):

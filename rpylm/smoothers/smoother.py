@@ -32,7 +32,9 @@ class Smoother(Model):
 
     def _predictors(self, newdata: Data | Columns | None = None) -> np.ndarray:
         """One in each row of the array."""
-        rows = self._points(newdata, self._design).rows if newdata else self._frame.rows(self._design)
+        rows = (
+            self._points(newdata, self._design).rows if newdata else self._frame.rows(self._design)
+        )
         return rows.matrix()
 
     @property

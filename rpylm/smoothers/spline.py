@@ -1,7 +1,7 @@
 """`smooth_spline`: the cubic smoothing spline, with its smoothness set or cross-validated."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from rpylm.formula.transforms import bases, contrasts, factors, maths, vectors
+from rpylm.formula.transforms import bases, contrasts, factors, maths, smooths, vectors
 from rpylm.formula.transforms.arguments import Memory, Value, called_as_in_r, one_column
 from rpylm.formula.transforms.operators import conformed, like
 from rpylm.formula.values import is_missing, logical, numeric
@@ -20,7 +20,8 @@ class Transform:
 
     function: Callable[..., Any]
     # What it keeps in `memory`. Another sample's "basis" spans the same, and its "values" don't.
-    learns: Literal["levels", "basis", "values"] | None = None
+    # A "smoother" is the settings of a term for `gam`.
+    learns: Literal["levels", "basis", "values", "smoother"] | None = None
     # Whether a row's value needs no other rows, once summaries such as mean(x) are frozen.
     is_row_wise: bool = True
     # "dates" is "numbers" with dates left as they are; "python" is Series and Python's own values.
@@ -113,6 +114,8 @@ _FROM_R = {
     "poly": Transform(bases.poly, "basis", refuses_gaps=True),
     "bs": Transform(bases.bs, "values"),
     "ns": Transform(bases.ns, "values"),
+    "s": Transform(smooths.s, learns="smoother"),
+    "lo": Transform(smooths.lo, learns="smoother"),
 }
 TRANSFORMS = {
     **{name: replace(t, function=called_as_in_r(t.function)) for name, t in _FROM_R.items()},

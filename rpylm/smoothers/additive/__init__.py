@@ -1,0 +1,1 @@
+"""Generalised additive models: `gam`, and its two ways of fitting."""

@@ -1,0 +1,123 @@
+"""What the gam package prints."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from rpylm.core.call import Call
+from rpylm.models.summaries import quartiles
+from rpylm.printing.layout import vector_lines
+from rpylm.printing.numbers import format_number, format_numbers
+from rpylm.printing.result import Result
+from rpylm.printing.table import Table, listed
+from rpylm.probability.distributions import pchisq, pf
+from rpylm.smoothers.additive.backfitting import BackfitRegression
+
+
+def _rounded(value: float, decimals: int) -> str:
+    return format_number(None if math.isnan(value) else round(value, decimals))
+
+
+def _omitted(fit: BackfitRegression) -> list[str]:
+    return [f"{note} "] if (note := fit.frame.omitted_note()) else []
+
+
+def backfit_lines(fit: BackfitRegression, call: Call) -> list[str]:
+    return [
+        "Call:",
+        repr(call),
+        "",
+        f"Degrees of Freedom: {fit.df_null} total; {_rounded(fit.df_residual, 5)} Residual",
+        *_omitted(fit),
+        f"Residual Deviance: {_rounded(fit.deviance, 5)} ",
+    ]
+
+
+def _parametric_table(fit: BackfitRegression, pearson: float) -> Table:
+    """Each term's linear part in turn, with the bends held as they are."""
+    owners, labels = fit.design.assign[fit.solution.kept], fit.frame.formula.term_labels
+    present = np.flatnonzero(np.bincount(owners)[1:])
+    df = np.append(np.bincount(owners)[1:][present], fit.df_residual)
+    squares = np.append(np.bincount(owners, fit.solution.effects**2)[1:][present], pearson)
+    statistics = np.append((squares / df)[:-1] / (pearson / fit.df_residual), np.nan)
+    p_values = pf(statistics, df, fit.df_residual, lower_tail=False)
+    columns = {"Df": df, "Sum Sq": squares, "Mean Sq": squares / df, "F value": statistics}
+    rows = [*(labels[term] for term in present), "Residuals"]
+    return Table(rows, listed(columns | {"Pr(>F)": p_values}), ["Anova for Parametric Effects"])
+
+
+def _nonparametric_table(fit: BackfitRegression, weights: np.ndarray, errors: np.ndarray) -> Table:
+    """How much the weighted squared errors would rise without each bend."""
+    df, rises = np.full((2, len(fit.design.terms)), np.nan)
+    for bend in fit.bends:
+        values = bend.on_rows()
+        lost = values - fit.backfitter.projection(fit.solution, weights, values)
+        df[bend.term.position] = bend.df
+        rises[bend.term.position] = weights @ ((errors + lost) ** 2 - errors**2)
+    if fit.family.fixed_dispersion:
+        tests = {"Npar Chisq": rises, "P(Chi)": pchisq(rises, df, lower_tail=False)}
+    else:
+        statistics = rises / df / fit.dispersion
+        tests = {
+            "Npar F": statistics,
+            "Pr(F)": pf(statistics, df, fit.df_residual, lower_tail=False),
+        }
+    rows, columns = fit.frame.formula.term_labels, {"Npar Df": df.round(1), **tests}
+    if fit.design.intercept:
+        rows = ["(Intercept)", *rows]
+        columns = {name: np.append(np.nan, values) for name, values in columns.items()}
+    return Table(rows, listed(columns), ["Anova for Nonparametric Effects"])
+
+
+class BackfitSummary(Result):
+    """`parametric_anova` tests each term's linear part, and `anova` its bend."""
+
+    def __init__(self, fit: BackfitRegression, call: Call) -> None:
+        self.call, self.dispersion, self.aic = call, fit.dispersion, fit.aic
+        self.deviance, self.null_deviance = fit.deviance, fit.null_deviance
+        self.df, self.iter = (fit.edf, fit.df_residual), fit.iterated.iterations
+        self.deviance_resid = pd.Series(fit.residual_values("deviance"), fit.frame.index.view())
+        weights = fit.iterated.weights[fit.likelihood.used]
+        errors = fit.residual_values("working")[fit.likelihood.used]
+        self.parametric_anova = _parametric_table(fit, weights @ errors**2)
+        self.anova = _nonparametric_table(fit, weights, errors)
+        self._text = self._described(fit)
+
+    def _tidy(self) -> pd.DataFrame:
+        return self.parametric_anova._tidy()
+
+    def _described(self, fit: BackfitRegression) -> list[str]:
+        residuals = self.deviance_resid
+        names, values = ["Min", "1Q", "Median", "3Q", "Max"], quartiles(residuals.to_numpy())
+        if fit.df_residual <= 5:
+            names, values = list(map(str, residuals.index)), residuals.tolist()
+        steps = str(self.iter)
+        if fit.bends and not fit.is_mixed:
+            steps = "NA"  # as R has it
+        elif fit.bends and fit.family.is_least_squares:
+            steps = "1"
+        dispersion = _rounded(self.dispersion, 4)
+        return [
+            "",
+            f"Call: {self.call}",
+            "Deviance Residuals:",
+            *vector_lines(names, format_numbers(values, 4)),
+            "",
+            f"(Dispersion Parameter for {fit.family.name} family taken to be {dispersion})",
+            "",
+            f"    Null Deviance: {_rounded(self.null_deviance, 4)} on {fit.df_null} "
+            "degrees of freedom",
+            f"Residual Deviance: {_rounded(self.deviance, 4)} on {_rounded(fit.df_residual, 4)} "
+            "degrees of freedom",
+            f"AIC: {_rounded(self.aic, 4)} ",
+            *_omitted(fit),
+            "",
+            f"Number of Local Scoring Iterations: {steps} ",
+            "",
+            repr(self.parametric_anova),
+            *(["", repr(self.anova)] if fit.bends else []),
+        ]
+
+    def _lines(self) -> list[str]:
+        return self._text

@@ -1,0 +1,52 @@
+"""What the two kinds of additive model share: glm's iteration, on a predictor that bends."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rpylm.formula.frame import ModelFrame
+from rpylm.linalg.rows import Rows
+from rpylm.models.generalised_regression import GeneralisedRegression
+from rpylm.models.prediction import Effects
+
+
+class SmoothTerm(NamedTuple):
+    label: str
+    position: int  # among the terms
+    span: slice  # of its linear part, among the design's columns
+    settings: dict
+
+
+def smooth_terms(frame: ModelFrame) -> list[SmoothTerm]:
+    smooths, design = frame.spec.smooths, frame.spec.design
+    return [
+        SmoothTerm(term[0], position, span, smooths[term[0]])
+        for position, (term, span) in enumerate(zip(design.terms, design.spans))
+        if term[0] in smooths
+    ]
+
+
+class AdditiveRegression(GeneralisedRegression):
+    """A smooth term is in the design as its linear part, so any rows of it can be predicted."""
+
+    has_fixed_columns = False
+    edf: float  # the effective number of coefficients
+    default_test: str | None = None  # of `anova`
+
+    @property
+    def df_residual(self) -> float:  # type: ignore[override]
+        return self.nobs - self.edf
+
+    @property
+    def parameters(self) -> float:
+        return self.edf + self.family.counts_dispersion
+
+    def link_values_on(self, rows: Rows) -> np.ndarray:
+        """Without any offset."""
+        raise NotImplementedError
+
+    def variances_of(self, block: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def term_effects(self, rows: Rows) -> Effects:
+        raise NotImplementedError
