@@ -26,6 +26,8 @@ PEERS = """
 import adelie, pyfixest, statsmodels.formula.api as smf
 from sklearn.linear_model import LassoCV
 from sklearn.preprocessing import scale
+from skmisc.loess import loess as misc_loess
+from statsmodels.nonparametric.smoothers_lowess import lowess as sm_lowess
 """
 
 

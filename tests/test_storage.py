@@ -102,6 +102,23 @@ def test_fits_stored_in_version_2_still_load():
         pd.testing.assert_frame_equal(tidy(loaded), tidy(fit))
 
 
+def smoothers():
+    frame = varied_data()
+    return [
+        smooth_spline(frame["Price"], frame["Sales"], df=4),
+        loess("Sales ~ Price + Income", frame, family="symmetric"),
+        gam("Sales ~ s(Price, 3) + lo(Income, span = 0.8) + US", frame),
+        gam("US ~ s(Price, k = 4) + s(Age, bs = 'cr', k = 4)", binomial, frame, method="REML"),
+    ]
+
+
+def test_stored_smoothers_still_load():
+    stored = (Path(__file__).parent / "stored/version-2-smoothers.pickle").read_bytes()
+    for loaded, fit in zip(pickle.loads(stored), smoothers(), strict=True):
+        assert repr(loaded) == repr(fit)
+        pd.testing.assert_series_equal(fitted(loaded), fitted(fit))
+
+
 def test_a_loaded_fit_asks_for_a_column_that_it_did_not_keep(mtcars):
     loaded = pickle.loads(pickle.dumps(lm("mpg ~ wt + hp", mtcars)))
     assert_allclose(coef(update(loaded, ". ~ . - hp")), coef(lm("mpg ~ wt", mtcars)))
@@ -140,7 +157,9 @@ def test_the_index_comes_back_as_it_was(mtcars, index):
 
 
 def test_the_stored_form_names_no_class_of_ours_or_of_pandas():
-    operations = pickletools.genops(pickle.dumps([varied_fits(), other_models()], protocol=3))
+    operations = pickletools.genops(
+        pickle.dumps([varied_fits(), other_models(), smoothers()], protocol=3)
+    )
     names = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}
     assert {
         name for name in names if not name.startswith(("numpy", "builtins", "zoneinfo", "pytz"))

@@ -92,6 +92,9 @@ class ModelSpec:
         names: Sequence[str] = [label]
         if isinstance(shape, Matrix) and self.from_matrix:
             names = shape.suffixes
+        elif isinstance(shape, Matrix) and self.smooths.get(label, {}).get("degree") == 1:
+            inputs = self.formula.variables[label].children[1 : 1 + len(shape.suffixes)]
+            names = [label + node.text for node in inputs]  # those of lo(x, z)
         elif isinstance(shape, Matrix) and len(shape.suffixes) != 1:
             names = [label + end for end in shape.suffixes]
         is_single = self.formula.variables[label].key in self.training.single

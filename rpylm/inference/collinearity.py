@@ -15,10 +15,10 @@ def vif(fit: LinearPredictor) -> pd.Series | pd.DataFrame:
     >>> vif(lm("mpg ~ wt + hp", data("mtcars"))).round(3).to_dict()
     {'wt': 1.767, 'hp': 1.767}
     """
-    estimates = require(
-        LinearPredictor, fit, "vif", "a fit from lm(), glm() or the like"
-    ).estimates()
-    design, labels = fit.spec.design, fit.spec.formula.term_labels
+    require(LinearPredictor, fit, "vif", "a fit from lm(), glm() or the like")
+    estimates, design, labels = fit.estimates(), fit.spec.design, fit.spec.formula.term_labels
+    if list(estimates.names) != design.names:
+        raise RpylmError("vif() doesn't suit penalised terms. Use it on a fit without the s().")
     if aliased := np.delete(design.names, estimates.kept).tolist():
         raise RpylmError(
             f"{examples(aliased)} is aliased, so its inflation is infinite. Drop it first."

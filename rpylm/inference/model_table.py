@@ -59,7 +59,7 @@ def _number(value: float, digits: int) -> str:
 def _row_keys(fit: LinearPredictor) -> list[str]:
     """Names alone won't do: `gb` may be both a variable and level b of `g`."""
     terms = ["", *fit.spec.formula.term_labels]
-    owners, names = fit.spec.design.assign.tolist(), fit.spec.design.names
+    owners, names = fit.assign.tolist(), fit.estimates().names
     return unique_names(f"{terms[owner]}/{name}" for owner, name in zip(owners, names))
 
 
@@ -102,7 +102,7 @@ def model_table(
     labels: dict[str, str] = {}
     for fit in fits:
         offering(fit, "estimates", "model_table")
-        labels.update(zip(_row_keys(fit), fit.spec.design.names))
+        labels.update(zip(_row_keys(fit), fit.estimates().names))
     statistics = list(map(_statistics, fits))
     shown = [name for name in _STATISTICS if any(name in own for own in statistics)]
     columns = {}

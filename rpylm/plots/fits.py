@@ -28,7 +28,7 @@ def term_inputs(fit: Model, labels: Iterable[str]) -> list[str]:
 
 def band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
     """A ribbon; or, given a `width`, a bar for each category."""
-    style = {"color": RED, "linewidth": 0, "alpha": 0.2} | style
+    style = dict[str, Any](color=RED, linewidth=0, alpha=0.2) | style
     if "width" in style:
         ax.bar(x, high - low, bottom=low, **style)
         ax.use_sticky_edges = False

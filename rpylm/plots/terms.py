@@ -22,7 +22,9 @@ def _surface(
     ax: Axes, names: list[str], inputs: list[np.ndarray], effect: np.ndarray, label: str
 ) -> None:
     """A term of two predictors, as its value at each row."""
-    dots = ax.scatter(*inputs, c=effect, s=12, cmap="coolwarm", rasterized=len(effect) > 5000)
+    dots = ax.scatter(
+        inputs[0], inputs[1], c=effect, s=12, cmap="coolwarm", rasterized=len(effect) > 5000
+    )
     ax.figure.colorbar(dots, ax=ax, label=literal(f"Partial for {label}"))
     titles(ax, *names)
 

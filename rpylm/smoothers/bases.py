@@ -1,6 +1,7 @@
 """`bs`, `ns` and `poly` outside a formula, to look at their columns and knots."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,15 @@ from rpylm.smoothers.curve import vector
 
 
 def _basis(
-    name: str, x: ArrayLike, describe: Callable[[Memory], dict], **settings: object
+    name: str, x: ArrayLike, describe: Callable[[Memory], dict], **settings: Any
 ) -> pd.DataFrame:
     """The formula function's columns, with what it learnt in `attrs`."""
     memory: Memory = {}
     given = {key: value for key, value in settings.items() if value is not None}
-    given |= {key: vector(key, given[key]) for key in ("knots", "Boundary_knots") if key in given}  # type: ignore[arg-type]
+    given |= {key: vector(key, given[key]) for key in ("knots", "Boundary_knots") if key in given}
+    values = vector("x", x)
     try:
-        matrix = TRANSFORMS[name].function(vector("x", x), memory=memory, **given)
+        matrix = TRANSFORMS[name].function(values, memory=memory, **given)
     except (TypeError, ValueError) as error:
         raise RpylmError(f"Can't evaluate {name}(): {error}.") from None
     index = x.index if isinstance(x, pd.Series) else None
@@ -74,12 +76,8 @@ def _recurrence(memory: Memory) -> dict[str, dict[str, list[float]]]:
         return {}
     learnt = memory["0"]
     alpha = learnt["mean"] + np.array(learnt["centres"])
-    return {
-        "coefs": {
-            "alpha": alpha.tolist(),
-            "norm2": [1.0, *np.cumprod(np.square(learnt["norms"])).tolist()],
-        }
-    }
+    squares = np.cumprod(np.square(learnt["norms"]))
+    return {"coefs": {"alpha": alpha.tolist(), "norm2": [1.0, *squares.tolist()]}}
 
 
 def poly(x: ArrayLike, degree: int = 1, *, raw: bool = False) -> pd.DataFrame:

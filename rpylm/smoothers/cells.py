@@ -78,7 +78,8 @@ class Cells:
         self.corners = np.array(corners)
 
     def cover(self, x: np.ndarray) -> np.ndarray:
-        return ((self._root.low <= x.T) & (self._root.high >= x.T)).all(axis=1)
+        low, high = self._root.low[:, None], self._root.high[:, None]
+        return np.logical_and.reduce((low <= x) & (x <= high))
 
     def blend(self, x: np.ndarray) -> np.ndarray:
         """The weight on each corner's height and slopes (rows), for each point (columns)."""
@@ -86,7 +87,8 @@ class Cells:
         for cell, rows in self._root.sort(x, np.flatnonzero(self.cover(x))):
             if len(rows):
                 corners, own = self._within(cell, x[:, rows])
-                weights[np.ix_(corners, range(1 + len(x)), rows)] = own
+                for corner, on_rows in zip(corners, own):
+                    weights[corner][:, rows] = on_rows
         return weights.reshape(-1, x.shape[1])
 
     def _within(self, cell: Cell, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

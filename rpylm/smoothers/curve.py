@@ -49,5 +49,5 @@ def in_order(x: ArrayLike | pd.DataFrame, y: ArrayLike | None) -> Curve:
     complete = np.flatnonzero(~np.isnan(xs + ys))
     if not len(complete):
         raise RpylmError("No row has both x and y, so there is nothing to smooth.")
-    order = complete[np.argsort(xs[complete], kind="stable")]
+    order = complete[np.argsort(xs[complete])]
     return Curve(xs[order], ys[order])

@@ -82,13 +82,13 @@ def ksmooth(
         raise RpylmError("x_points must be some finite numbers. Leave out the missing ones.")
     sd = _NORMAL_SD * bandwidth
     reach = bandwidth / 2 if kernel == "box" else _NORMAL_REACH * sd
-    starts = rows.x.searchsorted(points - reach)
-    stops = rows.x.searchsorted(points + reach, "right")
-    level = np.median(rows.y)  # taken out, so that running sums stay small
-    values = np.array([np.ones(len(rows.y)), rows.y - level])
+    level = rows.y.mean()  # taken out, so that running sums stay small
+    firsts = np.flatnonzero(np.diff(rows.x, prepend=-np.inf))  # rows with one x count together
+    x, values = rows.x[firsts], np.add.reduceat([np.ones(len(rows.y)), rows.y - level], firsts, 1)
+    starts, stops = x.searchsorted(points - reach), x.searchsorted(points + reach, "right")
     if kernel == "box":
         weights, sums = _window_sums(values, starts, stops)
     else:
-        scaled_rows, scaled_points = (rows.x - points[0]) / sd, (points - points[0]) / sd
+        scaled_rows, scaled_points = (x - points[0]) / sd, (points - points[0]) / sd
         weights, sums = _normal_sums(scaled_rows, values, scaled_points, starts, stops)
     return Curve(points, level + sums / np.where(stops > starts, weights, np.nan))

@@ -18,12 +18,25 @@ Window = tuple[slice, np.ndarray]  # some rows, and their weights
 _MOST_KEPT = 20_000_000  # weights held from one pass to the next
 
 
-def taper(distances: np.ndarray, power: int) -> np.ndarray:
-    """The bisquare or tricube of distances from 0 to 1, made flat at either end."""
-    rest = 1 - (distances * distances if power == 2 else distances * distances * distances)
-    weights = rest * rest if power == 2 else rest * rest * rest
+def bisquare(distances: np.ndarray) -> np.ndarray:
+    """Weights for distances from 0 to 1, made flat at either end."""
+    weights = (1 - distances**2) ** 2
     weights[distances <= 0.001] = 1
     weights[distances > 0.999] = 0
+    return weights
+
+
+def _tricube(x: np.ndarray, at: float, radius: float) -> np.ndarray:
+    """The same with cubes, for sorted x. It works in place, since most of the time goes here."""
+    weights = x - at
+    weights /= radius or 1
+    first, near = weights.searchsorted([-0.999, -0.001])
+    beyond_near, stop = weights.searchsorted([0.001, 0.999], "right")
+    weights[near:] *= -1
+    weights *= np.square(weights)
+    weights += 1
+    weights *= np.square(weights)
+    weights[:first], weights[near:beyond_near], weights[stop:] = 0, 1, 0
     return weights
 
 
@@ -42,7 +55,7 @@ def _windows(x: np.ndarray, points: np.ndarray, neighbours: int) -> Iterator[Win
     radii = np.maximum(points - x[starts], x[starts + neighbours - 1] - points)
     stops = np.maximum(starts + neighbours, x.searchsorted(points, "right"))
     for at, radius, start, stop in zip(points, radii, starts, stops):
-        yield slice(start, stop), taper(abs(x[start:stop] - at) / (radius or 1), 3)
+        yield slice(start, stop), _tricube(x[start:stop], at, radius)
 
 
 def _local_lines(
@@ -90,5 +103,5 @@ def lowess(
         limit = 6 * np.median(misses)
         if limit <= 1e-7 * misses.mean():
             break
-        trust = taper(misses / limit, 2)
+        trust = bisquare(misses / limit)
     return Curve(x, curve)

@@ -18,6 +18,7 @@ from rpylm.smoothers.brent import Search, minimise
 Criterion = Callable[["SplineSmoother"], float]
 _HIGHEST_SPAR = 2.4  # beyond it, rounding swamps the straight line
 _PAIRS = [(first, second) for first in range(4) for second in range(first, 4)]
+_MIRRORED = np.array([[1], [2], [2], [2]])
 _THIRD = 0.333  # R's value for 1/3 in the penalty, without which its printed digits differ
 
 
@@ -120,7 +121,7 @@ class WeightedSpline:
             search = self.search(partial(df_miss, df), high, _HIGHEST_SPAR)
         if abs(self.at_spar(search.best).df - max(df, 2)) > 0.1:
             raise RpylmError(
-                f"The values of {label} are too unevenly spread to reach that df. Choose one nearer "
+                f"The values of {label} are too uneven to reach that df. Choose one nearer "
                 f"{self.at_spar(search.best).df:.0f}, or transform them, as by a log."
             )
         return search
@@ -151,16 +152,16 @@ class SplineSmoother:
         """
         pivots = self._factor[0]
         steps = np.array([pivots**-2, *(-self._factor[1:] / pivots)]).T
-        rows = []
+        entries: list[float] = []
         s11 = s12 = s13 = s22 = s23 = s33 = 0.0  # the block of the inverse below this row
         for own, a, b, c in steps[::-1].tolist():
             s01 = a * s11 + b * s12 + c * s13
             s02 = a * s12 + b * s22 + c * s23
             s03 = a * s13 + b * s23 + c * s33
             s00 = own + a * s01 + b * s02 + c * s03
-            rows.append((s00, s01, s02, s03))
+            entries += s00, s01, s02, s03
             s11, s12, s13, s22, s23, s33 = s00, s01, s02, s11, s12, s22
-        return np.array(rows[::-1]).T * [[1], [2], [2], [2]]
+        return np.array(entries).reshape(-1, 4)[::-1].T * _MIRRORED
 
     @cached_property
     def df(self) -> float:

@@ -1,6 +1,7 @@
 """What `smooth_spline` and `loess` fits share: a curve or surface, and no coefficients."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ from rpylm.core.model import Model
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Columns, Data
 from rpylm.formula.design import Design
+
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Axes, Where
 
 
 class Smoother(Model):
@@ -32,10 +36,9 @@ class Smoother(Model):
 
     def _predictors(self, newdata: Data | Columns | None = None) -> np.ndarray:
         """One in each row of the array."""
-        rows = (
-            self._points(newdata, self._design).rows if newdata else self._frame.rows(self._design)
-        )
-        return rows.matrix()
+        if newdata is None:
+            return self._frame.rows(self._design).matrix()
+        return self._points(newdata, self._design).rows.matrix()
 
     @property
     def fitted_values(self) -> pd.Series:
@@ -48,6 +51,16 @@ class Smoother(Model):
         return self._observed() - self.fitted_values
 
     fitted, resid = fitted_values, residuals
+
+    def plot(self, *, ax: "Where" = None) -> "Axes":
+        """The data and the curve, for one predictor.
+
+        >>> loess("dist ~ speed", data("cars")).plot().get_xlabel()
+        'speed'
+        """
+        from rpylm.plots.fits import plot_fit
+
+        return plot_fit(self, ax=ax)
 
     def _fitted(self) -> pd.Series:
         return self._frame.by_row(self._means.copy())

@@ -12,7 +12,8 @@ from rpylm.arguments import one_of, refuses_unknown_names, switch, whole_number
 from rpylm.core.call import Call
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
-from rpylm.formula.data import Columns, Data, PerRow, is_table
+from rpylm.formula.data import Columns, Data, PerRow, as_frame, is_table
+from rpylm.formula.language import syntax
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.printing.fields import Array
@@ -40,7 +41,7 @@ class _Problem:
         self.ties = ties = pooled(x, usual_tolerance(x) if tol is None else tol)
         self.row_weights = weights * np.count_nonzero(weights) / weights.sum()
         self.weights = ties.sums(self.row_weights)
-        check_enough_values(np.count_nonzero(self.weights), label)
+        check_enough_values(int(np.count_nonzero(self.weights)), label)
         self.means = ties.sums(self.row_weights * y) / np.where(self.weights > 0, self.weights, 1)
         self._y = y
         self._within = self.row_weights @ (y - self.means[ties.groups]) ** 2
@@ -131,18 +132,23 @@ class SplineFit(Smoother, kind="smooth.spline"):
 
         >>> fit = smooth_spline("dist ~ speed", data("cars"), df=4)
         >>> fit.predict([10, 20]).y.round(1).tolist()
-        [22.0, 60.0]
+        [22.1, 58.7]
         """
         if deriv not in range(4):
             raise RpylmError(f"deriv must be 0, 1, 2 or 3; got {deriv!r}.")
         given: Any = one_of(newdata=newdata, x=x)
         if given is None:
             values = self.x
+        elif is_table(given) and as_frame(given)[0].shape[1] == 1 and self._is_of_vectors():
+            values = vector("x", as_frame(given)[0].iloc[:, 0]).copy()
         elif is_table(given):
             (values,) = self._predictors(given)
         else:
             values = vector("x", given).copy()
         return Curve(values, self._basis.curve(self._coefficients, values, int(deriv)))
+
+    def _is_of_vectors(self) -> bool:
+        return "x" in self.call.arguments
 
     def _expected(self, newdata: Columns | None, candidates: Sequence[Any]) -> np.ndarray:
         return self._basis.curve(self._coefficients, self._predictors(newdata)[0])[None]
@@ -208,7 +214,11 @@ def smooth_spline(
         return SplineFit._from_call(smooth_spline, arguments)
     one_of(x=x, data=data)
     table = paired(arguments["x"], arguments["y"])
-    fit = SplineFit._from_call(smooth_spline, arguments | {"x": "y ~ x", "y": table})
+    names = [getattr(each, "name", None) for each in (x, y)]  # which then label plots and errors
+    if all(isinstance(name, str) for name in names) and names[0] != names[1]:
+        table.columns = pd.Index(names)
+    text = " ~ ".join(syntax.name(name).text for name in reversed(table.columns))
+    fit = SplineFit._from_call(smooth_spline, arguments | {"x": text, "y": table})
     others = {k: v for k, v in fit.call.arguments.items() if k not in ("formula", "data")}
     given = Call("", {}).with_arguments(Caller(), {"x": x, "y": y})
     fit.call = Call(fit.call.function, {**given.arguments, **others})

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,7 +31,8 @@ from rpylm.smoothers.additive.smoothness import PenalisedRegression
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Drawn, Where
 
-_SHOWN_BY = {  # the summary and the printout of each kind
+# The summary and the printout of each kind.
+_SHOWN_BY: dict[type, tuple[Callable[..., Any], Callable[..., list[str]]]] = {
     BackfitRegression: (BackfitSummary, backfit_lines),
     PenalisedRegression: (PenalisedSummary, penalised_lines),
 }
@@ -91,6 +92,14 @@ class AdditiveFit(LinearPredictor, kind="gam"):
     def df_residual(self) -> float:  # type: ignore[override]
         """The rows of non-zero weight, less the effective number of coefficients."""
         return self._additive.df_residual
+
+    @property
+    def assign(self) -> np.ndarray:
+        """Each coefficient's term, counted from 1; 0 is the intercept."""
+        owners = np.zeros(len(self.estimates().names), int)
+        for term, span in enumerate(self._additive.spans, 1):
+            owners[span] = term
+        return owners
 
     @property
     def null_deviance(self) -> float:

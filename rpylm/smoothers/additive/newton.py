@@ -9,7 +9,8 @@ import numpy as np
 Score = Callable[[np.ndarray], float]
 _PROBE = 0.01
 _LONGEST_STEP = 5
-_MOST_STEPS = 100
+_MOST_STEPS, _MOST_HALVINGS = 100, 12
+_NEARLY_FLAT = 1e5  # negligible gains
 
 
 class Minimum(NamedTuple):
@@ -39,9 +40,16 @@ def minimise(score: Score, start: np.ndarray, negligible: float) -> Minimum:
         if -gradient @ step < negligible:
             break
         step *= min(1, _LONGEST_STEP / abs(step).max())
-        trials = (at + step / 2**halvings for halvings in range(12))
-        lower = ((trial, new) for trial in trials if (new := score(trial)) < value)
-        if (found := next(lower, None)) is None:
+        for _ in range(_MOST_HALVINGS):
+            if (lower := score(at + step)) < value:
+                break
+            step /= 2
+        else:
             break
-        at, value = found
+        at, value = at + step, lower
+        # A term that is best as a line has its minimum at infinity, and Newton's steps only crawl.
+        if -gradient @ step < _NEARLY_FLAT * negligible:
+            onward = np.where(step > 0.5, 3 * step, 0)
+            if onward.any() and (lower := score(at + onward)) < value:
+                at, value = at + onward, lower
     return Minimum(at, value, hessian)

@@ -31,7 +31,7 @@ def penalised_lines(fit: PenalisedRegression, call: Call) -> list[str]:
 
 def _test_cells(columns: Columns) -> dict[str, list[str]]:
     """The last two columns are a statistic and its p-value."""
-    *others, statistic, p_value = columns
+    *others, statistic, _ = columns
     estimates = others[:1] if len(others) > 1 else []
     return statistic_cells(columns, 4, "NA", estimates=estimates, tests=[statistic])
 

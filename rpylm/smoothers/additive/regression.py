@@ -1,5 +1,6 @@
 """What the two kinds of additive model share: glm's iteration, on a predictor that bends."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,11 @@ class AdditiveRegression(GeneralisedRegression):
     @property
     def parameters(self) -> float:
         return self.edf + self.family.counts_dispersion
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Each term's coefficients."""
+        return self.design.spans
 
     def link_values_on(self, rows: Rows) -> np.ndarray:
         """Without any offset."""

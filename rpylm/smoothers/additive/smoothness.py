@@ -27,7 +27,7 @@ from rpylm.smoothers.additive.regression import AdditiveRegression, SmoothTerm, 
 from rpylm.smoothers.additive.reml import RestrictedLikelihood
 
 _MOST_SMOOTHS = 20
-_NEGLIGIBLE = 1e-7  # a gain in the score, on the scale of a log-likelihood
+_NEGLIGIBLE = 1e-6  # a gain in the score, on the scale of a log-likelihood
 _NUDGE = 1e-4  # in a log penalty
 
 
@@ -251,7 +251,6 @@ class PenalisedRegression(AdditiveRegression):
 
     @cached_property
     def spans(self) -> list[slice]:
-        """Each term's coefficients."""
         spans = [slice(*self.plain.searchsorted([s.start, s.stop])) for s in self.design.spans]
         for smooth in self.smooths:
             spans[smooth.term.position] = smooth.span
