@@ -5,6 +5,7 @@ Usage: python benchmarks/run.py [--alone] [--only TEXT] [PART_OF_A_SUITE_NAME ..
 
 import argparse
 import contextlib
+import importlib
 import io
 import os
 import statistics
@@ -13,11 +14,12 @@ import sys
 import tracemalloc
 import warnings
 from functools import partial
+from pathlib import Path
 from timeit import timeit
 
 import matplotlib.pyplot as plt
 import numpy as np
-from cases import FORMULA_IN_R, SUITES, simulated, written_out
+from cases import FORMULA_IN_R, simulated, written_out
 from timing import R, timed
 
 import rpylm
@@ -146,6 +148,11 @@ def footprint():
     )
 
 
+def all_suites():
+    for path in sorted(Path(__file__).parent.glob("*cases.py")):
+        yield from importlib.import_module(path.stem).SUITES
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=[""])
@@ -157,6 +164,6 @@ if __name__ == "__main__":
     r = None if options.alone else R()
     if any(part in "Footprint" for part in options.suites):
         footprint()
-    for suite in SUITES:
+    for suite in all_suites():
         if any(part in suite.name for part in options.suites):
             run_suite(suite, r, options.only)

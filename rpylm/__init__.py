@@ -33,6 +33,7 @@ from rpylm.inference.model_table import model_table
 from rpylm.inference.single_terms import add1, drop1, extractAIC
 from rpylm.inference.tidying import augment, glance, tidy
 from rpylm.inference.tukey import TukeyHSD
+from rpylm.models.aov import aov
 from rpylm.models.families import (
     Gamma,
     binomial,
@@ -43,7 +44,7 @@ from rpylm.models.families import (
     quasipoisson,
 )
 from rpylm.models.generalised import glm
-from rpylm.models.linear import aov, lm
+from rpylm.models.linear import lm
 from rpylm.models.robust import psi_bisquare, psi_huber, rlm
 from rpylm.models.verbs import (
     AIC,
