@@ -24,6 +24,7 @@ from rpylm.inference.influence import (
     dffits,
     hatvalues,
     influence_measures,
+    lm_influence,
     outlierTest,
     press,
     rstandard,
@@ -45,6 +46,7 @@ from rpylm.models.families import (
 )
 from rpylm.models.generalised import glm
 from rpylm.models.linear import lm
+from rpylm.models.matrices import model_frame, model_matrix
 from rpylm.models.robust import psi_bisquare, psi_huber, rlm
 from rpylm.models.verbs import (
     AIC,
@@ -57,7 +59,6 @@ from rpylm.models.verbs import (
     fitted,
     formula,
     logLik,
-    model_matrix,
     nobs,
     predict,
     residuals,
@@ -172,10 +173,12 @@ __all__ = [
     "ksmooth",
     "linearHypothesis",
     "lm",
+    "lm_influence",
     "loadings",
     "loess",
     "logLik",
     "lowess",
+    "model_frame",
     "model_matrix",
     "model_table",
     "nobs",

@@ -1,7 +1,10 @@
+import copy
 import gzip
 import json
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 
 from rpylm import *
@@ -76,3 +79,20 @@ def test_r_spellings_work_or_point_to_ours(mtcars):
         summary(fit).r.squared  # noqa: B018
     with pytest.raises(AttributeError, match="df_residual"):
         fit.df.residual  # noqa: B018
+
+
+def test_a_summary_of_data_holds_its_numbers(sim):
+    result = summary(sim)
+    assert np.allclose(
+        result["x"],
+        [*sim["x"].quantile([0, 0.25, 0.5]), sim["x"].mean(), *sim["x"].quantile([0.75, 1])],
+    )
+    assert summary(sim["g"].astype("category"))["a"] == (sim["g"] == "a").sum()
+    assert repr(summary(pl.from_pandas(sim))) == repr(summary(sim.to_dict("list"))) == repr(result)
+    assert repr(summary(sim[["x", "x"]])).count("Median") == 2
+
+
+def test_a_summary_keeps_its_options_when_stored(mtcars):
+    result = summary(glm("am ~ wt", binomial, mtcars), dispersion=4, correlation=True)
+    assert repr(copy.deepcopy(result)) == repr(result)
+    assert np.allclose(tidy(result)["std.error"], np.sqrt(np.diag(result.cov_scaled)))

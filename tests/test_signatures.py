@@ -48,6 +48,7 @@ CALLS = {
     "dwtest": {"fit": lm("Ozone ~ Wind", data("airquality"))},
     "linearHypothesis": {"fit": fit, "hypothesis": "wt = 0"},
     "model_matrix": {"model": TEXT, "data": cars},
+    "model_frame": {"model": TEXT, "data": cars},
     "plot_fit": {"fit": lm("mpg ~ wt", cars)},
     "rbinom": {"n": 3, "size": 4, "prob": 0.5},
     "rpois": {"n": 3, "lambda_": 4},

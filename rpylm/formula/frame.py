@@ -159,6 +159,16 @@ class ModelFrame:
                 columns[label] = to_python(value)
         return pd.DataFrame(columns, self.index.view(), copy=True)
 
+    def table_with_arguments(self) -> pd.DataFrame:
+        """R's model frame, which has a column for the weights and offset arguments."""
+        table = self.table()
+        if self.weights is not None:
+            table["(weights)"] = self.weights.copy()
+        if self.recipe.offset is not None:
+            written = table[list(self.formula.offsets)].sum(axis=1).to_numpy()
+            table["(offset)"] = self.offset - written
+        return table
+
     @cached_property
     def _inputs(self) -> dict[str, Column]:
         inputs = {}

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rpylm.arguments import choose
+from rpylm.arguments import choose, switch
 from rpylm.core.call import Call
 from rpylm.errors import RpylmError
 from rpylm.models.fit import RegressionFit, regression_of, with_residuals
@@ -126,6 +127,36 @@ def hatvalues(fit: RegressionFit) -> pd.Series:
     solved = regression_of(fit, "hatvalues")
     values = _labelled(solved, solved.leverages.copy())
     return values.fillna(0) if solved.frame.recipe.na_action == "exclude" else values
+
+
+@dataclass(repr=False)
+class RowInfluence(Result):
+    """For each row: its leverage, the change in the coefficients and the sigma without it, and its
+    weighted (for a glm, deviance) residual."""
+
+    hat: pd.Series
+    coefficients: pd.DataFrame | None
+    sigma: pd.Series
+    wt_res: pd.Series
+
+    def _lines(self) -> list[str]:
+        parts = {name: value for name, value in vars(self).items() if value is not None}
+        return [f"${name.replace('_', '.')}\n{value}\n" for name, value in parts.items()]
+
+
+def lm_influence(fit: RegressionFit, do_coef: bool = True) -> RowInfluence:
+    """What the measures of influence are made from: `hat`, `coefficients`, `sigma` and `wt_res`.
+
+    >>> lm_influence(lm("dist ~ speed", data("cars"))).sigma[:2].round(2).tolist()
+    [15.53, 15.43]
+    """
+    sigma = _measure(fit, "lm_influence", lambda each: each.sigma)
+    residuals = _measure(fit, "lm_influence", lambda each: each.residuals)
+    changes = dfbeta(fit) if switch("do_coef", do_coef) else None
+    if fit._frame.recipe.na_action == "exclude":  # leaving out an unused row changes nothing
+        sigma[residuals.isna()] = np.sqrt(fit.deviance / (fit.df_residual or np.nan))
+        changes = None if changes is None else changes.fillna(0)
+    return RowInfluence(hatvalues(fit), changes, sigma, residuals)
 
 
 def rstandard(fit: RegressionFit, type: str = "deviance") -> pd.Series:

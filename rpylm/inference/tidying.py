@@ -15,7 +15,6 @@ from rpylm.arguments import choose, one_of
 from rpylm.core.model import require
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.data import Data, as_frame
-from rpylm.formula.frame import ModelFrame
 from rpylm.formula.values import numeric
 from rpylm.inference.influence import influence_of
 from rpylm.models.linear_predictor import LinearPredictor
@@ -99,16 +98,6 @@ def _diagnostics(fit: LinearPredictor, kind: str | None) -> dict[str, np.ndarray
     return columns | {".cooksd": cooks, ".std.resid": standardised}
 
 
-def _model_rows(frame: ModelFrame) -> pd.DataFrame:
-    """R's model frame, which has a column for the weights and offset arguments."""
-    table = frame.table()
-    if frame.weights is not None:
-        table["(weights)"] = frame.weights
-    if frame.recipe.offset is not None:
-        table["(offset)"] = frame.offset - table[list(frame.formula.offsets)].sum(axis=1).to_numpy()
-    return table
-
-
 def augment(
     fit: LinearPredictor,
     data: Data | None = None,
@@ -156,5 +145,7 @@ def augment(
                 diagnostics[".hat"] = np.nan_to_num(diagnostics[".hat"])
                 diagnostics[".sigma"] = np.where(frame.complete, diagnostics[".sigma"], whole_fit)
             frame = replace(frame, complete=None)
-    table = _model_rows(frame) if data is None else frame.on_rows(as_frame(data)[0], "data")
+    table = (
+        frame.table_with_arguments() if data is None else frame.on_rows(as_frame(data)[0], "data")
+    )
     return table.assign(**added, **diagnostics)

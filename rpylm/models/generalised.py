@@ -81,13 +81,17 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         """Akaike's criterion; NaN for a quasi family."""
         return self._regression.aic
 
-    def summary(self) -> GeneralisedSummary:
+    def summary(
+        self, dispersion: float | None = None, correlation: bool = False
+    ) -> GeneralisedSummary:
         """R's summary: the table of `coefficients`, the `dispersion`, the deviances and more.
+
+        A `dispersion` is taken as known. `correlation=True` prints that of the coefficients too.
 
         >>> glm("am ~ wt", binomial, data("mtcars")).summary().coefficients.columns.tolist()
         ['Estimate', 'Std. Error', 'z value', 'Pr(>|z|)']
         """
-        return GeneralisedSummary(self)
+        return GeneralisedSummary(self, correlation, dispersion)
 
     def confint(self, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
         """Profile-likelihood intervals for all the coefficients, or those in `parm`.

@@ -27,13 +27,15 @@ class LinearFit(RegressionFit, kind="lm"):
             raise RpylmError(f"tol must be a small number, such as 1e-7; got {tol!r}.")
         self._regression, self._moves = LinearRegression(self._frame, tol), path
 
-    def summary(self) -> LinearSummary:
+    def summary(self, correlation: bool = False) -> LinearSummary:
         """R's summary: the table of `coefficients`, `sigma`, `r_squared`, `fstatistic` and more.
+
+        `correlation=True` prints that of the coefficients too.
 
         >>> round(lm("dist ~ speed", data("cars")).summary().r_squared, 4)
         0.6511
         """
-        return LinearSummary(self)
+        return LinearSummary(self, correlation)
 
     def _statistics(self) -> dict[str, object]:
         return LinearSummary(self)._goodness_of_fit() | super()._statistics()

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from rpylm.arguments import switch
+from rpylm.errors import RpylmError
 from rpylm.formula.columns import name_index
-from rpylm.printing.layout import vector_lines
+from rpylm.printing.layout import matrix_lines, unique_names, vector_lines
 from rpylm.printing.numbers import (
     Number,
     format_general,
@@ -21,6 +25,7 @@ from rpylm.printing.numbers import (
 from rpylm.printing.reports import Report
 from rpylm.printing.result import Result
 from rpylm.printing.statistics import coefficient_cells, starred_lines
+from rpylm.printing.table import TIDY_NAMES
 from rpylm.probability.distributions import pf
 
 if TYPE_CHECKING:
@@ -39,10 +44,11 @@ def quartiles(values: np.ndarray) -> list[float]:
 
 
 class FitSummary(Result, Report):
-    def __init__(self, model: "RegressionFit") -> None:
+    def __init__(self, model: "RegressionFit", correlation: bool = False) -> None:
         self._model, self.call = model, model.call
         self._fit = fit = model._regression
         self._tests = fit.estimates.tests()
+        self._shows_correlation = switch("correlation", correlation)
         self.df = (fit.rank, fit.df_residual, fit.design.width)
 
     @property
@@ -59,10 +65,11 @@ class FitSummary(Result, Report):
 
     def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
         table = self._model._tidy(conf_int, conf_level)
+        table = table.assign(**{TIDY_NAMES[name]: values for name, values in self._tests.items()})
         return table.iloc[self._fit.solution.kept].reset_index(drop=True)  # no aliased rows
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._model,)
+        return type(self), (self._model, self._shows_correlation)
 
     @property
     def aliased(self) -> pd.Series:
@@ -74,6 +81,23 @@ class FitSummary(Result, Report):
         return pd.DataFrame(
             self._fit.solution.covariance, name_index(names), name_index(names), copy=True
         )
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """Of the coefficients."""
+        covariance = self.cov_unscaled
+        spreads = np.sqrt(np.diag(covariance))
+        return covariance / np.outer(spreads, spreads)
+
+    def _correlation_lines(self) -> list[str]:
+        """The part below the diagonal."""
+        if not self._shows_correlation or (count := self._fit.rank) < 2:
+            return []
+        names, values = self._fit.kept_names, self.correlation.to_numpy()
+        cells = np.char.mod("%5.2f" if values.min() <= -0.005 else "%4.2f", values.round(2) + 0.0)
+        below = np.where(np.tri(count, k=-1, dtype=bool), cells, "")[1:, :-1]
+        columns = dict(zip(unique_names(names), below.T.tolist()))
+        return ["Correlation of Coefficients:", *matrix_lines(names[1:], columns, left=True), ""]
 
     def _notes(self) -> list[str]:
         raise NotImplementedError
@@ -102,8 +126,8 @@ class FitSummary(Result, Report):
 class LinearSummary(FitSummary):
     """R's summary of an `lm`. It has `sigma`, `r_squared`, `adj_r_squared` and the fields below."""
 
-    def __init__(self, model: "LinearFit") -> None:
-        super().__init__(model)
+    def __init__(self, model: "LinearFit", correlation: bool = False) -> None:
+        super().__init__(model, correlation)
         fit = model._regression
         fit.warn_if_perfect()
         intercept = fit.design.intercept
@@ -182,21 +206,43 @@ class LinearSummary(FitSummary):
 
     def _lines(self) -> list[str]:
         head = ["", "Call:", repr(self.call), "", *self._residual_lines(), ""]
-        return [*head, *self._coefficient_lines(), "", *self._notes(), ""]
+        return [
+            *head,
+            *self._coefficient_lines(),
+            "",
+            *self._notes(),
+            "",
+            *self._correlation_lines(),
+        ]
 
 
 class GeneralisedSummary(FitSummary):
     """R's summary of a `glm`."""
 
-    def __init__(self, model: "GeneralisedFit") -> None:
-        super().__init__(model)
+    def __init__(
+        self, model: "GeneralisedFit", correlation: bool = False, dispersion: float | None = None
+    ) -> None:
+        super().__init__(model, correlation)
         fit = model._regression
         self.family = fit.family
-        self.dispersion = fit.dispersion
+        self.dispersion, self._given_dispersion = fit.dispersion, dispersion
+        if dispersion is not None:
+            if not (isinstance(dispersion, Real) and 0 < float(dispersion) < math.inf):
+                raise RpylmError(f"dispersion must be a positive number, not {dispersion!r}.")
+            self.dispersion, root = dispersion, fit.solution.inverse * math.sqrt(dispersion)
+            self._tests = replace(fit.estimates, root=root, df=math.inf).tests()
         self.iter = model.iter
         self.aic = fit.aic
         self.deviance, self.df_residual = fit.deviance, fit.df_residual
         self.null_deviance, self.df_null = fit.null_deviance, fit.df_null
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._model, self._shows_correlation, self._given_dispersion)
+
+    def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+        if conf_int and self._given_dispersion:
+            raise RpylmError("Intervals use the fit's own dispersion. Leave out dispersion=.")
+        return super()._tidy(conf_int, conf_level)
 
     @property
     def cov_scaled(self) -> pd.DataFrame:
@@ -225,4 +271,11 @@ class GeneralisedSummary(FitSummary):
 
     def _lines(self) -> list[str]:
         head = ["", "Call:", repr(self.call), ""]
-        return [*head, *self._coefficient_lines(), "", *self._notes(), ""]
+        return [
+            *head,
+            *self._coefficient_lines(),
+            "",
+            *self._notes(),
+            "",
+            *self._correlation_lines(),
+        ]

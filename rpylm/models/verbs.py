@@ -15,11 +15,11 @@ from rpylm.core.estimates import Parm
 from rpylm.core.model import M, Model, require
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, warn
-from rpylm.formula.building import frame_of_arguments
-from rpylm.formula.columns import labelled, name_index
-from rpylm.formula.data import Data
+from rpylm.formula.columns import VECTORS, is_foreign, labelled, name_index
+from rpylm.formula.data import Data, is_table
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.names import Env
+from rpylm.models.data_summary import ColumnSummary, FrameSummary, summarised
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.prediction import Prediction
 from rpylm.printing.numbers import format_number
@@ -58,12 +58,28 @@ def offering(value: T, method: str, verb: str = "") -> T:
     raise RpylmError(f"{verb or method.lstrip('_')}() doesn't apply to a {what}.{hint}")
 
 
-def summary(fit: "Summarisable[P, R]", *arguments: P.args, **options: P.kwargs) -> R:
-    """R's summary of a model: it prints as R's does, and holds the numbers as fields.
+@overload
+def summary(fit: pd.DataFrame, maxsum: int = 7, digits: int = 4) -> FrameSummary: ...
+@overload
+def summary(
+    fit: pd.Series | np.ndarray | list, maxsum: int = 100, digits: int = 4
+) -> ColumnSummary: ...
+@overload
+def summary(fit: "Summarisable[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+def summary(fit: Any, *arguments: Any, **options: Any) -> object:
+    """R's summary of a model or of data: it prints as R's does, and holds the numbers.
+
+    lm and glm take `correlation=True`, and glm a known `dispersion`. For data, `maxsum` is the most
+    levels of a factor to show, and `digits` the significant digits.
 
     >>> round(summary(lm("dist ~ speed", data("cars"))).r_squared, 4)
     0.6511
+    >>> summary(data("cars")["dist"])
+       Min. 1st Qu.  Median    Mean 3rd Qu.    Max.
+       2.00   26.00   36.00   42.98   56.00  120.00
     """
+    if is_table(fit) or is_foreign(fit) or isinstance(fit, VECTORS):
+        return summarised(fit, *arguments, **options)
     return offering(fit, "summary").summary(*arguments, **options)
 
 
@@ -290,25 +306,3 @@ def formula(fit: Model | str | Formula) -> Formula:
     if isinstance(fit, Model):
         return fit.spec.formula.knowing(fit.spec.training.outside)
     return as_formula(fit)
-
-
-def model_matrix(
-    model: Model | str | Formula,
-    data: Data | None = None,
-    contrasts: dict[str, object] | None = None,
-    *,
-    env: Env | None = None,
-) -> pd.DataFrame:
-    """The design matrix of a fit, or of a formula on `data`. Incomplete rows are dropped.
-
-    >>> model_matrix("~ supp * dose", data("ToothGrowth")).columns.tolist()
-    ['(Intercept)', 'suppVC', 'dose', 'suppVC:dose']
-    """
-    if isinstance(model, Model):
-        refuse_unused("with a fit. Pass formula(fit)", data=data, contrasts=contrasts, env=env)
-        frame = model._frame
-    else:
-        # Unused levels keep their columns, so that matrices of training and test rows agree.
-        arguments = {"data": data, "contrasts": contrasts}
-        frame = frame_of_arguments(as_formula(model), arguments, Caller(env), drop_unused=False)
-    return labelled(frame.rows().matrix().T, frame.index, frame.spec.design.names)

@@ -60,11 +60,14 @@ def plain_vector_lines(values: Iterable[float]) -> list[str]:
 def matrix_lines(
     rows: Sequence[str], columns: Mapping[str, Sequence[str]], gap: int = 1, left: bool = False
 ) -> list[str]:
-    """Labelled columns, continued in further panels when they pass the right margin."""
-    labels = aligned(["", *rows], left=True)
+    padded = [aligned([name, *cells], left, gap) for name, cells in columns.items()]
+    return panel_lines(aligned(["", *rows], left=True), padded)
+
+
+def panel_lines(labels: list[str], columns: Iterable[list[str]]) -> list[str]:
+    """Padded columns, continued in further panels when they pass the right margin."""
     panels, used = [[labels]], len(labels[0])
-    for name, cells in columns.items():
-        column = aligned([name, *cells], left, gap)
+    for column in columns:
         width = text_width(column[0])
         if used + width >= WIDTH and len(panels[-1]) > 1:
             panels.append([labels])

@@ -4,6 +4,7 @@ At each point a line is fitted to the nearest rows, which weigh less the further
 is repeated with less weight, too, for rows that the last curve missed widely.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -26,10 +27,10 @@ def bisquare(distances: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _tricube(x: np.ndarray, at: float, radius: float) -> np.ndarray:
+def _tricube(x: np.ndarray, at: float, radius: float, out: np.ndarray | None) -> np.ndarray:
     """The same with cubes, for sorted x. It works in place, since most of the time goes here."""
-    weights = x - at
-    weights /= radius or 1
+    weights = np.subtract(x, at, out=out)
+    weights *= 1 / (radius or 1)
     first, near = weights.searchsorted([-0.999, -0.001])
     beyond_near, stop = weights.searchsorted([0.001, 0.999], "right")
     weights[near:] *= -1
@@ -49,13 +50,17 @@ def _anchors(x: np.ndarray, delta: float) -> np.ndarray:
     return np.array(rows)
 
 
-def _windows(x: np.ndarray, points: np.ndarray, neighbours: int) -> Iterator[Window]:
+def _windows(x: np.ndarray, points: np.ndarray, neighbours: int, keep: bool) -> Iterator[Window]:
     # A window slides right until the next row to enter is no nearer than the one that would leave.
     starts = np.searchsorted(x[:-neighbours] + x[neighbours:], 2 * points)
     radii = np.maximum(points - x[starts], x[starts + neighbours - 1] - points)
     stops = np.maximum(starts + neighbours, x.searchsorted(points, "right"))
-    for at, radius, start, stop in zip(points, radii, starts, stops):
-        yield slice(start, stop), _tricube(x[start:stop], at, radius)
+    outputs: Iterable[np.ndarray | None] = itertools.repeat(None)
+    if keep:  # one large array is much quicker to get than many small ones
+        ends = np.cumsum(stops - starts)
+        outputs = np.split(np.empty(ends[-1]), ends)
+    for at, radius, start, stop, out in zip(points, radii, starts, stops, outputs):
+        yield slice(start, stop), _tricube(x[start:stop], at, radius, out)
 
 
 def _local_lines(
@@ -94,10 +99,10 @@ def lowess(
     anchors = _anchors(x, 0.01 * (x[-1] - x[0]) if delta is None else delta)
     neighbours = max(2, int(min(size, f * size + 1e-7)))
     is_small = len(anchors) * neighbours <= _MOST_KEPT
-    kept = list(_windows(x, x[anchors], neighbours)) if is_small else None
+    kept = list(_windows(x, x[anchors], neighbours, keep=True)) if is_small else None
     scaled, trust = (x - x[size // 2]) / (x[-1] - x[0] or 1), np.ones(size)
     for _ in range(passes):
-        windows = kept or _windows(x, x[anchors], neighbours)
+        windows = kept or _windows(x, x[anchors], neighbours, keep=False)
         curve = np.interp(x, x[anchors], _local_lines(scaled, y, trust, anchors, windows))
         misses = abs(y - curve)
         limit = 6 * np.median(misses)
