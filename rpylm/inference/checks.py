@@ -1,73 +1,33 @@
 """Tests of a model's assumptions."""
 
 import math
-from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
-import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
-from rpylm.arguments import choose, one_of, refuse_unused
+from rpylm.arguments import choose, one_of, refuse_unused, whole_number
 from rpylm.core.call import described
 from rpylm.core.model import require
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import from_python, name_index, row_numbers
+from rpylm.formula.columns import from_python, row_numbers
 from rpylm.formula.data import Data, is_table
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.names import Env
+from rpylm.formula.values import Factor
+from rpylm.inference.classical.result import TestResult
+from rpylm.inference.classical.samples import finite_number
 from rpylm.inference.scopes import widened
 from rpylm.models.fit import with_residuals
 from rpylm.models.linear import LinearFit, lm
 from rpylm.models.regression import LinearRegression
 from rpylm.printing.numbers import format_number, format_p_values
-from rpylm.printing.result import Result
-from rpylm.probability.distributions import pchisq, pnorm
+from rpylm.probability.distributions import pchisq, pf, pnorm
 
 _EXACT_DURBIN_WATSON_BELOW = 100
 Linear = LinearFit | str | Formula
-
-
-@dataclass(repr=False)
-class TestResult(Result):
-    """R's `htest`."""
-
-    __test__ = False
-    method: str
-    data_name: str
-    _statistic: dict[str, float]
-    p_value: float
-    _parameter: dict[str, float] = field(default_factory=dict)
-    alternative: str = ""
-
-    @property
-    def statistic(self) -> pd.Series:
-        return pd.Series(list(self._statistic.values()), name_index(list(self._statistic)))
-
-    @property
-    def parameter(self) -> pd.Series:
-        return pd.Series(self._parameter, dtype=float)
-
-    def _tidy(self) -> pd.DataFrame:
-        row: dict[str, float | str] = {"statistic": self.statistic.iloc[0], "p.value": self.p_value}
-        if self._parameter:
-            row["parameter"] = self.parameter.iloc[0]
-        row["method"] = self.method
-        if self.alternative:
-            row["alternative"] = self.alternative
-        return pd.DataFrame([row])
-
-    _glance = _tidy
-
-    def _lines(self) -> list[str]:
-        figures = self._statistic | self._parameter
-        parts = [f"{name} = {format_number(value, 5)}" for name, value in figures.items()]
-        p_value = format_p_values([self.p_value], 4)[0]
-        parts.append(f"p-value {p_value}" if "<" in p_value else f"p-value = {p_value}")
-        alternative = [f"alternative hypothesis: {self.alternative}"] if self.alternative else []
-        heading = ["", f"\t{self.method}", "", f"data:  {self.data_name}"]
-        return [*heading, ", ".join(parts), *alternative, ""]
 
 
 def linear_fit(
@@ -140,6 +100,130 @@ def bptest(
     method = "studentized Breusch-Pagan test" if studentize else "Breusch-Pagan test"
     p_value = pchisq(statistic, df, lower_tail=False)
     return TestResult(method, name, {"BP": statistic}, p_value, {"df": df})
+
+
+class ScoreTest(TestResult):
+    """A test as car prints it, with car's names for the fields too."""
+
+    @property
+    def ChiSquare(self) -> float:
+        return self._statistic["Chisquare"]
+
+    @property
+    def Df(self) -> float:
+        return self._parameter["Df"]
+
+    @property
+    def p(self) -> float:
+        return self.p_value
+
+    def _lines(self) -> list[str]:
+        p_value = format_p_values([self.p], 5)[0]
+        figures = f"Chisquare = {format_number(self.ChiSquare)}, Df = {self.Df}, p = {p_value}"
+        return [f"{self.method} ", f"Variance formula: {self.data_name} ", figures]
+
+
+def _require_errors(solved: LinearRegression, function: str) -> None:
+    if not solved.df_residual or not solved.deviance or solved.is_essentially_perfect():
+        raise RpylmError(f"The fit is perfect, so {function}() has no residuals to test.")
+
+
+def ncvTest(
+    model: LinearFit, var_formula: str | Formula | None = None, *, env: Env | None = None
+) -> ScoreTest:
+    """Cook and Weisberg's score test that the error variance doesn't change with the fitted values.
+
+    `var_formula`, such as "~ x + z", names other variables for it to change with.
+
+    >>> round(ncvTest(lm("dist ~ speed", data("cars"))).p_value, 4)
+    0.031
+    """
+    require(LinearFit, model, "ncvTest", "a fit from lm()")
+    solved, _ = linear_fit(model, None, "ncvTest", env if var_formula is None else None)
+    _require_errors(solved, "ncvTest")
+    if var_formula is None:
+        used = solved.frame.weights_or_ones() > 0
+        squares, fitted = solved.residual_values("pearson")[used] ** 2, solved.means[used]
+        if np.ptp(fitted) <= 1e-12 * abs(fitted).max():
+            raise RpylmError('The fitted values are constant. Name variables, as in "~ x".')
+        fitted = fitted - fitted.mean()
+        explained = (fitted @ (squares / squares.mean() - 1)) ** 2 / (fitted @ fitted)
+        name, statistic, df = "~ fitted.values", float(explained / 2), 1
+    else:
+        test = bptest(model, var_formula, studentize=False, env=env)
+        name = f"~ {as_formula(var_formula).right.text}"
+        statistic, df = test._statistic["BP"], int(test._parameter["df"])
+    p_value = pchisq(statistic, df, lower_tail=False)
+    method = "Non-constant Variance Score Test"
+    return ScoreTest(method, name, {"Chisquare": statistic}, p_value, {"Df": df})
+
+
+def _row_order(solved: LinearRegression, by: ArrayLike | Formula, env: Env | None) -> np.ndarray:
+    frame = solved.frame
+    if isinstance(by, str | Formula):
+        formula = as_formula(by)
+        if formula.left or len(formula.predictors) != 1:
+            raise RpylmError(f'order_by names one variable, as in "~ time"; got "{formula}".')
+        _, wider = widened(solved, frame.formula.updated(formula), Caller(env))
+        key = wider.variables[formula.predictors[0]]
+    else:
+        key = from_python(frame.on_rows(by, "order_by"))
+    key = key.sorted().codes if isinstance(key, Factor) else row_numbers("order_by", key)
+    if len(key) != frame.size or np.isnan(key).any():
+        raise RpylmError(f"order_by needs a value for each of the fit's {frame.size} rows.")
+    return np.argsort(key, kind="stable")
+
+
+def bgtest(
+    fit: Linear,
+    order: int | Data = 1,
+    order_by: ArrayLike | Formula | None = None,
+    type: str = "Chisq",
+    data: Data | None = None,
+    fill: float | None = 0,
+    *,
+    env: Env | None = None,
+) -> TestResult:
+    """Breusch and Godfrey's test that `order` earlier residuals don't help to predict each one.
+
+    Rows are taken as they come, or sorted by `order_by`: a vector or "~ time". Residuals before the
+    first count as `fill`; with None, the rows that need them are left out. `type` may be "F".
+
+    >>> round(bgtest(lm("dist ~ speed", data("cars"))).p_value, 4)
+    0.2559
+    """
+    if is_table(order):
+        order, data = 1, one_of(order=cast(Data, order), data=data)
+    lags, type = whole_number("order", order), choose("type", type, ("Chisq", "F"))
+    has_new_names = isinstance(order_by, str | Formula) and not isinstance(fit, str | Formula)
+    solved, name = linear_fit(fit, data, "bgtest", None if has_new_names else env)
+    if solved.case_weights is not None and np.ptp(solved.case_weights):
+        raise RpylmError("bgtest() doesn't apply to a weighted fit.")
+    _require_errors(solved, "bgtest")
+    start = math.nan if fill is None or fill != fill else finite_number("fill", fill)
+    skipped = lags if math.isnan(start) else 0
+    rows = solved.frame.size - skipped
+    if (df := rows - solved.rank - lags) < 1:
+        raise RpylmError(f"There are too few rows for order={lags}. Choose a lower order.")
+    residuals = solved.residual_values("response")
+    basis = np.concatenate([block for _, block in solved.orthonormal_blocks()], axis=1)
+    if order_by is not None:
+        in_order = _row_order(solved, order_by, env)
+        residuals, basis = residuals[in_order], basis[:, in_order]
+    # Scaled like the orthonormal basis, the lags leave the normal equations well conditioned.
+    padded = np.concatenate([np.full(lags, start), residuals]) / np.linalg.norm(residuals)
+    lagged = [padded[lags - lag : -lag] for lag in range(1, lags + 1)]
+    predictors, target = np.vstack([basis, *lagged])[:, skipped:], padded[lags + skipped :]
+    products = predictors @ target
+    slopes = np.linalg.lstsq(predictors @ predictors.T, products, rcond=None)[0]
+    share = float(products @ slopes / (target @ target))
+    method = f"Breusch-Godfrey test for serial correlation of order up to {lags}"
+    if type == "F":
+        f = (share / lags) / ((1 - share) / df)
+        p_value = pf(f, lags, df, lower_tail=False)
+        return TestResult(method, name, {"LM test": f}, p_value, {"df1": lags, "df2": df})
+    p_value = pchisq(rows * share, lags, lower_tail=False)
+    return TestResult(method, name, {"LM test": rows * share}, p_value, {"df": lags})
 
 
 def _chance_negative(weights: np.ndarray) -> float:

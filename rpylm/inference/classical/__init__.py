@@ -1,0 +1,1 @@
+"""The classical tests of means, spreads, ranks and association."""
