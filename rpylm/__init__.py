@@ -13,7 +13,13 @@ from rpylm.formula.transforms.contrasts import (
 )
 from rpylm.inference.anova import Anova, anova
 from rpylm.inference.boxcox import boxcox
-from rpylm.inference.checks import bptest, dwtest, shapiro_test
+from rpylm.inference.checks import bgtest, bptest, dwtest, ncvTest, shapiro_test
+from rpylm.inference.classical.correlation import cor_test
+from rpylm.inference.classical.counts import chisq_test
+from rpylm.inference.classical.means import oneway_test, t_test
+from rpylm.inference.classical.pairwise import p_adjust, pairwise_t_test
+from rpylm.inference.classical.rank_tests import kruskal_test, wilcox_test
+from rpylm.inference.classical.spreads import bartlett_test, leveneTest, var_test
 from rpylm.inference.collinearity import vif
 from rpylm.inference.hypotheses import coeftest, linearHypothesis, vcovHC
 from rpylm.inference.influence import (
@@ -125,12 +131,15 @@ __all__ = [
     "aov",
     "augment",
     "avPlots",
+    "bartlett_test",
+    "bgtest",
     "binomial",
     "boot",
     "boot_ci",
     "boxcox",
     "bptest",
     "bs",
+    "chisq_test",
     "coef",
     "coefficients",
     "coeftest",
@@ -142,6 +151,7 @@ __all__ = [
     "contr_treatment",
     "contrasts",
     "cooks_distance",
+    "cor_test",
     "covratio",
     "cross_validate",
     "cv_glm",
@@ -170,7 +180,9 @@ __all__ = [
     "hatvalues",
     "influence_measures",
     "inverse_gaussian",
+    "kruskal_test",
     "ksmooth",
+    "leveneTest",
     "linearHypothesis",
     "lm",
     "lm_influence",
@@ -181,9 +193,13 @@ __all__ = [
     "model_frame",
     "model_matrix",
     "model_table",
+    "ncvTest",
     "nobs",
     "ns",
+    "oneway_test",
     "outlierTest",
+    "p_adjust",
+    "pairwise_t_test",
     "pchisq",
     "pcr",
     "pf",
@@ -228,11 +244,14 @@ __all__ = [
     "step",
     "stepAIC",
     "summary",
+    "t_test",
     "termplot",
     "tidy",
     "update",
     "validationplot",
+    "var_test",
     "vcov",
     "vcovHC",
     "vif",
+    "wilcox_test",
 ]

@@ -55,6 +55,13 @@ CALLS = {
     "sample": {"x": 9},
     "set_seed": {"seed": 1},
     "shapiro_test": {"x": cars["mpg"]},
+    **{f"{name}_test": {"x": "mpg ~ am", "data": cars} for name in ("t", "var", "wilcox")},
+    **{f"{name}_test": {"x": "mpg ~ g", "data": cars} for name in ("bartlett", "kruskal")},
+    **{f"{name}_test": {"x": "mpg ~ g", "data": cars} for name in ("oneway", "pairwise_t")},
+    "chisq_test": {"x": "~ am + vs", "data": cars},
+    "cor_test": {"x": "~ mpg + wt", "data": cars},
+    "leveneTest": {"y": "mpg ~ g", "data": cars},
+    "p_adjust": {"p": [0.01, 0.04]},
     "TukeyHSD": {"fit": aov("mpg ~ g", cars)},
 }
 for name in ("norm", "t", "f", "chisq"):
