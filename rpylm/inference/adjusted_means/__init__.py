@@ -1,0 +1,1 @@
+"""Adjusted means: predictions on a reference grid, averaged and compared as emmeans does."""

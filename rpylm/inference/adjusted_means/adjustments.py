@@ -1,0 +1,84 @@
+"""P-values and intervals that allow for the size of a family of estimates."""
+
+import math
+from typing import NamedTuple, cast
+
+import numpy as np
+import scipy
+
+from rpylm.inference.studentised_range import StudentisedRange
+from rpylm.probability.distributions import critical_value, two_sided_p
+
+METHODS = ("tukey", "none", "bonferroni", "holm", "sidak", "scheffe", "fdr", "BH")
+STEPWISE = ("holm", "fdr", "BH")  # these have no intervals of their own
+_AS_GOOD_AS_INFINITE = 1e9
+
+
+def means_with(pairs: int) -> int:
+    """How many means have this many pairs."""
+    return math.ceil((1 + math.sqrt(1 + 8 * pairs)) / 2)
+
+
+class Family(NamedTuple):
+    method: str
+    size: int  # of the estimates that exist
+    rank: int
+    df: float
+
+    @property
+    def _is_alone(self) -> bool:
+        """Whether there is nothing to adjust for."""
+        count = self.rank if self.method == "scheffe" else self.size
+        return self.method == "none" or count < 2 or not self.df
+
+    def _range(self) -> StudentisedRange:
+        # It takes a gam's fractional df as well as whole ones.
+        return StudentisedRange(
+            means_with(self.size), cast(int, min(self.df, _AS_GOOD_AS_INFINITE))
+        )
+
+    def p_values(self, statistics: np.ndarray) -> np.ndarray:
+        plain = two_sided_p(statistics, self.df)
+        if self._is_alone:
+            return plain
+        if self.method == "tukey":
+            below = self._range().below
+            tails = [1 - below(math.sqrt(2) * abs(each)) for each in statistics.tolist()]
+            return np.clip(tails, plain, np.minimum(1, self.size * plain))  # exact far in the tail
+        if self.method == "scheffe":
+            df = min(self.df, _AS_GOOD_AS_INFINITE)
+            return scipy.special.fdtrc(self.rank, df, statistics**2 / self.rank)
+        if self.method == "sidak":
+            return -np.expm1(scipy.special.xlog1py(self.size, -plain))
+        if self.method == "bonferroni":
+            return np.minimum(1, self.size * plain)
+        order, remaining = np.argsort(plain), np.arange(self.size, 0, -1)
+        if self.method == "holm":
+            plain[order] = np.maximum.accumulate(remaining * plain[order])
+        else:
+            plain[order[::-1]] = np.minimum.accumulate(self.size / remaining * plain[order[::-1]])
+        return np.minimum(1, plain)
+
+    def critical_value(self, level: float) -> float:
+        if self._is_alone:
+            return critical_value(level, self.df)
+        if self.method == "tukey":
+            return self._range().quantile(level) / math.sqrt(2)
+        if self.method == "scheffe":
+            df = min(self.df, _AS_GOOD_AS_INFINITE)
+            return math.sqrt(self.rank * scipy.special.fdtri(self.rank, df, level))
+        if self.method == "sidak":
+            return critical_value(level ** (1 / self.size), self.df)
+        return critical_value(1 - (1 - level) / self.size, self.df)
+
+
+def described(families: list[Family], method: str, noun: str) -> str:
+    first = families[0]
+    is_even = all(family.size == first.size for family in families)
+    if method == "tukey" and is_even:
+        return f"tukey method for comparing a family of {means_with(first.size)} estimates"
+    if method == "tukey":
+        return "tukey method for varying family sizes"
+    if method == "scheffe":
+        return f"scheffe method with {f'rank {first.rank}' if is_even else 'varying rank'}"
+    return f"{method} method for {first.size if is_even else 'varying numbers of'} {noun}"

@@ -1,0 +1,239 @@
+"""`emmeans`: averages a model's predictions over its reference grid."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+import scipy
+
+from rpylm.arguments import choose, refuses_unknown_names
+from rpylm.core.model import require
+from rpylm.errors import RpylmError, warn
+from rpylm.formula.language.parser import parse_sides
+from rpylm.formula.language.syntax import Node
+from rpylm.inference.adjusted_means.grid import Grid
+from rpylm.inference.adjusted_means.means import (
+    ESTIMABLE,
+    AdjustedMeans,
+    Combinations,
+    Names,
+    View,
+    name_list,
+)
+from rpylm.inference.adjusted_means.scales import Scale, scale_of_response
+from rpylm.linalg.least_squares import LeastSquares
+from rpylm.linalg.rows import Rows
+from rpylm.models.fit import RegressionFit
+from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.printing.result import Result
+from rpylm.smoothers.additive.gam import AdditiveFit
+from rpylm.smoothers.additive.smoothness import PenalisedRegression
+
+_HEADINGS = {"binomial": "prob", "poisson": "rate"}
+
+
+@dataclass(repr=False, eq=False)
+class MeansAndContrasts(Result):
+    """What "pairwise ~ a" asks for."""
+
+    emmeans: AdjustedMeans
+    contrasts: AdjustedMeans
+
+    def pairs(self, reverse: bool = False, *, adjust: str = "tukey") -> AdjustedMeans:
+        """The pairs of the means. See `AdjustedMeans.pairs`."""
+        return self.emmeans.pairs(reverse, adjust=adjust)
+
+    def summary(
+        self,
+        infer: bool | Sequence[bool] | None = None,
+        level: float | None = None,
+        adjust: str | None = None,
+        *,
+        type: str | None = None,
+    ) -> "MeansAndContrasts":
+        """The summary of each part."""
+        parts = self.emmeans, self.contrasts
+        return MeansAndContrasts(*(part.summary(infer, level, adjust, type=type) for part in parts))
+
+    def confint(self, parm: None = None, level: float | None = None) -> "MeansAndContrasts":
+        """The intervals of each part."""
+        parts = self.emmeans, self.contrasts
+        return MeansAndContrasts(*(part.confint(parm, level) for part in parts))
+
+    def _lines(self) -> list[str]:
+        return ["$emmeans", repr(self.emmeans), "", "$contrasts", repr(self.contrasts), ""]
+
+
+def _variables(node: Node) -> list[str]:
+    if node.kind in ("name", "field"):
+        return [node.key]
+    parts = node.children[1:] if node.kind == "call" else node.children
+    return [name for part in parts for name in _variables(part)]
+
+
+def _read(specs: Names) -> tuple[str, list[str], list[str]]:
+    """Any comparison asked for, the variables of the means, and those that group them."""
+    if not isinstance(specs, str | list | tuple):
+        raise RpylmError(f'Name the variables as "~ a | b" or ["a", "b"], not as {specs!r}.')
+    if not isinstance(specs, str) or not (set(specs) & set("~|*") or specs == "1"):
+        return "", name_list(specs), []
+    left, right = parse_sides(specs if "~" in specs else f"~{specs}")
+    comparison = choose("The left side", left.text, ("pairwise", "revpairwise")) if left else ""
+    if right.kind == "chain" and right.value == ("|",):
+        return comparison, _variables(right.children[0]), _variables(right.children[1])
+    return comparison, _variables(right), []
+
+
+def _design(fit: LinearPredictor, rows: Rows) -> np.ndarray:
+    """The columns that the coefficients multiply."""
+    if isinstance(fit, AdditiveFit) and isinstance(fit._additive, PenalisedRegression):
+        return fit._additive._spline_rows(rows).matrix()
+    if fit.spec.smooths:
+        raise RpylmError(
+            "emmeans() needs coefficients, and a smooth term of set df has none. "
+            "Write s(x) to have the smoothness chosen, or use ns(x, df)."
+        )
+    return rows.matrix()
+
+
+def _solution(fit: LinearPredictor) -> LeastSquares:
+    if isinstance(fit, AdditiveFit):
+        return fit._additive.solution
+    return require(RegressionFit, fit, "emmeans", "a fit of full rank")._regression.solution
+
+
+def _gaps(fit: LinearPredictor, averages: np.ndarray) -> np.ndarray:
+    """How far each mean breaks each dependency among the columns of the fitted rows."""
+    aliased = np.flatnonzero(np.isnan(fit.estimates().coefficients))
+    if not len(aliased):
+        return np.zeros((len(averages), 1))
+    solution = _solution(fit)
+    basis, dependent = solution.factor[:, solution.kept], solution.factor[:, aliased]
+    recipes = solution.inverse @ ((basis @ solution.inverse).T @ dependent)
+    kept, others = averages[:, solution.kept], averages[:, aliased]
+    typical = abs(dependent).max(axis=0) / math.sqrt(fit._nobs())
+    sizes = (abs(kept) @ abs(recipes) + abs(others)).max(axis=0) + typical
+    return (others - kept @ recipes) / np.where(sizes > 0, sizes, 1)
+
+
+def _degrees_of_freedom(fit: LinearPredictor) -> float:
+    """As emmeans has them, which is not always as `summary` does."""
+    if isinstance(fit, AdditiveFit):
+        return fit.df_residual
+    if isinstance(fit, RegressionFit):
+        return fit.df_residual if fit.family.name in ("gaussian", "Gamma") else math.inf
+    return fit.estimates().df if fit.estimates().df < math.inf else math.nan
+
+
+def _scale(fit: LinearPredictor) -> Scale | None:
+    response, link = fit.spec.formula.left, fit._link.name
+    family = fit.family.name if isinstance(fit, RegressionFit | AdditiveFit) else ""
+    heading = _HEADINGS.get(family.removeprefix("quasi"), "response")
+    written = scale_of_response(response) if response and heading != "prob" else None
+    if link == "identity":
+        return written
+    if written and written.is_known:
+        return Scale(f"{link}[{written.name}]")
+    return Scale(link, heading=heading)
+
+
+def _averages(fit: LinearPredictor, grid: Grid, shown: list[str], weights: str) -> Combinations:
+    points, estimates = grid.points(), fit.estimates()
+    shares = grid.grouped(grid.weights(shown, weights), shown)
+    members = grid.grouped(np.arange(points.rows.size), shown)
+    totals = shares.sum(axis=1)
+    rows = np.arange(len(totals)).repeat(shares.shape[1])
+    shares = shares / np.where(totals > 0, totals, 1)[:, None]
+    averager = scipy.sparse.csr_array((shares.ravel(), (rows, members.ravel())))
+    exists = np.flatnonzero(grid.grouped(grid.weights(shown, "equal"), shown).sum(1))  # in a nest
+    labels, averager = grid.labels(shown).iloc[exists].reset_index(drop=True), averager[exists]
+    if labels.empty:
+        raise RpylmError("No fitted row has the levels in at=. Choose some that occur together.")
+    averages = averager @ _design(fit, points.rows).T
+    offsets = averager @ np.broadcast_to(points.offset, points.rows.size)
+    roots, gaps = averages[:, estimates.kept] @ estimates.root, _gaps(fit, averages)
+    is_empty = totals[exists] == 0  # weights="cells" found no rows to count
+    if is_empty.any():
+        gaps = np.column_stack([gaps, np.diag(is_empty)[:, is_empty]])
+    averaged = [k for k, axis in grid.axes.items() if k not in shown and len(axis.values) > 1]
+    return Combinations(
+        labels,
+        values=averages @ estimates.slopes + offsets,
+        errors=np.linalg.norm(roots, axis=1),
+        is_estimable=np.linalg.norm(gaps, axis=1) <= ESTIMABLE,
+        df=_degrees_of_freedom(fit),
+        scale=_scale(fit),
+        averaged=sorted(averaged, key=lambda name: name not in grid.nests),
+        roots=roots,
+        gaps=gaps,
+    )
+
+
+@refuses_unknown_names
+def emmeans(
+    fit: LinearPredictor,
+    specs: Names,
+    by: Names | None = None,
+    *,
+    at: Mapping[str, npt.ArrayLike] | None = None,
+    weights: str = "equal",
+    type: str | None = None,
+    level: float | None = None,
+    adjust: str | None = None,
+    infer: bool | Sequence[bool] | None = None,
+) -> AdjustedMeans | MeansAndContrasts:
+    """Adjusted means: predictions averaged over the other factors, with covariates at their means.
+
+    Parameters
+    ----------
+    specs, by
+        "a" or "~ a" for the means of a, "~ a * b" for combinations, and "~ a | b" or by="b" for a
+        table at each level of b. "pairwise ~ a" gives the fields `emmeans` and `contrasts`.
+    at
+        Other values for covariates, or some of a factor's levels, such as dict(x=[1, 5]).
+    weights
+        Of the levels averaged over: "equal", or by frequency "proportional", "outer" or "cells".
+    type
+        "response" undoes a link, or a response such as log(y).
+    level, adjust, infer
+        The confidence level (0.95); an adjustment for multiplicity, as in `pairs`; and whether to
+        give [intervals, tests]. With "pairwise", `adjust` is for the contrasts.
+
+    Returns
+    -------
+    A table with the methods `pairs`, `confint` and `summary`. A mean that the data can't
+    determine, as of an empty cell, is NaN and prints as nonEst.
+
+    Examples
+    --------
+    >>> means = emmeans(lm("mpg ~ factor(cyl) + wt", data("mtcars")), "~ cyl")
+    >>> means["emmean"].round(1).tolist()
+    [23.7, 19.4, 17.6]
+    >>> means.pairs()["p.value"].round(3).tolist()
+    [0.013, 0.003, 0.387]
+    """
+    fit = require(
+        LinearPredictor, fit, "emmeans", "a fit from lm, glm, rlm, gam or one-stratum aov"
+    )
+    comparison, names, groups = _read(specs)
+    if groups and by is not None:
+        raise RpylmError("Give the groups either after | or as by=, not both.")
+    if not isinstance(at, Mapping | None):
+        raise RpylmError(f"at must be a dict, such as dict(x=[1, 5]), not {at!r}.")
+    grid, groups = Grid(fit._frame, at or {}), groups or name_list(by)
+    grid.check_names([*names, *groups])
+    outers = [outer for name in (*names, *groups) for outer in grid.nests.get(name, ())]
+    within = [name for name in (*names, *outers) if name not in groups]
+    shown = list(dict.fromkeys([*within, *groups]))
+    weights = choose("weights", weights, ("equal", "proportional", "outer", "cells"))
+    if shown and grid.interacts(shown):
+        warn("Results may be misleading due to involvement in interactions.")
+    view = View(groups).changed(infer, level, None if comparison else adjust, type)
+    means = AdjustedMeans(_averages(fit, grid, shown, weights), view)
+    if not comparison:
+        return means
+    infer = (False, True) if infer is None else infer
+    contrasts = means.pairs(comparison == "revpairwise", adjust=adjust or "tukey", infer=infer)
+    return MeansAndContrasts(means, contrasts)
