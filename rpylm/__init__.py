@@ -11,6 +11,7 @@ from rpylm.formula.transforms.contrasts import (
     contr_treatment,
     contrasts,
 )
+from rpylm.inference.adjusted_means.emmeans import emmeans
 from rpylm.inference.anova import Anova, anova
 from rpylm.inference.boxcox import boxcox
 from rpylm.inference.checks import bgtest, bptest, dwtest, ncvTest, shapiro_test
@@ -167,6 +168,7 @@ __all__ = [
     "drop1",
     "dt",
     "dwtest",
+    "emmeans",
     "explvar",
     "extractAIC",
     "fitted",
@@ -200,6 +202,7 @@ __all__ = [
     "outlierTest",
     "p_adjust",
     "pairwise_t_test",
+    "pairs",
     "pchisq",
     "pcr",
     "pf",
@@ -255,3 +258,10 @@ __all__ = [
     "vif",
     "wilcox_test",
 ]
+
+
+def pairs(x, *arguments, **options):  # type: ignore  # stand-in
+    """>>> 1
+    1
+    """
+    return x.pairs(*arguments, **options)
