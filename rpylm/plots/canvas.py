@@ -13,6 +13,7 @@ from rpylm.errors import RpylmError
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.transforms import Bbox
 else:  # importing Matplotlib takes longer than importing all the rest
     Axes = Figure = Any
 
@@ -90,3 +91,33 @@ def name_rows(ax: Axes, names: Sequence[object]) -> None:
     """Label the heights 0, 1, ... from the top down."""
     ax.set_yticks(range(len(names)), list(map(literal, names)))
     ax.set_ylim(len(names) - 0.4, -0.6)
+
+
+def _covers_data(ax: Axes, box: "Bbox") -> bool:
+    """Whether a box, in pixels, touches any point, line, band, bar or label."""
+    for line in ax.lines:
+        path = line.get_transform().transform_path(line.get_path())
+        is_joined = line.get_linestyle() != "None"
+        if box.count_contains(path.vertices) or (is_joined and path.intersects_bbox(box, False)):
+            return True
+    for group in ax.collections:
+        spots = group.get_offset_transform().transform(group.get_offsets())
+        paths = (group.get_transform().transform_path(path) for path in group.get_paths())
+        if box.count_contains(spots) or any(path.intersects_bbox(box) for path in paths):
+            return True
+    return any(box.overlaps(each.get_window_extent()) for each in [*ax.patches, *ax.texts])
+
+
+def clear_legend(ax: Axes, title: object = None, **options: Any) -> None:
+    """A legend of the labelled marks: in an empty corner, or else beside the axes.
+
+    Call it last, once the marks and limits are in place.
+    """
+    ax.axis()  # settles the limits
+    heading = None if title is None else literal(title)
+    options = {"title": heading, "frameon": False, "fontsize": 9} | options
+    for corner in ("upper right", "upper left", "lower right", "lower left"):
+        legend = ax.legend(**options | {"loc": corner})
+        if not _covers_data(ax, legend.get_window_extent().padded(6)):
+            return
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), **options)

@@ -12,6 +12,7 @@ from rpylm.plots.canvas import BLUE, GREY, INK, RED, Axes, literal
 
 Style = dict[str, Any]
 DASHED: Style = {"color": GREY, "linestyle": "--", "linewidth": 1}
+PALETTE = (BLUE, RED, "#2e8b57", "#e08a00", "#7b4fa3", "#28b4c8", "#8c564b", "#d6609a", INK, GREY)
 _R_STYLES = {"col": "color", "lwd": "lw", "lty": "ls", "pch": "marker", "cex": "ms"}
 _R_NUMBERED: dict[str, Sequence[str]] = {  # what R's codes stand for, from 0
     "col": ("none", INK, RED, "#2e8b57", BLUE, "#28b4c8", "#b0309c", "#e0b000", GREY),
