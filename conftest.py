@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import rpylm
+from rpylm.plots.canvas import par
 
 plt.switch_backend("agg")
 
@@ -15,6 +16,7 @@ def _script_names(doctest_namespace):
     doctest_namespace.update({name: getattr(rpylm, name) for name in rpylm.__all__}, np=np, pd=pd)
     yield
     plt.close("all")
+    par(mfrow=(1, 1))
 
 
 @pytest.fixture

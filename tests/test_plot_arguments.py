@@ -34,7 +34,8 @@ def test_an_argument_that_would_be_dropped_is_refused(call, word):
 
 def test_options_are_used():
     ax = qqnorm(cars.wt, xlab="", ylim=(0, 9), cex=2)
-    assert (ax.get_xlabel(), ax.get_ylim(), ax.lines[0].get_markersize()) == ("", (0, 9), 10)
+    assert (ax.get_xlabel(), ax.lines[0].get_markersize()) == ("", 10)
+    assert_allclose(ax.get_ylim(), (-0.36, 9.36))
     assert plot(cars.wt, cars.mpg, "l").lines[0].get_linestyle() == "-"
     assert_allclose(abline(coef(fit)[::-1]).lines[-1].get_slope(), coef(fit)["wt"])
     assert boxcox("mpg ~ wt", cars, False).best == boxcox(fit, plotit=False).best

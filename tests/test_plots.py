@@ -51,7 +51,7 @@ def test_abline_draws_the_fit_and_keeps_the_view():
         ax.lines[1].get_transform().transform([[0, 0], [1, 1]])
     )
     assert_allclose(np.polyfit(*ends.T, 1), [3.932409, -17.579095], 1e-6)
-    assert ax.axis() == view and ax.lines[1].get_color() == "green"
+    assert ax.axis() == view and ax.lines[1].get_color() == "#00FF00"
 
 
 def test_plot_fit_shows_the_curve_and_its_band(mtcars):

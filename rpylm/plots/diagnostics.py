@@ -15,7 +15,8 @@ from rpylm.models.fit import RegressionFit, with_residuals
 from rpylm.models.regression import Regression
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, GREY, RED, Axes, Drawn, Where, panels, titles, whole_ticks
-from rpylm.plots.marks import DASHED, guide, label_extremes, line_style, note, points
+from rpylm.plots.marks import DASHED, DATA, guide, label_extremes, line_style, note, points
+from rpylm.plots.options import by_row
 from rpylm.plots.scatter import scatter
 from rpylm.smoothers.lowess import lowess
 
@@ -37,6 +38,7 @@ def qqnorm(y: ArrayLike, ax: Where = None, main: str = "Normal Q-Q Plot", **styl
     'Theoretical Quantiles'
     """
     values, names = row_numbers("y", from_python(y)), ("Theoretical Quantiles", "Sample Quantiles")
+    style = by_row(style, getattr(y, "index", None))
     return scatter(normal_scores(values), values, names, ax=ax, main=main, **style)
 
 
@@ -105,7 +107,7 @@ class _Diagnostics:
 
     def cooks_by_row(self, ax: Axes) -> None:
         shown = np.sort(np.argsort(-np.nan_to_num(self.cooks))[:5000])  # these hide the rest
-        ax.vlines(shown, 0, self.cooks[shown], color=BLUE, linewidth=1.2)
+        ax.vlines(shown, 0, self.cooks[shown], color=BLUE, linewidth=1.2, gid=DATA)
         ax.set_ylim(0, 1.08 * np.nanmax(self.cooks))
         rows = np.arange(len(self.hat))
         label_extremes(ax, rows, self.cooks, self.cooks, self.names, self.labels)
@@ -132,7 +134,7 @@ class _Diagnostics:
             ax.plot(grid, contour, label="Cook's distance" if level == sign == 1 else "_", **DASHED)
             if bottom < contour[-1] < top:
                 note(ax, level, (grid[-1], contour[-1]), (2, 0))
-        ax.legend(loc="lower right", frameon=False, fontsize=8, labelcolor=GREY)
+        canvas.clear_legend(ax, fontsize=8, labelcolor=GREY)
         titles(ax, "Leverage", self.standardised_name, "Residuals vs Leverage")
 
     def cooks_against_leverage(self, ax: Axes) -> None:
@@ -185,7 +187,8 @@ def draw_diagnostics(
         warn(f"Rows of leverage 1 are not plotted: {examples(left_out)}.")
     for number, each in zip(numbers, axes):
         diagnostics.panel(number)(each)
-    if ax is None and len(axes) > 1:
+    fills_figure = canvas.page.shape == (1, 1) or np.prod(canvas.page.shape) == len(axes)
+    if ax is None and len(axes) > 1 and fills_figure and axes[0].figure is axes[-1].figure:
         text = canvas.literal(canvas.shortened(fit.spec.formula.text, 90))
         axes[0].figure.suptitle(text, color="#555555", fontsize=11)
     return canvas.drawn(axes)

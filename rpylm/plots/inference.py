@@ -9,7 +9,7 @@ from rpylm.inference.tukey import TukeyComparisons
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, INK, RED, Axes, Drawn, Where, drawn, panels, titles
 from rpylm.plots.diagnostics import qqline, qqnorm
-from rpylm.plots.marks import DASHED, guide
+from rpylm.plots.marks import DASHED, DATA, guide
 from rpylm.probability.distributions import qchisq
 from rpylm.resampling.bootstrap import Bootstrap
 
@@ -17,7 +17,7 @@ from rpylm.resampling.bootstrap import Bootstrap
 def draw_profile(profile: BoxCoxProfile, ax: Where) -> Axes:
     (ax,) = panels(1, ax)
     cutoff = profile.y.max() - qchisq(0.95, 1) / 2
-    ax.plot(profile.x, profile.y, color=BLUE, linewidth=1.8)
+    ax.plot(profile.x, profile.y, color=BLUE, linewidth=1.8, gid=DATA)
     fine = np.linspace(profile.x.min(), profile.x.max(), 2000)
     order = np.argsort(profile.x)
     inside = fine[np.interp(fine, profile.x[order], profile.y[order]) >= cutoff]
@@ -37,8 +37,8 @@ def draw_tukey(result: TukeyComparisons, ax: Where) -> Drawn:
     for (term, table), each in zip(result.tables.items(), axes):
         difference, low, high, _ = np.asarray(table).T
         rows, colours = np.arange(len(table)), np.where(low * high > 0, RED, BLUE).tolist()
-        each.hlines(rows, low, high, colors=colours, linewidth=2)
-        each.scatter(difference, rows, c=colours, s=28)
+        each.hlines(rows, low, high, colors=colours, linewidth=2, gid=DATA)
+        each.scatter(difference, rows, c=colours, s=28, gid=DATA)
         each.axvline(0, **DASHED)
         canvas.name_rows(each, table.rows)
         titles(each, f"Differences in mean levels of {term}", "", title)
@@ -50,7 +50,7 @@ def draw_bootstrap(result: Bootstrap, index: int | str, ax: Where) -> Drawn:
     axes, bins = panels(2, ax), min(50, max(10, len(replicates) // 25))
     axes[0].hist(replicates, bins, density=True, color=BLUE, alpha=0.6, edgecolor="white")
     axes[0].axvline(original, color=INK, linestyle="--", linewidth=1.4, label="original")
-    axes[0].legend(frameon=False)
+    canvas.clear_legend(axes[0])
     titles(axes[0], "t*", "Density", "Bootstrap replicates")
     qqline(replicates, qqnorm(replicates, axes[1], ylab="t*"))
     return drawn(axes)

@@ -1,7 +1,8 @@
 """The points, lines and labels that plots share, and R's names for their styles."""
 
 import math
-from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,51 @@ from rpylm.plots.canvas import BLUE, GREY, INK, RED, Axes, literal
 Style = dict[str, Any]
 DASHED: Style = {"color": GREY, "linestyle": "--", "linewidth": 1}
 PALETTE = (BLUE, RED, "#2e8b57", "#e08a00", "#7b4fa3", "#28b4c8", "#8c564b", "#d6609a", INK, GREY)
-_R_STYLES = {"col": "color", "lwd": "lw", "lty": "ls", "pch": "marker", "cex": "ms"}
-_R_NUMBERED: dict[str, Sequence[str]] = {  # what R's codes stand for, from 0
-    "col": ("none", INK, RED, "#2e8b57", BLUE, "#28b4c8", "#b0309c", "#e0b000", GREY),
-    "lty": ("", "-", "--", ":", "-."),
-    "pch": "so^+xDvX*dP*sXsso^Do.osD^v",
-}
+DATA = "data"  # the gid of the marks that col=, pch= and the like restyle
+R_STYLES = {"col": "color", "lwd": "lw", "lty": "ls", "pch": "marker", "cex": "ms"}
+_COLOURS = (INK, RED, "#2e8b57", BLUE, "#28b4c8", "#b0309c", "#e0b000", GREY)  # R's 1 to 8
+_DASHES = {"solid": "-", "dashed": "--", "dotted": ":", "dotdash": "-."}
+LINE_TYPES: Style = _DASHES | {"longdash": (0, (7, 3)), "twodash": (0, (2, 2, 6, 2))}
+_SYMBOLS, _FIRST_FILLED = "so^+xDvX*dP*phsso^Do.osD^v", 15  # R's 0 to 25
+
+
+@cache
+def r_colours() -> dict[str, str]:
+    """R's names, which are those of X11. A few, such as green, are not Matplotlib's colours."""
+    words = Path(__file__).with_name("colours.txt").read_text("utf-8").split()
+    return dict(zip(words[::2], words[1::2])) | {"transparent": "none"}
+
+
+def _translated(name: str, value: Any) -> Any:
+    """Matplotlib's value for one of R's."""
+    from matplotlib.markers import MarkerStyle
+
+    is_code = isinstance(value, int | float | np.number)
+    if name == "cex":
+        return 5 * value
+    if name not in ("col", "lty", "pch"):
+        return value
+    if value is None or (is_code and np.isnan(value)):
+        return "none"
+    if name == "pch" and is_code:
+        return _SYMBOLS[int(value) % len(_SYMBOLS)]
+    if is_code:
+        cycle = _COLOURS if name == "col" else list(LINE_TYPES.values())
+        return cycle[(int(value) - 1) % len(cycle)] if value else "none"
+    if not isinstance(value, str):
+        return value
+    if name == "col":
+        return r_colours().get(value.lower().replace(" ", ""), value)
+    if name == "lty":
+        return "none" if value == "blank" else LINE_TYPES.get(value, value)
+    return f"${value}$" if value.isalnum() and value not in MarkerStyle.markers else value
 
 
 def line_style(style: Style, **defaults: Any) -> Style:
-    """Matplotlib's keywords, from its own or from R's col, lwd, lty, pch and cex."""
+    """Matplotlib's keywords, from its own or from one value of R's col, lwd, lty, pch and cex."""
     from matplotlib import cbook, lines
 
-    renamed = {}
-    for name, value in style.items():
-        if name in _R_NUMBERED and isinstance(value, int | np.integer):
-            value = _R_NUMBERED[name][int(value) % len(_R_NUMBERED[name])]
-        renamed[_R_STYLES.get(name, name)] = 5 * value if name == "cex" else value
+    renamed = {R_STYLES.get(name, name): _translated(name, value) for name, value in style.items()}
     if len(renamed) < len(style):
         raise RpylmError(f"Two of {', '.join(style)} set the same thing. Give one of them.")
     try:
@@ -37,17 +66,21 @@ def line_style(style: Style, **defaults: Any) -> Style:
         lines.Line2D([], [], **renamed)
     except (AttributeError, TypeError, ValueError) as error:
         raise RpylmError(f"Can't draw with these options: {error}") from None
-    if renamed.get("marker") in ("+", "x"):
-        defaults["markeredgewidth"] = 1
+    if style.get("pch") in range(_FIRST_FILLED) or renamed.get("marker") in ("+", "x"):
+        defaults.update(markeredgewidth=1, markerfacecolor="none")
     return defaults | renamed
 
 
-def points(ax: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
+def point_style(count: int) -> Style:
     """Smaller and fainter as they grow in number."""
-    crowd = min(max(math.log10(max(len(x), 1)) - 2, 0), 3)
+    crowd = min(max(math.log10(max(count, 1)) - 2, 0), 3)
     look: Style = {"color": BLUE, "marker": "o", "linestyle": "", "markeredgewidth": 0}
-    look.update(markersize=5 - 1.2 * crowd, alpha=0.65 - 0.15 * crowd, rasterized=len(x) > 5000)
-    ax.plot(x, y, **line_style(style, **look))
+    look.update(markersize=5 - 1.2 * crowd, alpha=0.65 - 0.15 * crowd, rasterized=count > 5000)
+    return look | {"gid": DATA}
+
+
+def points(ax: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
+    ax.plot(x, y, **line_style(style, **point_style(len(x))))
 
 
 def guide(ax: Axes, y: float = 0) -> None:
@@ -57,7 +90,8 @@ def guide(ax: Axes, y: float = 0) -> None:
 def note(ax: Axes, text: object, at: tuple[float, float], shift: Any, **style: Any) -> None:
     """Small text, `shift` points away from a place."""
     look: Style = {"textcoords": "offset points", "va": "center", "fontsize": 8, "color": GREY}
-    ax.annotate(literal(text), at, shift, annotation_clip=False, **look | style)
+    look["annotation_clip"] = False
+    ax.annotate(literal(text), at, shift, **look | style)
 
 
 def mark_best(ax: Axes, x: float, y: float, label: str | None = None) -> None:
@@ -85,8 +119,9 @@ def label_extremes(
         while any(abs(level - other) < 0.045 for other in in_the_way):
             level += -0.055 if height > 0.5 else 0.055
         taken.append((across, level))
-        look: Style = {"textcoords": "axes fraction", "ha": "left" if side > 0 else "right"}
+        look: Style = {"textcoords": "data", "ha": "left" if side > 0 else "right"}
         if level != height:  # a line leads from the label back to its point
             leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.6, "shrinkA": 0}
             look["arrowprops"] = leader | {"relpos": ((1 - side) / 2, 0.5)}
-        note(ax, names[i], (x[i], y[i]), (across + 0.02 * side, level), color=INK, **look)
+        place = x[i] + 0.02 * side * (right - left), bottom + level * (top - bottom)
+        note(ax, names[i], (x[i], y[i]), place, color=INK, annotation_clip=True, **look)

@@ -1,25 +1,29 @@
-"""`plot`, R's plain scatter plot, and `abline`."""
+"""`plot`, R's plain scatter plot, and the `lines`, `points` and `abline` that add to one."""
 
+import inspect
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rpylm.arguments import choose
-from rpylm.core.scope import Caller
+from rpylm.core.model import Model
 from rpylm.errors import RpylmError
-from rpylm.formula.building import frame_of_arguments
-from rpylm.formula.columns import from_python, in_order_of, row_numbers
+from rpylm.formula.columns import VECTORS, from_python, in_order_of, native, row_numbers
 from rpylm.formula.data import Data
 from rpylm.formula.design import INTERCEPT
-from rpylm.formula.language.terms import Formula, as_formula
-from rpylm.formula.names import Env
+from rpylm.formula.language.terms import Formula
 from rpylm.formula.values import Factor, numeric
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.verbs import offering
-from rpylm.plots.canvas import RED, Axes, Where, current, literal, panels, titles
-from rpylm.plots.marks import Style, line_style, points
+from rpylm.plots import canvas
+from rpylm.plots.canvas import RED, Axes, Drawn, Where, current, literal, panels
+from rpylm.plots.distributions import draw_boxes, split
+from rpylm.plots.marks import R_STYLES, Style, line_style
+from rpylm.plots.options import Window, by_row, draw_marks, formula_frame, recycled, restyle
+from rpylm.plots.pairs import pairs
+from rpylm.smoothers.curve import Curve
+from rpylm.smoothers.smoother import Smoother
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -27,11 +31,6 @@ R = TypeVar("R", covariant=True)
 
 class Plottable(Protocol[P, R]):
     def plot(self, *arguments: P.args, **options: P.kwargs) -> R: ...
-
-
-_JOINED: Style = {"linestyle": "-", "alpha": 1}
-_HIDDEN: Style = {"marker": ""}
-_PLOT_TYPES = {"p": {}, "l": _JOINED | _HIDDEN, "b": _JOINED, "o": _JOINED, "n": _HIDDEN}
 
 
 def x_positions(ax: Axes, values: Any) -> np.ndarray:
@@ -46,61 +45,163 @@ def x_positions(ax: Axes, values: Any) -> np.ndarray:
 
 
 def scatter(x: Any, y: Any, names: tuple[object, object], ax: Where = None, **options: Any) -> Axes:
-    """The options are R's type, main, xlab, ylab, xlim and ylim, and the style of the points."""
-    options = {name: value for name, value in options.items() if value is not None}
-    labels = options.pop("xlab", names[0]), options.pop("ylab", names[1]), options.pop("main", "")
-    limits = {name: options.pop(name) for name in ("xlim", "ylim") if name in options}
-    kind = choose("type", options.pop("type", "p"), _PLOT_TYPES)
-    style = _PLOT_TYPES[kind] | line_style(options)
+    """The options are R's type, those of a `Window`, and the style of the points."""
+    window, style = Window.split(options, xlab=names[0], ylab=names[1])
+    heights = row_numbers("y", y)
     (ax,) = panels(1, ax)
-    points(ax, x_positions(ax, x), row_numbers("y", y), **style)
-    ax.set(**limits)
-    return titles(ax, *labels)
+    draw_marks(ax, x_positions(ax, x), heights, style)
+    return window.apply(ax)
 
 
-def _plot_vectors(x: Any, y: Any = None, type: str = "p", **options: Any) -> Axes:
-    if y is None:
+def _along(smoother: Smoother) -> tuple[np.ndarray, np.ndarray]:
+    """The fitted curve, in order of x."""
+    if len(predictors := smoother._predictors()) != 1:
+        raise RpylmError("Only a smoother of one predictor is a curve that can be drawn.")
+    x, rows = np.unique(predictors[0], return_index=True)
+    return x, smoother._means[rows]
+
+
+def _coordinates(x: Any, y: Any, options: Style) -> tuple[Any, Any, tuple[object, object], Style]:
+    """x, y, their names and the options by row, from any of the ways to give points."""
+    if isinstance(x, str | Formula):
+        frame, options = formula_frame(x, y, options)
+        if len(labels := frame.formula.predictors) != 1 or frame.offset is not None:
+            raise RpylmError('This plot takes a formula with one predictor, such as "y ~ x".')
+        names = labels[0], frame.formula.response
+        return frame.variables[labels[0]], frame.response, names, options
+    if y is not None:
+        x, y = ([each] if np.isscalar(each) else each for each in (x, y))
+    elif isinstance(x, Curve | Smoother):
+        x, y = (x.x, x.y) if isinstance(x, Curve) else _along(x)
+    elif np.ndim(x) == 2 and np.shape(x)[1] == 2:
+        x, y = (column for _, column in pd.DataFrame(x).items())
+    elif np.ndim(x) == 0:
+        raise RpylmError("Give x and y, a formula or a smoother. For a straight fit, use abline().")
+    else:
         has_numbers = isinstance(x, pd.Series) and x.index.dtype.kind == "i"
         x, y = x.index.to_series() if has_numbers else np.arange(len(x)), x
-    y = in_order_of(y, getattr(x, "index", None), "y")
+    index = next((each.index for each in (x, y) if isinstance(each, pd.Series)), None)
+    y = in_order_of(y, index, "y")
     if len(x) != len(y):
         raise RpylmError(f"x has {len(x)} values, but y has {len(y)}.")
-    names = getattr(x, "name", "") or "", getattr(y, "name", "") or ""
-    return scatter(from_python(x), from_python(y), names, type=type, **options)
+    x_name, y_name = (getattr(each, "name", "") or "" for each in (x, y))
+    return from_python(x), from_python(y), (x_name, y_name), by_row(options, index)
 
 
-def _plot_formula(
-    formula: str | Formula, data: Data | None = None, *, env: Env | None = None, **options: Any
-) -> Axes:
-    frame = frame_of_arguments(as_formula(formula), {"data": data}, Caller(env))
-    if len(labels := frame.formula.predictors) != 1 or frame.offset is not None:
-        raise RpylmError('plot() takes a formula with one predictor, such as "y ~ x".')
-    names = labels[0], frame.formula.response
-    return scatter(frame.variables[labels[0]], frame.response, names, **options)
+def _plot_data(x: Any, y: Any = None, type: str | None = None, **options: Any) -> Drawn:
+    if isinstance(x, pd.DataFrame) and x.shape[1] > 2 and y is None:
+        return pairs(x, type=type, **options)
+    x, y, names, options = _coordinates(x, y, options)
+    if isinstance(x, Factor) and type is None:
+        return draw_boxes(split(y, [x]), {"xlab": names[0], "ylab": names[1]} | options)
+    return scatter(x, y, names, type=type, **options)
+
+
+def _plot_result(result: Any, arguments: tuple[Any, ...], options: Style) -> Drawn:
+    """The result's own picture, then whichever of R's options its method leaves to us."""
+    method = offering(result, "plot").plot
+    window, options = Window.split(options)
+    own = inspect.signature(method).parameters
+    names = [name for name in options if name in R_STYLES and "style" not in own]
+    style = {name: options.pop(name) for name in names}
+    if isinstance(result, Model):
+        style = by_row(style, result._frame)
+    picture = method(*arguments, **options)
+    axes = canvas.page.latest if hasattr(picture, "savefig") else [picture]
+    if style:
+        restyle(axes, style)
+    window.apply_to_all(axes)
+    return picture
 
 
 @overload
 def plot(result: "Plottable[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
 @overload
-def plot(result: ArrayLike | Formula, *arguments: object, **options: object) -> Axes: ...
+def plot(result: pd.DataFrame, *arguments: object, **options: object) -> Drawn: ...
+@overload
+def plot(result: ArrayLike | Formula | Curve, *arguments: object, **options: object) -> Axes: ...
 def plot(result: Any, *arguments: Any, **options: Any) -> Any:
     """Draw a result. Returns the axes, or the figure if there are several panels.
 
     For lm and glm, `which` picks from R's six diagnostics (default 1, 2, 3 and 5) and `id_n` is
     the number of extreme rows to label. Every plot takes `ax=`.
 
-    `plot(x, y)` and `plot("y ~ x", data)` are scatter plots, with R's `type`, `pch`, `cex`, `col`,
-    `lwd`, `lty`, `xlim`, `ylim`, `xlab`, `ylab` and `main`, or Matplotlib's line properties.
+    `plot(x, y)` and `plot("y ~ x", data)` are scatter plots, or box plots if x is a factor, and
+    `plot(data)` is `pairs(data)`. Plots take R's `type`, `pch`, `cex`, `col`, `lwd`, `lty`,
+    `xlim`, `ylim`, `log`, `xlab`, `ylab` and `main`; those of data take Matplotlib's names too.
     Subset searches take `scale=` or `criterion=`, and glmnet takes `xvar=` and `label=`.
 
     >>> len(plot(lm("dist ~ speed", data("cars"))).axes)
     4
     """
-    if isinstance(result, str | Formula):
-        return _plot_formula(result, *arguments, **options)
-    if isinstance(result, pd.Series | np.ndarray | list | range):
-        return _plot_vectors(result, *arguments, **options)
-    return offering(result, "plot").plot(*arguments, **options)
+    if isinstance(result := native(result), (str, Formula, Curve, *VECTORS)):
+        return _plot_data(result, *arguments, **options)
+    return _plot_result(result, arguments, options)
+
+
+def _add(x: Any, y: Any, ax: Where, options: Style) -> Axes:
+    x, y, _, style = _coordinates(x, y, options)
+    ax = current(ax)
+    if isinstance(x, Factor):  # each level goes where the plot already has it
+        ticks = {label.get_text(): label.get_position()[0] for label in ax.get_xticklabels()}
+        if all(literal(level) in ticks for level in x.used_levels()):
+            x = x.lookup([ticks.get(literal(level), np.nan) for level in x.levels], np.nan)
+    if "color" not in style and "c" not in style:
+        style.setdefault("col", RED)
+    draw_marks(ax, x_positions(ax, x), row_numbers("y", y), style)
+    return ax
+
+
+def lines(
+    x: ArrayLike | Formula | Curve | Smoother,
+    y: ArrayLike | Data | None = None,
+    type: str = "l",
+    *,
+    ax: Where = None,
+    **style: Any,
+) -> Axes:
+    """Join points on the current axes: x and y, a formula and its data, or a smoother's curve.
+
+    A formula takes `data=`, `subset=` and `env=`. Points are joined in the order given.
+
+    >>> cars = data("cars")
+    >>> ax = plot("dist ~ speed", cars)
+    >>> len(lines(lowess(cars["speed"], cars["dist"]), col="steelblue3", lwd=2).lines)
+    2
+    """
+    return _add(x, y, ax, style | {"type": type})
+
+
+def points(
+    x: ArrayLike | Formula | Curve | Smoother,
+    y: ArrayLike | Data | None = None,
+    type: str = "p",
+    *,
+    ax: Where = None,
+    **style: Any,
+) -> Axes:
+    """Add points to the current axes, given as for `lines`.
+
+    >>> ax = plot("dist ~ speed", data("cars"))
+    >>> points(15, 43, pch=4, cex=2).lines[-1].get_marker()
+    'x'
+    """
+    return _add(x, y, ax, style | {"type": type})
+
+
+def _straight_line(ax: Axes, a: float, b: float, style: Style) -> None:
+    """As in R, a and b are on the scale of the axes: that of log10, where an axis is."""
+    limits, has_data = ax.axis(), ax.has_data()
+    # Anchored inside the view, and added so that the view stays as it is.
+    if ax.get_xscale() == ax.get_yscale() == "linear":
+        middle = (limits[0] + limits[1]) / 2
+        ax.axline((middle, a + b * middle), slope=b, **style)
+    else:
+        across = ax.xaxis.get_transform().transform(np.array(limits[:2]))
+        heights = ax.yaxis.get_transform().inverted().transform(a + b * across)
+        ax.plot(limits[:2], heights, **style)
+    if has_data:
+        ax.axis(limits)
 
 
 def _intercept_and_slope(a: Any, b: float | None) -> np.ndarray:
@@ -127,16 +228,12 @@ def abline(
     >>> len(abline(lm("dist ~ speed", cars), ax=plot("dist ~ speed", cars), col="red").lines)
     2
     """
-    style, ax = line_style(style, color=RED, linewidth=1.6), current(ax)
+    ax, look = current(ax), {"color": RED, "linewidth": 1.6}
     if a is not None or b is not None or (h is None and v is None):
         a, b = _intercept_and_slope(a, b)
-        # Anchored inside the view, and added so that the view stays as it is.
-        limits, has_data = ax.axis(), ax.has_data()
-        middle = (limits[0] + limits[1]) / 2
-        ax.axline((middle, a + b * middle), slope=b, **style)
-        if has_data:
-            ax.axis(limits)
-    for draw, places in ((ax.axhline, h), (ax.axvline, v)):
-        for place in () if places is None else np.atleast_1d(places):
-            draw(place, **style)
+        _straight_line(ax, a, b, line_style(recycled(style, 1)[0], **look))
+    for draw, given in ((ax.axhline, h), (ax.axvline, v)):
+        places = () if given is None else np.atleast_1d(given)
+        for place, own in zip(places, recycled(style, len(places))):
+            draw(place, **line_style(own, **look))
     return ax

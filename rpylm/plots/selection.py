@@ -10,7 +10,8 @@ from rpylm.arguments import choose, whole_number
 from rpylm.formula.data import Data
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, GREY, INK, RED, Axes, Drawn, Where, literal, panels, titles
-from rpylm.plots.marks import DASHED, Style, guide, line_style, mark_best, note, points
+from rpylm.plots.marks import DASHED, DATA, Style, guide, line_style, mark_best, note, points
+from rpylm.plots.scatter import plot
 from rpylm.resampling.cross_validation import Comparison
 from rpylm.selection.components.errors import MSEP, R2, RMSEP, ErrorTable
 from rpylm.selection.components.fits import ComponentFit
@@ -25,7 +26,9 @@ _BARS: Style = {"color": BLUE, "ecolor": GREY, "marker": "o", "capsize": 3, "eli
 
 
 def _curve(ax: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
-    ax.plot(x, y, **line_style(style, color=BLUE, marker="o", markersize=4.5, linewidth=1.4))
+    ax.plot(
+        x, y, gid=DATA, **line_style(style, color=BLUE, marker="o", markersize=4.5, linewidth=1.4)
+    )
 
 
 def draw_path(path: StepPath, ax: Where) -> Axes:
@@ -116,7 +119,7 @@ def draw_penalised(fit: PenalisedFit, xvar: str, label: bool, ax: Where) -> Axes
     }
     x, x_name = choices[xvar := choose("xvar", xvar, choices)]
     used = np.flatnonzero(slopes.any(axis=0))
-    lines = ax.plot(x, slopes[:, used], linewidth=1.4)
+    lines = ax.plot(x, slopes[:, used], linewidth=1.4, gid=DATA)
     guide(ax)
     _count_axis(ax, x, fit.df)
     if label and len(used):
@@ -129,12 +132,11 @@ def draw_penalised(fit: PenalisedFit, xvar: str, label: bool, ax: Where) -> Axes
 def draw_cross_validation(cv: PenalisedCrossValidation, ax: Where) -> Axes:
     (ax,), x = panels(1, ax), _log(cv.lambda_)
     bars: Style = _BARS | {"color": RED, "ecolor": "#bbbbbb", "capsize": 1.5}
-    ax.errorbar(x, cv.cvm, cv.cvsd, linestyle="", markersize=3.5, **bars)
+    ax.errorbar(x, cv.cvm, cv.cvsd, linestyle="", markersize=3.5, **bars)[0].set_gid(DATA)
     for position, name, dashes in zip(cv.index, ("lambda_min", "lambda_1se"), ("--", ":")):
         label = f"{name} = {cv.lambda_[position]:.3g}"
         ax.axvline(x[position], color=INK, linestyle=dashes, linewidth=1.2, label=label)
-    corner: Any = "lower left" if cv.name == "AUC" else "upper left"
-    ax.legend(loc=corner, framealpha=0.9, edgecolor="none")
+    canvas.clear_legend(ax)
     _count_axis(ax, x, cv.nzero)
     return titles(ax, "log(λ)", cv.name)
 
@@ -146,7 +148,7 @@ def draw_errors(table: ErrorTable, ax: Where) -> Axes:
         _curve(ax, np.arange(len(row)), row, label=name, **style)
     best = int(values[0].argmax() if table.measure == "R2" else values[0].argmin())
     mark_best(ax, best, values[0, best], f"best: {best}")
-    ax.legend(frameon=False)
+    canvas.clear_legend(ax)
     canvas.whole_ticks(ax)
     return titles(ax, "Number of components", table.measure)
 
@@ -158,15 +160,16 @@ def validationplot(
     newdata: Data | None = None,
     *,
     ax: Where = None,
+    **options: Any,
 ) -> Axes:
-    """Plot "RMSEP", "MSEP" or "R2" against the number of components.
+    """Plot "RMSEP", "MSEP" or "R2" against the number of components, with `plot`'s options.
 
     >>> validationplot(pcr("mpg ~ .", data("mtcars"), validation="LOO"), "MSEP").get_ylabel()
     'MSEP'
     """
     measures = {"RMSEP": RMSEP, "MSEP": MSEP, "R2": R2}
     measure = measures[choose("val_type", val_type, measures)]
-    return draw_errors(measure(fit, estimate, newdata), ax=ax)
+    return plot(measure(fit, estimate, newdata), ax=ax, **options)
 
 
 def draw_components(fit: ComponentFit, ncomp: int | None, ax: Where) -> Axes:
