@@ -61,7 +61,7 @@ def test_a_factor_colours_the_rows_that_are_drawn_as_its_legend_does(col):
     keys = legend(legend=[4, 6, 8], col=[1, 2, 3]).get_legend().legend_handles
     by_colour = {line.get_color(): list(line.get_ydata()) for line in ax.lines}
     for level, key in zip([4, 6, 8], keys):
-        rows = cars.query("cyl == @level and mpg < 22 and wt > 2.5")
+        rows = cars[(cars.cyl == level) & (cars.mpg < 22) & (cars.wt > 2.5)]
         assert by_colour[key.get_color()] == list(rows.mpg)
 
 

@@ -128,13 +128,14 @@ class _Diagnostics:
         self.trend(ax, hat, self.standardised, self.cooks)
         guide(ax)
         bottom, top = ax.set_ylim(ax.get_ylim())  # fixed, so that the contours don't widen it
+        ax.plot([], [], label="Cook's distance", **DASHED)
+        canvas.clear_legend(ax, fontsize=8, labelcolor=GREY)  # it may lie over the contours
         grid = np.linspace(0.001, 1, 200) * min(ax.get_xlim()[1], 1)
         for level, sign in ((0.5, 1), (0.5, -1), (1, 1), (1, -1)):
             contour = sign * np.sqrt(level * self.rank * (1 - grid) / grid)
-            ax.plot(grid, contour, label="Cook's distance" if level == sign == 1 else "_", **DASHED)
+            ax.plot(grid, contour, **DASHED)
             if bottom < contour[-1] < top:
                 note(ax, level, (grid[-1], contour[-1]), (2, 0))
-        canvas.clear_legend(ax, fontsize=8, labelcolor=GREY)
         titles(ax, "Leverage", self.standardised_name, "Residuals vs Leverage")
 
     def cooks_against_leverage(self, ax: Axes) -> None:

@@ -201,6 +201,8 @@ def draw_marks(ax: Axes, x: np.ndarray, y: np.ndarray, options: Style) -> None:
         if kind == "h":  # up from zero to each point, then a gap
             spikes = np.column_stack([np.zeros(len(rows)), y[rows], np.full(len(rows), np.nan)])
             ax.plot(np.repeat(x[rows], 3), spikes.ravel(), **own)
+        elif kind == "p" and "lty" not in style:  # Matplotlib's linestyle= may still join them
+            ax.plot(x[rows], y[rows], **own)
         else:
             ax.plot(x[rows], y[rows], **own | _POINTS_ONLY)
 
