@@ -74,9 +74,13 @@ from rpylm.models.verbs import (
     update,
     vcov,
 )
+from rpylm.plots.canvas import par
 from rpylm.plots.diagnostics import qqline, qqnorm
+from rpylm.plots.distributions import boxplot, hist
 from rpylm.plots.fits import avPlots, plot_fit
-from rpylm.plots.scatter import abline, plot
+from rpylm.plots.legend import legend
+from rpylm.plots.pairs import pairs
+from rpylm.plots.scatter import abline, lines, plot, points
 from rpylm.plots.selection import validationplot
 from rpylm.plots.terms import termplot
 from rpylm.probability.distributions import (
@@ -138,6 +142,7 @@ __all__ = [
     "boot",
     "boot_ci",
     "boxcox",
+    "boxplot",
     "bptest",
     "bs",
     "chisq_test",
@@ -180,12 +185,15 @@ __all__ = [
     "glm",
     "glmnet",
     "hatvalues",
+    "hist",
     "influence_measures",
     "inverse_gaussian",
     "kruskal_test",
     "ksmooth",
     "leveneTest",
+    "legend",
     "linearHypothesis",
+    "lines",
     "lm",
     "lm_influence",
     "loadings",
@@ -203,6 +211,8 @@ __all__ = [
     "p_adjust",
     "pairwise_t_test",
     "pairs",
+    "pairs",
+    "par",
     "pchisq",
     "pcr",
     "pf",
@@ -210,6 +220,7 @@ __all__ = [
     "plot_fit",
     "plsr",
     "pnorm",
+    "points",
     "poisson",
     "poly",
     "predict",

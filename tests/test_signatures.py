@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 import rpylm
 from rpylm import *
@@ -39,6 +40,12 @@ CALLS = {
     "gam": {"formula": "mpg ~ s(wt, 3) + g", "data": cars},
     "validationplot": {"fit": components},
     "abline": {"a": 1, "b": 2},
+    **{name: {"x": cars["wt"], "y": cars["mpg"]} for name in ("lines", "points")},
+    "hist": {"x": cars["mpg"].round()},
+    "boxplot": {"x": data("Auto")["horsepower"]},
+    "pairs": {"x": cars[["mpg", "wt"]]},
+    "legend": {"x": "top", "legend": ["a", "b"]},
+    "par": {"settings": None},
     "add1": {"fit": fit, "scope": "~ . + qsec"},
     "boot": {"data": [1, 2, 3], "statistic": lambda x, rows: rows.sum(), "R": 5},
     "boot_ci": {"boot_out": resampled},
@@ -94,6 +101,8 @@ def outcome(name, changes):
     if isinstance(result, Axes | Figure):
         lines = [line for ax in result.figure.axes for line in ax.lines]
         marks = [(len(ax.get_children()), ax.get_title()) for ax in result.figure.axes]
+        marks += [box.get_extents().bounds for ax in result.figure.axes for box in ax.patches]
+        marks += [key.get_window_extent().bounds for key in result.findobj(Legend)]
         return marks, [np.asarray(line.get_xydata()).tolist() for line in lines]
     if isinstance(result, Result) and hasattr(result, "predict"):
         with contextlib.suppress(RpylmError):
