@@ -190,8 +190,8 @@ __all__ = [
     "inverse_gaussian",
     "kruskal_test",
     "ksmooth",
-    "leveneTest",
     "legend",
+    "leveneTest",
     "linearHypothesis",
     "lines",
     "lm",
@@ -209,9 +209,8 @@ __all__ = [
     "oneway_test",
     "outlierTest",
     "p_adjust",
+    "pairs",
     "pairwise_t_test",
-    "pairs",
-    "pairs",
     "par",
     "pchisq",
     "pcr",
@@ -269,10 +268,3 @@ __all__ = [
     "vif",
     "wilcox_test",
 ]
-
-
-def pairs(x, *arguments, **options):  # type: ignore  # stand-in
-    """>>> 1
-    1
-    """
-    return x.pairs(*arguments, **options)

@@ -71,7 +71,6 @@ CALLS = {
     "p_adjust": {"p": [0.01, 0.04]},
     "TukeyHSD": {"fit": aov("mpg ~ g", cars)},
     "emmeans": {"fit": fit, "specs": "g"},
-    "pairs": {"x": emmeans(fit, "g")},
 }
 for name in ("norm", "t", "f", "chisq"):
     degrees = {"norm": {}, "f": {"df1": 2, "df2": 5}}.get(name, {"df": 3})

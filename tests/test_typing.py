@@ -36,7 +36,7 @@ assert_type(cv_glmnet("mpg ~ .", cars).lambda_min, float)
 fit.summary().r_sqared  # attr-defined
 fit.null_deviance  # attr-defined
 lm("mpg ~ wt", dta=cars)  # call-arg
-confint(fit, level="high")  # arg-type
+confint(fit, level="high")  # call-overload
 """
 
 

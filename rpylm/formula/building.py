@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from rpylm.formula.transforms.subscripts import (
 )
 from rpylm.formula.values import Factor, Matrix, Variable, is_missing, logical, numeric
 
+Levels = Literal["used", "all", "unchecked"]  # those that a factor keeps; a model needs two or more
 RECIPE_ARGUMENTS = ("data", "subset", "weights", "offset", "na_action", "contrasts")
 _ROW_LABELS = {"(weights)", "(offset)", "(subset)", "(usable)"}
 
@@ -183,7 +184,7 @@ def _total_offset(values: Mapping[str, Variable], formula: Formula) -> np.ndarra
     return np.sum(offsets, axis=0) if offsets else None
 
 
-def model_frame(recipe: Recipe, names: Names, drop_unused: bool = True) -> ModelFrame:
+def model_frame(recipe: Recipe, names: Names, levels: Levels = "used") -> ModelFrame:
     formula = expand_dot(recipe.formula, recipe.columns.names() if recipe.columns else None)
     evaluator = Evaluator(recipe.columns, names)
     values, index = _evaluate(recipe, formula, evaluator)
@@ -204,8 +205,8 @@ def model_frame(recipe: Recipe, names: Names, drop_unused: bool = True) -> Model
     if (complete := _complete_rows(values, in_use, recipe)) is not None:
         size = int(complete.sum())
     for label in formula.predictors:
-        if isinstance(value := values[label], Factor):
-            values[label] = _tidy_factor(label, value, drop_unused)
+        if isinstance(value := values[label], Factor) and levels != "unchecked":
+            values[label] = _tidy_factor(label, value, drop_unused=levels == "used")
     weights = _checked_weights(values["(weights)"]) if "(weights)" in values else None
     offset = _total_offset(values, formula)
     variables = {label: values[label] for label in formula.variables}
@@ -217,11 +218,11 @@ def model_frame(recipe: Recipe, names: Names, drop_unused: bool = True) -> Model
 
 
 def frame_of_arguments(
-    formula: Formula, arguments: Mapping[str, Any], names: Names, drop_unused: bool = True
+    formula: Formula, arguments: Mapping[str, Any], names: Names, levels: Levels = "used"
 ) -> ModelFrame:
     """From a user's formula and other arguments. Names that the formula carries come first."""
     recipe = Recipe(formula, **recipe_fields(arguments))
-    frame = model_frame(recipe, Known(formula.known, names), drop_unused)
+    frame = model_frame(recipe, Known(formula.known, names), levels)
     if idle := [label for label in recipe.contrasts if label not in frame.spec.factors]:
         raise RpylmError(
             f"contrasts= names {examples(idle)}, but the model's factors are "

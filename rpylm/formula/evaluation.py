@@ -315,7 +315,8 @@ class Evaluator:
         if hasattr(builtins, name):
             return python_transform(getattr(builtins, name))
         if name not in PYTHON_NAMES and "." not in name:
-            raise RpylmError(f"{self.label}: no function named {name!r} was found.")
+            hint = " Error() strata are for aov()." if name == "Error" else ""
+            raise RpylmError(f"{self.label}: no function named {name!r} was found.{hint}")
         return python_transform(self.lookup(name))
 
     def call(self, node: Node) -> Any:

@@ -8,12 +8,14 @@ import pandas as pd
 from rpylm.arguments import one_of, refuse_unused
 from rpylm.core.model import Model
 from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError
 from rpylm.formula.building import frame_of_arguments
 from rpylm.formula.columns import labelled
 from rpylm.formula.data import Data, PerRow
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.names import Env
+from rpylm.models.aov import StrataFit
 
 
 def _frame_of(model: Model | str | Formula, env: Env | None, **arguments: Any) -> ModelFrame:
@@ -21,7 +23,7 @@ def _frame_of(model: Model | str | Formula, env: Env | None, **arguments: Any) -
         refuse_unused("with a fit. Pass formula(fit)", env=env, **arguments)
         return model._frame
     # Unused levels keep their columns, so that matrices of training and test rows agree.
-    return frame_of_arguments(as_formula(model), arguments, Caller(env), drop_unused=False)
+    return frame_of_arguments(as_formula(model), arguments, Caller(env), levels="all")
 
 
 def model_matrix(
@@ -39,6 +41,8 @@ def model_matrix(
     >>> model_matrix("~ supp * dose", data("ToothGrowth")).columns.tolist()
     ['(Intercept)', 'suppVC', 'dose', 'suppVC:dose']
     """
+    if isinstance(model, StrataFit):
+        raise RpylmError("A fit with Error() strata has no one design. Pass a formula and data.")
     contrasts = one_of(contrasts=contrasts, contrasts_arg=contrasts_arg)
     frame = _frame_of(model, env, data=data, contrasts=contrasts)
     return labelled(frame.rows().matrix().T, frame.index, frame.spec.design.names)

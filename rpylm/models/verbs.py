@@ -42,6 +42,9 @@ if TYPE_CHECKING:
     class WithCovariance(Protocol[P, R]):
         def _vcov(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
+    class WithIntervals(Protocol[P, R]):
+        def confint(self, *arguments: P.args, **options: P.kwargs) -> R: ...
+
     class WithFitted(Protocol[P, R]):
         def _fitted(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
@@ -173,16 +176,21 @@ def update(fit: Any, formula: Any = None, *, env: Env | None = None, **changes: 
     return require(Model, fit, "update").update(formula, env=env, **changes)
 
 
-def confint(fit: LinearPredictor, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
+@overload
+def confint(fit: LinearPredictor, parm: Parm = None, level: float = 0.95) -> pd.DataFrame: ...
+@overload
+def confint(fit: "WithIntervals[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+def confint(fit: Any, *arguments: Any, **options: Any) -> object:
     """Confidence intervals: from the t distribution for lm, and by profile likelihood for glm.
 
-    `parm` picks coefficients by name, by position from 0, or by a mask.
+    `parm` picks coefficients by name, by position from 0, or by a mask, and `level` is 0.95. It
+    also applies to the results of `coeftest` and `emmeans`.
 
     >>> confint(lm("dist ~ speed", data("cars")), "speed").round(3)
            2.5 %  97.5 %
     speed  3.097   4.768
     """
-    return offering(fit, "confint").confint(parm, level)
+    return offering(fit, "confint").confint(*arguments, **options)
 
 
 def confint_default(fit: LinearPredictor, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from rpylm.printing.result import Result
 
 @dataclass(repr=False, eq=False)
 class Curve(Result):
-    """The arrays `x` and `y`. Draw it with `plt.plot(curve.x, curve.y)`."""
+    """The arrays `x` and `y`. Draw it with `lines(curve)`."""
 
     x: np.ndarray
     y: np.ndarray

@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 import numpy as np
 import scipy
 
+from rpylm.inference.classical.pairwise import p_adjust
 from rpylm.inference.studentised_range import StudentisedRange
 from rpylm.probability.distributions import critical_value, two_sided_p
 
@@ -50,14 +51,7 @@ class Family(NamedTuple):
             return scipy.special.fdtrc(self.rank, df, statistics**2 / self.rank)
         if self.method == "sidak":
             return -np.expm1(scipy.special.xlog1py(self.size, -plain))
-        if self.method == "bonferroni":
-            return np.minimum(1, self.size * plain)
-        order, remaining = np.argsort(plain), np.arange(self.size, 0, -1)
-        if self.method == "holm":
-            plain[order] = np.maximum.accumulate(remaining * plain[order])
-        else:
-            plain[order[::-1]] = np.minimum.accumulate(self.size / remaining * plain[order[::-1]])
-        return np.minimum(1, plain)
+        return p_adjust(plain, self.method)
 
     def critical_value(self, level: float) -> float:
         if self._is_alone:

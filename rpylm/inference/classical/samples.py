@@ -149,7 +149,7 @@ class Given:
 
     def frame(self, formula: Formula) -> ModelFrame:
         arguments = {"data": self.data, "subset": self.subset}
-        return frame_of_arguments(formula, arguments, Caller(self.env))
+        return frame_of_arguments(formula, arguments, Caller(self.env), levels="unchecked")
 
     def side_by_side(self) -> tuple[Named, Named]:
         """Two vectors with a value for each row, missing or not."""
