@@ -1,4 +1,4 @@
-"""Analysis of variance and of deviance: sequential, between fits, and of types II and III."""
+"""Analysis of variance and of deviance: sequential, and between fits."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -11,11 +11,9 @@ import pandas as pd
 from rpylm.arguments import choose, one_of
 from rpylm.core.model import Model
 from rpylm.errors import RpylmError, warn
-from rpylm.formula.design import INTERCEPT
 from rpylm.formula.transforms.contrasts import default_contrast
 from rpylm.formula.values import Factor, Matrix, Variable
-from rpylm.inference.submodels import LinearSubmodels, Submodels, submodels
-from rpylm.models.fit import RegressionFit, with_residuals
+from rpylm.inference.submodels import GeneralisedSubmodels, score_statistic
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import LinearRegression, Regression
 from rpylm.models.verbs import offering
@@ -27,13 +25,20 @@ _COMPARISON_COLUMNS = {
     "Variance": ("Res.Df", "RSS", "Df", "Sum of Sq"),
     "Deviance": ("Resid. Df", "Resid. Dev", "Df", "Deviance"),
 }
-_PARTIAL_TITLES = {"Variance": "Anova Table", "Deviance": "Analysis of Deviance Table"}
 
 
 def _changes(
-    largest: Regression, residual_df: np.ndarray, deviances: np.ndarray, test: Test, scale: float
+    largest: Regression,
+    residual_df: np.ndarray,
+    deviances: np.ndarray,
+    test: Test,
+    scale: float,
+    scores: Sequence[float] = (),
 ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-    """The fall in df and in deviance from each model to the next, and its test."""
+    """The fall in df and in deviance from each model to the next, and its test.
+
+    Any `scores` are Rao's statistics, which are tested in place of the falls.
+    """
     df = np.append(np.nan, residual_df[:-1] - residual_df[1:])
     fall = np.append(np.nan, deviances[:-1] - deviances[1:])
     if test is False:
@@ -41,17 +46,17 @@ def _changes(
     if test is None or test is True:
         is_known = largest.family.fixed_dispersion or (scale and not largest.is_exact)
         test = "Chisq" if is_known else "F"
-    test = choose("test", test, ("F", "Chisq", "LRT", "Cp"))
     variance = scale or largest.dispersion
     if test == "Cp":
         return df, fall, {"Cp": deviances + 2 * variance * (largest.nobs - residual_df)}
+    rao = {"Rao": np.append(np.nan, scores)} if scores else {}
     with np.errstate(divide="ignore", invalid="ignore"):
-        chi_squared = fall * np.sign(df) / variance
+        chi_squared = rao.get("Rao", fall) * np.sign(df) / variance
         chi_squared[(df == 0) | (chi_squared < 0)] = np.nan
         p_values = pchisq(chi_squared, abs(df), lower_tail=False)
         statistics = chi_squared / abs(df)
     if test != "F":
-        return df, fall, {"Pr(>Chi)": p_values}
+        return df, fall, rao | {"Pr(>Chi)": p_values}
     if largest.family.fixed_dispersion:
         warn(f"An F test doesn't suit the {largest.family.name} family. Use test='Chisq'.")
     else:
@@ -70,14 +75,17 @@ def _sequential_squares(fit: LinearRegression, test: Test, scale: float) -> Tabl
 
 
 def _sequential_deviance(fit: GeneralisedRegression, test: Test, scale: float) -> Table:
-    space, formula = submodels(fit), fit.frame.formula
+    space, formula = GeneralisedSubmodels(fit), fit.frame.formula
     deviances, residual_df = [fit.null_deviance], [fit.df_null]
+    scores = []
     for span in fit.design.spans:
+        if test == "Rao":  # the model before this term is still selected
+            scores.append(space.score(range(span.start), range(span.stop)))
         space.select(range(span.stop))
         deviances.append(space.deviance)
         residual_df.append(fit.nobs - space.rank)
     lowest = np.minimum.accumulate(deviances)
-    df, fall, tests = _changes(fit, np.array(residual_df), lowest, test, scale)
+    df, fall, tests = _changes(fit, np.array(residual_df), lowest, test, scale, scores)
     columns = listed(
         {"Df": df, "Deviance": fall, "Resid. Df": residual_df, "Resid. Dev": deviances}
     )
@@ -183,7 +191,18 @@ class ComparisonTable(Table):
         return pd.DataFrame({"deviance": [deviance], "df.residual": [df]})
 
 
+def _score_between(first: Regression, second: Regression) -> float:
+    """Rao's statistic, with the sign of the fall in df."""
+    if first.rank == second.rank:
+        return 0
+    if first.rank > second.rank:
+        return -_score_between(second, first)
+    return score_statistic(first.residual_values("working"), first.solver_weights, second.rows)
+
+
 def _compare(fits: Sequence[Regression], test: Test, scale: float) -> Table:
+    if test == "Rao" and not all(fit.has_fixed_columns for fit in fits):
+        raise RpylmError("Rao's test doesn't apply to smooth terms. Use test='Chisq' or 'F'.")
     for number, pair in enumerate(itertools.pairwise(fits), 1):
         _check_comparable(*pair)
         can_tell = all(fit.has_fixed_columns for fit in pair)
@@ -193,7 +212,11 @@ def _compare(fits: Sequence[Regression], test: Test, scale: float) -> Table:
                 "so the test between them is invalid. Compare their AICs."
             )
     residual_df, deviances = np.array([(fit.comparison_df, fit.deviance) for fit in fits]).T
-    df, fall, tests = _changes(fits[residual_df.argmin()], residual_df, deviances, test, scale)
+    scores = []
+    if test == "Rao" and fits[0].analysis == "Deviance":  # for lm it is the fall in RSS
+        scores = [_score_between(*pair) for pair in itertools.pairwise(fits)]
+    largest = fits[residual_df.argmin()]
+    df, fall, tests = _changes(largest, residual_df, deviances, test, scale, scores)
     width = len(str(len(fits)))
     models = [f"Model {i:>{width}}: {fit.frame.formula!r}" for i, fit in enumerate(fits, 1)]
     columns = (
@@ -213,8 +236,9 @@ def anova(
 ) -> Table:
     """Test one fit's terms in order, or test each of several nested fits against the one before.
 
-    `test` is "F", "Chisq" (or "LRT"), "Cp" or False. The default is "F", or "Chisq" where the
-    family fixes the dispersion. `scale`, or `dispersion`, is the error variance if that is known.
+    `test` is "F", "Chisq" (or "LRT"), "Rao" (the score test), "Cp" or False. The default is "F", or
+    "Chisq" where the family fixes the dispersion. `scale`, or `dispersion`, is the error variance
+    if that is known.
     The terms of a single lm always get F tests against its own residuals.
 
     >>> anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
@@ -232,79 +256,8 @@ def anova_table(
     scale = one_of(scale=scale or None, dispersion=dispersion or None) or 0
     if isinstance(scale, str) or not scale >= 0 or (scale and test is False):
         raise RpylmError("scale or dispersion must be positive, and needs a test to use it.")
+    if not isinstance(test, bool | None):
+        test = choose("test", test, ("F", "Chisq", "LRT", "Rao", "Cp"))
     if len(fits) > 1:
         return _compare(fits, test, scale)
     return _SEQUENTIAL[fits[0].analysis](fits[0], test, scale)
-
-
-def _partial_changes(
-    space: Submodels, marginal: bool, intercept: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each term's deviance and df, given all the others, or all that don't contain it."""
-    terms = list(map(frozenset, space.design.terms))
-    groups = space.groups(space.design.terms)
-    if intercept:
-        terms, groups = [frozenset(), *terms], [[0], *groups]
-    by_relatives: dict[tuple[int, ...], list[int]] = {}
-    for i, term in enumerate(terms):
-        relatives = tuple(j for j, other in enumerate(terms) if marginal and term < other)
-        by_relatives.setdefault(relatives, []).append(i)
-    gains, df = np.zeros((2, len(terms)))
-    for relatives, tested in by_relatives.items():
-        left_out = {column for j in relatives for column in groups[j]}
-        space.select([column for column in range(space.design.width) if column not in left_out])
-        deviances, ranks = space.without([groups[i] for i in tested])
-        gains[tested] = deviances - space.deviance
-        df[tested] = space.rank - ranks
-    return np.where(df > 0, np.maximum(gains, 0), np.nan), df
-
-
-def Anova(
-    fit: RegressionFit,
-    type: int | str = 2,
-    test_statistic: str | None = None,
-    *,
-    test: str | None = None,
-) -> Table:
-    """Test each term given the others: all that don't contain it (type 2), or all (type 3).
-
-    For a glm, `test_statistic` (or `test`) is "LR" (the default), "Wald" or "F".
-    An lm has only "F".
-
-    >>> Anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
-    {'wt': 252.6, 'hp': 83.3, 'Residuals': 195.0}
-    """
-    solved = with_residuals(fit, "Anova")
-    formula = solved.frame.formula
-    kind = choose("type", {"2": "II", "3": "III"}.get(str(type), str(type)), ("II", "III"))
-    kind = kind if formula.terms else "III"
-    test = one_of(test_statistic=test_statistic, test=test)
-    test = choose("test_statistic", test or solved.partial_tests[0], solved.partial_tests)
-    by_factor = solved.is_exact or test == "Wald"  # so that no model need be fitted again
-    if kind == "III" and by_factor and solved.rank < solved.design.width:
-        raise RpylmError("Type III tests aren't defined with aliased coefficients. Use type=2.")
-    intercept = kind == "III" and by_factor and formula.intercept
-    space = LinearSubmodels(solved) if by_factor else submodels(solved)
-    gains, df = _partial_changes(space, kind == "II", intercept)
-    rows = [INTERCEPT, *formula.term_labels] if intercept else formula.term_labels
-    title = _PARTIAL_TITLES[solved.analysis]
-    heading = [f"{title} (Type {kind} tests)", "", f"Response: {formula.response}"]
-    if test != "F":
-        statistics = gains / solved.dispersion
-        columns = {"Df": df, "Chisq": statistics}
-        if test == "LR":
-            columns = {"LR Chisq": statistics, "Df": df}
-        columns["Pr(>Chisq)"] = pchisq(statistics, df, lower_tail=False)
-        return Table(rows, listed(columns), heading)
-    error = solved.deviance
-    if not solved.is_exact:
-        error = float((solved.residual_values("pearson") ** 2).sum())
-        heading += ["Error estimate based on Pearson residuals ", ""]
-    statistics = gains / np.maximum(df, 1) / (error / solved.df_residual)
-    columns = {
-        "Sum Sq": np.append(gains, error),
-        "Df": np.append(df, solved.df_residual),
-        "F value": np.append(statistics, np.nan),
-        "Pr(>F)": np.append(pf(statistics, df, solved.df_residual, lower_tail=False), np.nan),
-    }
-    return Table([*rows, "Residuals"], listed(columns), heading)

@@ -5,8 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from rpylm.arguments import one_of
+from rpylm.core.estimates import coefficient_tests
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
+from rpylm.inference.covariances import Covariance, Errors, errors_under, given_errors
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.verbs import offering
 from rpylm.printing.layout import matrix_lines, unique_names
@@ -63,9 +68,32 @@ def _row_keys(fit: LinearPredictor) -> list[str]:
     return unique_names(f"{terms[owner]}/{name}" for owner, name in zip(owners, names))
 
 
-def _coefficient_cells(fit: LinearPredictor, digits: int) -> dict[str, list[str]]:
+def _for_each_fit(argument: str, given: Any, count: int) -> Sequence[Any]:
+    if given is None or callable(given):
+        return [given] * count
+    is_list = isinstance(given, list | tuple) and not any(map(np.isscalar, given))
+    if is_list and len(given) == count:
+        return given
+    if count == 1:
+        return [given]
+    raise RpylmError(
+        f"{argument} must be one function for all the fits, or a list with an entry for each of "
+        f"the {count}. None keeps a fit's usual errors."
+    )
+
+
+def _errors(fit: LinearPredictor, se: Errors, vcov: Covariance) -> np.ndarray:
+    if one_of(se=se, vcov=vcov) is None:
+        return fit.estimates().errors
+    return errors_under(fit, vcov) if se is None else given_errors(fit, se)
+
+
+def _coefficient_cells(
+    fit: LinearPredictor, errors: np.ndarray, digits: int
+) -> dict[str, list[str]]:
     """Two cells for each coefficient. Padding lines the decimal points up in plain text."""
-    estimates, errors, _, p_values = fit.estimates().tests().values()
+    own = fit.estimates()
+    estimates, _, _, p_values = coefficient_tests(own.coefficients, errors, own.df).values()
     cells = {}
     for key, estimate, error, p in zip(_row_keys(fit), estimates, errors, p_values):
         if math.isnan(estimate):
@@ -77,9 +105,17 @@ def _coefficient_cells(fit: LinearPredictor, digits: int) -> dict[str, list[str]
 
 
 def model_table(
-    *fits: LinearPredictor, names: Sequence[str] | None = None, digits: int = 3
+    *fits: LinearPredictor,
+    names: Sequence[str] | None = None,
+    digits: int = 3,
+    se: Errors | Sequence[Errors] = None,
+    vcov: Covariance | Sequence[Covariance] = None,
 ) -> ModelTable:
     """Coefficients with errors and stars, and fit statistics, for each fit in a column.
+
+    Other standard errors come from `se`, or from a covariance `vcov` as in `coeftest`, and the
+    stars follow them. Each is one function for all the fits, or a list with an entry or None for
+    each fit. Labelled errors are read by label.
 
     The result prints as text, and has `to_markdown`, `to_latex` and `to_html`.
 
@@ -106,8 +142,11 @@ def model_table(
     statistics = list(map(_statistics, fits))
     shown = [name for name in _STATISTICS if any(name in own for own in statistics)]
     columns = {}
-    for name, fit, own in zip(names, fits, statistics):
-        cells = _coefficient_cells(fit, int(digits))
+    errors = map(
+        _errors, fits, _for_each_fit("se", se, len(fits)), _for_each_fit("vcov", vcov, len(fits))
+    )
+    for name, fit, own, own_errors in zip(names, fits, statistics, errors):
+        cells = _coefficient_cells(fit, own_errors, int(digits))
         columns[name] = [cell for key in labels for cell in cells.get(key, ["", ""])]
         columns[name] += [own.get(statistic, "") + "   " for statistic in shown]
     rows = [row for label in labels.values() for row in (label, "")]

@@ -13,7 +13,7 @@ from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.language.terms import Term, term_label
 from rpylm.formula.names import Env
 from rpylm.inference import scopes
-from rpylm.inference.submodels import Submodels, submodels
+from rpylm.inference.submodels import GeneralisedSubmodels, Submodels, submodels
 from rpylm.models.fit import RegressionFit, Terms, regression_of
 from rpylm.models.regression import Regression
 from rpylm.printing.numbers import Number, format_number
@@ -56,6 +56,18 @@ class Moves:
             statistics = self._gain(self.space.likelihood_scale(self.deviances, scale))
         return statistics, pchisq(statistics, self.df, lower_tail=False)
 
+    def score_columns(self, scale: float) -> dict[str, np.ndarray]:
+        space = self.space
+        if not isinstance(space, GeneralisedSubmodels):
+            raise RpylmError("Rao's test is for a fit from glm(). For an lm, use test='F'.")
+        model, dispersion = space.selected, space.dispersion(scale)
+        scores = [space.score([c for c in model if c not in gone], model) for gone in self.dropped]
+        scores += [space.score(model, [*model, *new]) for new in self.added]
+        statistics = np.append(np.nan, np.where(self.df[1:] > 0, scores, 0)) / dispersion
+        p_values = pchisq(statistics, np.where(self.df > 0, self.df, np.nan), lower_tail=False)
+        name = "Rao score" if dispersion == 1 else "scaled Rao sc."
+        return {name: statistics, "Pr(>Chi)": p_values}
+
     def columns(
         self, criterion: dict[str, np.ndarray], test: str, scale: float
     ) -> dict[str, list[Number]]:
@@ -65,6 +77,8 @@ class Moves:
         table |= {name: values for name, values in criterion.items() if not np.isnan(values).all()}
         if test == "F":
             table["F value"], table["Pr(>F)"] = self.f_test()
+        elif test == "Rao":
+            table |= self.score_columns(scale)
         elif test != "none":
             statistics, p_values = self.chi_squared_test(scale)
             table |= self.space.ratio_columns(statistics, scale) | {"Pr(>Chi)": p_values}
@@ -102,8 +116,8 @@ def check_range(most: float = math.inf, **arguments: object) -> None:
             raise RpylmError(f"{name} must be a number from 0 to {most}, not {value!r}.")
 
 
-def chosen_test(fit: Regression, test: str | None) -> str:
-    test = choose("test", test or "none", ("none", "F", "Chisq", "LRT"))
+def chosen_test(fit: Regression, test: str | None, *others: str) -> str:
+    test = choose("test", test or "none", ("none", "F", "Chisq", "LRT", *others))
     if test == "F" and fit.family.fixed_dispersion:
         warn(f"An F test assumes the quasi{fit.family.name} family; test='Chisq' suits this one.")
     return test
@@ -113,7 +127,7 @@ def _table(title: str, moves: Moves, scale: float, test: str | None, k: float) -
     check_range(scale=scale, k=k)
     fit = moves.space.fit
     criterion = {moves.space.aic_name(scale): moves.aic(k, scale)}
-    columns = moves.columns(criterion, chosen_test(fit, test), scale)
+    columns = moves.columns(criterion, chosen_test(fit, test, "Rao"), scale)
     heading = [f"Single term {title}", "", "Model:", repr(fit.frame.formula)]
     if scale > 0:
         heading += ["", f"scale:  {format_number(scale)} ", ""]
@@ -129,7 +143,7 @@ def drop1(
 ) -> Table:
     """Drop each term in turn: those in `scope`, or else all that no other term contains.
 
-    `test` is "F" or "Chisq".
+    `test` is "F", "Chisq" or, for a glm, "Rao" (the score test).
 
     >>> drop1(lm("mpg ~ wt + hp", data("mtcars")))["AIC"].round(1).to_dict()
     {'<none>': 63.8, 'wt': 88.4, 'hp': 73.2}

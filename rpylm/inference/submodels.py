@@ -12,12 +12,22 @@ from rpylm.errors import RpylmError
 from rpylm.formula.design import CodedTerm, Design, code_terms
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Term
+from rpylm.linalg.least_squares import TOLERANCE
+from rpylm.linalg.rows import Rows
 from rpylm.linalg.updating import Group, MovableFactor
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import Regression, normal_scale
 from rpylm.models.reweighting import Iterated
 
 Scores = tuple[np.ndarray, np.ndarray]  # deviances and ranks
+
+
+def score_statistic(residuals: np.ndarray, weights: np.ndarray | None, larger: Rows) -> float:
+    """Rao's, unscaled: how much of a fit's working residuals a larger design explains."""
+    if weights is not None:
+        residuals = np.where(weights > 0, residuals, 0)
+    effects = larger.solve(residuals, weights, TOLERANCE).effects
+    return float(effects @ effects)
 
 
 class Submodels:
@@ -162,6 +172,16 @@ class GeneralisedSubmodels(Submodels):
 
     def adding(self, groups: Sequence[Group]) -> Scores:
         return self._scores([[*self.selected, *group] for group in groups])
+
+    def score(self, small: Group, large: Group) -> float:
+        """Rao's statistic for the model of the `small` columns within that of the `large`."""
+        result = self._result
+        if result is None or list(small) != self.selected:
+            result = self._maximise(small, None)  # a nearer start would change the last weights
+        with np.errstate(all="ignore"):  # a row of no weight may have an impossible mean
+            slopes = self.fit.family.link.slope(result.link_values, result.means)
+            residuals = (self.fit.observed - result.means) / slopes
+        return score_statistic(residuals, result.weights, self._rows.on_columns(list(large)))
 
     def dispersion(self, scale: float = 0) -> float:
         assert self._result

@@ -1,0 +1,263 @@
+"""Covariances of coefficients that allow for unequal variances, clusters or autocorrelation.
+
+Each is a sandwich (Zeileis, 2006): the "meat" is the spread of the rows' scores, and the "bread"
+is the inverse of X'WX. In the coordinates that make X orthonormal, the bread is the identity.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from rpylm.arguments import choose, switch, whole_number
+from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula.columns import labelled, name_index
+from rpylm.formula.names import Env
+from rpylm.inference.row_keys import Keys, row_keys
+from rpylm.inference.single_terms import check_range
+from rpylm.models.fit import RegressionFit, with_residuals
+from rpylm.models.regression import Regression
+
+_MOST_CELLS = 1_000_000  # of the clusters that are handled together
+
+
+def _weighted_residuals(fit: Regression) -> np.ndarray:
+    residuals, weights = fit.residual_values("working"), fit.solver_weights
+    if weights is None:
+        return residuals
+    return np.where(weights > 0, residuals, 0) * np.sqrt(weights)
+
+
+def _used(fit: Regression) -> slice | np.ndarray:
+    """A row of no weight is no observation."""
+    if fit.case_weights is None or fit.case_weights.all():
+        return slice(None)
+    return np.flatnonzero(fit.case_weights)
+
+
+def _basis_and_residuals(fit: Regression) -> tuple[np.ndarray, np.ndarray]:
+    """Their product is the scores, with a column for each observation."""
+    basis = np.hstack([block for _, block in fit.orthonormal_blocks()])
+    return basis[:, _used(fit)], _weighted_residuals(fit)[_used(fit)]
+
+
+def _sandwich(fit: Regression, meat: np.ndarray) -> pd.DataFrame:
+    inverse, names = fit.solution.inverse, fit.kept_names
+    return labelled(inverse @ meat @ inverse.T, name_index(names), names)
+
+
+def _inflation(kind: str, fit: Regression) -> float | np.ndarray:
+    """What each squared residual is multiplied by."""
+    if kind in ("HC", "HC0", "HC1"):
+        return fit.nobs / (fit.df_residual or np.nan) if kind == "HC1" else 1.0
+    hat = fit.leverages
+    if (hat == 1).any():
+        warn(
+            f"The rows {examples(fit.frame.index[hat == 1])} have leverage 1, "
+            f"so {kind} is undefined. Use HC1."
+        )
+    if kind in ("HC2", "HC3"):
+        power: int | np.ndarray = 1 if kind == "HC2" else 2
+    else:
+        relative = hat * fit.nobs / fit.rank
+        power = {
+            "HC4": np.minimum(relative, 4),
+            "HC4m": np.minimum(relative, 1) + np.minimum(relative, 1.5),
+            "HC5": np.minimum(relative, max(4, 0.7 * relative.max())) / 2,
+        }[kind]
+    return 1 / np.where(hat < 1, 1 - hat, np.nan) ** power
+
+
+def vcovHC(fit: RegressionFit, type: str = "HC3") -> pd.DataFrame:
+    """White's covariance of the coefficients. `type` is "HC0" to "HC5", "HC4m" or "const".
+
+    >>> vcovHC(lm("dist ~ speed", data("cars"))).round(2).to_numpy().tolist()
+    [[35.19, -2.39], [-2.39, 0.18]]
+    """
+    solved = with_residuals(fit, "vcovHC")
+    kind = choose("type", type, ("const", "HC", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"))
+    squares = _weighted_residuals(solved) ** 2
+    if kind == "const":
+        meat = np.eye(solved.rank) * squares.sum() / solved.df_residual
+    else:
+        sizes = np.sqrt(squares * _inflation(kind, solved))
+        meat = np.zeros((solved.rank, solved.rank))
+        for rows, orthonormal in solved.orthonormal_blocks():
+            orthonormal *= sizes[rows]
+            meat += orthonormal @ orthonormal.T
+    return _sandwich(solved, meat)
+
+
+def _clusterings(keys: list[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+    """Each set of keys' cells, with its sign by inclusion and exclusion (Cameron et al., 2011)."""
+    for count in range(1, len(keys) + 1):
+        for cells, *others in itertools.combinations(keys, count):
+            for codes in others:
+                cells = pd.factorize(cells * (codes.max() + 1) + codes)[0]
+            yield (1 if count % 2 else -1), cells
+
+
+def _members(cells: np.ndarray, most: int) -> Iterator[np.ndarray]:
+    """Batches of up to `most` clusters of equal size, each as a row of positions."""
+    order, sizes = np.argsort(cells), np.bincount(cells)
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes):
+        members = order[starts[sizes == size, None] + np.arange(size)]
+        yield from np.array_split(members, math.ceil(len(members) / most))
+
+
+def _corrected_sums(fit: Regression, cells: np.ndarray, kind: str) -> np.ndarray:
+    """Each cluster's score X'Wr as X'(I - H)^-1 Wr, or for HC2 with the root of that inverse.
+
+    The idea is Bell and McCaffrey's (2002). The cluster's block H of the hat matrix has the
+    eigenvalues of Q'Q, which is only p by p however large the cluster is.
+    """
+    basis, residuals = _basis_and_residuals(fit)
+    weights = np.ones(fit.nobs) if fit.solver_weights is None else fit.solver_weights[_used(fit)]
+    sums = []
+    for rows in _members(cells, 1 + _MOST_CELLS // fit.rank**2):
+        blocks, own = basis.T[rows], weights[rows]
+        if rows.shape[1] < fit.rank:
+            _, lengths, axes = np.linalg.svd(blocks, full_matrices=False)
+            hat, axes = lengths**2, axes.swapaxes(1, 2)
+        else:
+            hat, axes = np.linalg.eigh(blocks.swapaxes(1, 2) @ blocks)
+        is_fitted_exactly = hat > 1 - 1e-10  # which leaves no residual to inflate
+        if np.ptp(own[is_fitted_exactly.any(axis=1)], axis=1).any():
+            raise RpylmError(f"{kind} is undefined if a cluster has its own coefficient. Use HC1.")
+        left = np.where(is_fitted_exactly, np.inf, 1 - hat)
+        gains = 1 / left if kind == "HC3" else 1 / (left + np.sqrt(left))
+        directions = blocks @ axes
+        along = np.einsum("gia,gi->ga", directions, own * residuals[rows])
+        inflated = residuals[rows] + np.einsum("gia,ga->gi", directions, gains * along) / own
+        sums.append(np.einsum("gij,gi->jg", blocks, inflated))
+    return np.hstack(sums)
+
+
+def vcovCL(
+    fit: RegressionFit,
+    cluster: Keys | None = None,
+    type: str | None = None,
+    *,
+    cadjust: bool = True,
+    fix: bool = False,
+    env: Env | None = None,
+) -> pd.DataFrame:
+    """The covariance of the coefficients when errors are correlated within clusters.
+
+    `cluster` is a column's name, a formula such as "~ firm + year", values for the rows, or a list
+    or DataFrame of several. `type` is "HC0" to "HC3": by default "HC1" for lm, and else "HC0".
+    `cadjust` multiplies by G / (G - 1) for G clusters. With several clusterings a variance can be
+    negative; `fix` then sets the negative eigenvalues to zero.
+
+    >>> fit = lm("mpg ~ wt", data("mtcars"))
+    >>> vcovCL(fit, cluster="carb").round(2).to_numpy().tolist()
+    [[9.83, -2.65], [-2.65, 0.72]]
+    """
+    solved = with_residuals(fit, "vcovCL")
+    default = "HC1" if fit.call.function == "lm" else "HC0"
+    kind = choose("type", type or default, ("HC", "HC0", "HC1", "HC2", "HC3"))
+    basis, residuals = _basis_and_residuals(solved)
+    keys = [np.arange(solved.nobs)]
+    if cluster is not None:
+        given = row_keys(solved.frame, cluster, "cluster", _used(solved), env)
+        keys = [pd.factorize(key)[0] for key in given]
+    scores, meat = basis * residuals, np.zeros((solved.rank, solved.rank))
+    for sign, cells in _clusterings(keys):
+        if (count := cells.max() + 1) < 2:
+            raise RpylmError("cluster puts all the rows in one group. At least two are needed.")
+        factor = count / (count - 1) if switch("cadjust", cadjust) else 1
+        if kind in ("HC2", "HC3"):
+            sums = _corrected_sums(solved, cells, kind)
+            factor *= (count - 1) / count
+        else:
+            sums = np.array([np.bincount(cells, score) for score in scores])
+        meat += sign * factor * (sums @ sums.T)
+    if kind == "HC1":
+        meat *= (solved.nobs - 1) / solved.df_residual
+    covariance = _sandwich(solved, meat)
+    if switch("fix", fix):
+        values, vectors = np.linalg.eigh(covariance)
+        if values.min() < 0:
+            covariance.iloc[:] = vectors * np.maximum(values, 0) @ vectors.T
+    return covariance
+
+
+def _prewhitened(scores: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray]:
+    """What a vector autoregression leaves, and the matrix that undoes it (Andrews and Monahan)."""
+    width, size = scores.shape
+    if not order:
+        return scores, np.eye(width)
+    if size - order <= order * width:
+        raise RpylmError(f"{size} rows are too few to prewhiten this model. Use prewhite=False.")
+    past = np.vstack([scores[:, order - back : -back] for back in range(1, order + 1)])
+    present = scores[:, order:]
+    slopes = np.linalg.lstsq(past @ past.T, past @ present.T, rcond=1e-12)[0].T
+    total = slopes.reshape(width, order, width).sum(axis=1)
+    return present - slopes @ past, np.linalg.inv(np.eye(width) - total)
+
+
+def _automatic_lag(fit: Regression, scores: np.ndarray, is_prewhitened: bool) -> int:
+    """Newey and West's (1994) rule, on the sum of the scores of all but the intercept."""
+    counted = np.ones(fit.rank)
+    if fit.design.intercept and fit.rank > 1:
+        counted[0] = 0
+    series = np.linalg.solve(fit.solution.inverse, counted) @ scores
+    most = int((3 if is_prewhitened else 4) * (fit.nobs / 100) ** (2 / 9))
+    lags = np.arange(1, most + 1)
+    products = np.array([series[lag:] @ series[:-lag] for lag in lags])
+    ratio = 2 * (lags @ products) / (series @ series + 2 * products.sum())
+    if not abs(ratio) < 1e6:
+        raise RpylmError("No lag can be chosen from these residuals. Give one, such as lag=1.")
+    return int(1.1447 * (ratio**2 * fit.nobs) ** (1 / 3))
+
+
+def _window_products(scores: np.ndarray, width: int) -> np.ndarray:
+    """Cross-products of moving sums. Two rows j apart share width - j windows: Bartlett's taper."""
+    running = np.pad(scores, [(0, 0), (width, width - 1)]).cumsum(axis=1)
+    sums = running[:, width:] - running[:, :-width]
+    return sums @ sums.T
+
+
+def NeweyWest(
+    fit: RegressionFit,
+    lag: float | None = None,
+    order_by: Keys | None = None,
+    prewhite: int = True,
+    adjust: bool = False,
+    *,
+    env: Env | None = None,
+) -> pd.DataFrame:
+    """The covariance of the coefficients when errors are correlated up to `lag` rows apart.
+
+    By default the lag is chosen from the data, after `prewhite` has removed an autoregression of
+    that order. `order_by` gives the rows' times, as a column's name, a formula or values.
+    `adjust` multiplies by n / (n - p).
+
+    >>> fit = lm("dist ~ speed", data("cars"))
+    >>> NeweyWest(fit, lag=2, prewhite=False).round(2).to_numpy().tolist()
+    [[41.28, -2.98], [-2.98, 0.24]]
+    """
+    solved = with_residuals(fit, "NeweyWest")
+    basis, residuals = _basis_and_residuals(solved)
+    scores = basis * residuals
+    if order_by is not None:
+        times, *others = row_keys(solved.frame, order_by, "order_by", _used(solved), env)
+        if others:
+            raise RpylmError('order_by takes one variable, such as "~ year".')
+        scores = scores[:, times.argsort(kind="stable")]
+    scores, recolour = _prewhitened(scores, whole_number("prewhite", prewhite, least=0))
+    if lag is None:
+        lag = _automatic_lag(solved, scores, bool(prewhite))
+    else:
+        check_range(solved.nobs, lag=lag)
+    whole = math.floor(lag)
+    meat = _window_products(scores, whole + 1)
+    if fraction := lag - whole:
+        meat += fraction * (_window_products(scores, whole + 2) - meat)
+    meat /= lag + 1
+    if switch("adjust", adjust):
+        meat *= solved.nobs / solved.df_residual
+    return _sandwich(solved, recolour @ meat @ recolour.T)
