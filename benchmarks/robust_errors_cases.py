@@ -28,7 +28,7 @@ def in_r(code):
 
 def suite(rows, calls):
     fits = FITS.format(TERMS)
-    timed = [(name, code, {"R": in_r(code)}, 1) for name, code in calls]
+    timed = [(name, code, {"R": f"suppressMessages({in_r(code)})"}, 1) for name, code in calls]
     return Suite(f"Robust errors, {rows:,} rows", lambda: panel(rows), timed, fits, in_r(fits))
 
 

@@ -27,6 +27,12 @@ _COMPARISON_COLUMNS = {
 }
 
 
+def _named(test: Test) -> Test:
+    if isinstance(test, bool | None):
+        return test
+    return choose("test", test, ("F", "Chisq", "LRT", "Rao", "Cp"))
+
+
 def _changes(
     largest: Regression,
     residual_df: np.ndarray,
@@ -77,7 +83,7 @@ def _sequential_squares(fit: LinearRegression, test: Test, scale: float) -> Tabl
 def _sequential_deviance(fit: GeneralisedRegression, test: Test, scale: float) -> Table:
     space, formula = GeneralisedSubmodels(fit), fit.frame.formula
     deviances, residual_df = [fit.null_deviance], [fit.df_null]
-    scores = []
+    test, scores = _named(test), []
     for span in fit.design.spans:
         if test == "Rao":  # the model before this term is still selected
             scores.append(space.score(range(span.start), range(span.stop)))
@@ -256,8 +262,6 @@ def anova_table(
     scale = one_of(scale=scale or None, dispersion=dispersion or None) or 0
     if isinstance(scale, str) or not scale >= 0 or (scale and test is False):
         raise RpylmError("scale or dispersion must be positive, and needs a test to use it.")
-    if not isinstance(test, bool | None):
-        test = choose("test", test, ("F", "Chisq", "LRT", "Rao", "Cp"))
     if len(fits) > 1:
-        return _compare(fits, test, scale)
+        return _compare(fits, _named(test), scale)
     return _SEQUENTIAL[fits[0].analysis](fits[0], test, scale)
