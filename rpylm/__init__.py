@@ -13,6 +13,7 @@ from rpylm.formula.transforms.contrasts import (
 )
 from rpylm.inference.adjusted_means.emmeans import emmeans
 from rpylm.inference.anova import Anova, anova
+from rpylm.inference.anova import anova
 from rpylm.inference.boxcox import boxcox
 from rpylm.inference.checks import bgtest, bptest, dwtest, ncvTest, shapiro_test
 from rpylm.inference.classical.correlation import cor_test
@@ -22,7 +23,7 @@ from rpylm.inference.classical.pairwise import p_adjust, pairwise_t_test
 from rpylm.inference.classical.rank_tests import kruskal_test, wilcox_test
 from rpylm.inference.classical.spreads import bartlett_test, leveneTest, var_test
 from rpylm.inference.collinearity import vif
-from rpylm.inference.hypotheses import coeftest, linearHypothesis, vcovHC
+from rpylm.inference.hypotheses import coeftest, linearHypothesis
 from rpylm.inference.influence import (
     cooks_distance,
     covratio,
@@ -38,6 +39,8 @@ from rpylm.inference.influence import (
     rstudent,
 )
 from rpylm.inference.model_table import model_table
+from rpylm.inference.partial_anova import Anova
+from rpylm.inference.sandwich import NeweyWest, vcovCL, vcovHC
 from rpylm.inference.single_terms import add1, drop1, extractAIC
 from rpylm.inference.tidying import augment, glance, tidy
 from rpylm.inference.tukey import TukeyHSD
@@ -127,6 +130,7 @@ __all__ = [
     "Anova",
     "Formula",
     "Gamma",
+    "NeweyWest",
     "RpylmError",
     "RpylmWarning",
     "TukeyHSD",
@@ -264,6 +268,7 @@ __all__ = [
     "validationplot",
     "var_test",
     "vcov",
+    "vcovCL",
     "vcovHC",
     "vif",
     "wilcox_test",

@@ -69,6 +69,8 @@ CALLS = {
     "cor_test": {"x": "~ mpg + wt", "data": cars},
     "leveneTest": {"y": "mpg ~ g", "data": cars},
     "p_adjust": {"p": [0.01, 0.04]},
+    "NeweyWest": {"fit": fit, "order_by": "~ log(qsec)"},
+    "vcovCL": {"fit": fit, "cluster": "~ factor(am) + vs"},
     "TukeyHSD": {"fit": aov("mpg ~ g", cars)},
     "emmeans": {"fit": fit, "specs": "g"},
 }
