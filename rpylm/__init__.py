@@ -12,7 +12,6 @@ from rpylm.formula.transforms.contrasts import (
     contrasts,
 )
 from rpylm.inference.adjusted_means.emmeans import emmeans
-from rpylm.inference.anova import Anova, anova
 from rpylm.inference.anova import anova
 from rpylm.inference.boxcox import boxcox
 from rpylm.inference.checks import bgtest, bptest, dwtest, ncvTest, shapiro_test
