@@ -56,6 +56,7 @@ from rpylm.models.families import (
 from rpylm.models.generalised import glm
 from rpylm.models.linear import lm
 from rpylm.models.matrices import model_frame, model_matrix
+from rpylm.models.quasi import quasi
 from rpylm.models.robust import psi_bisquare, psi_huber, rlm
 from rpylm.models.verbs import (
     AIC,
@@ -80,11 +81,27 @@ from rpylm.plots.canvas import par
 from rpylm.plots.diagnostics import qqline, qqnorm
 from rpylm.plots.distributions import boxplot, hist
 from rpylm.plots.fits import avPlots, plot_fit
+from rpylm.plots.interaction import interaction_plot
 from rpylm.plots.legend import legend
 from rpylm.plots.pairs import pairs
+from rpylm.plots.residuals import crPlots, influencePlot, qqPlot
 from rpylm.plots.scatter import abline, lines, plot, points
 from rpylm.plots.selection import validationplot
 from rpylm.plots.terms import termplot
+from rpylm.probability.data_distributions import (
+    dbinom,
+    dexp,
+    dpois,
+    dunif,
+    pbinom,
+    pexp,
+    ppois,
+    punif,
+    qbinom,
+    qexp,
+    qpois,
+    qunif,
+)
 from rpylm.probability.distributions import (
     dchisq,
     df,  # noqa: F401 (left out of __all__, where it would replace the user's df)
@@ -94,15 +111,18 @@ from rpylm.probability.distributions import (
     pf,
     pnorm,
     pt,
+    ptukey,
     qchisq,
     qf,
     qnorm,
     qt,
+    qtukey,
 )
 from rpylm.probability.generators import rbinom, rchisq, rexp, rnorm, rpois, rt, runif, set_seed
 from rpylm.probability.sampling import sample
-from rpylm.resampling.bootstrap import boot, boot_ci
+from rpylm.resampling.bootstrap import boot
 from rpylm.resampling.cross_validation import cross_validate, cv_glm
+from rpylm.resampling.intervals import boot_ci
 from rpylm.selection.components.errors import MSEP, R2, RMSEP
 from rpylm.selection.components.fits import explvar, loadings, pcr, plsr, scores
 from rpylm.selection.penalised.cv_glmnet import cv_glmnet
@@ -162,19 +182,24 @@ __all__ = [
     "cooks_distance",
     "cor_test",
     "covratio",
+    "crPlots",
     "cross_validate",
     "cv_glm",
     "cv_glmnet",
     "data",
+    "dbinom",
     "dchisq",
     "deviance",
+    "dexp",
     "df_residual",
     "dfbeta",
     "dfbetas",
     "dffits",
     "dnorm",
+    "dpois",
     "drop1",
     "dt",
+    "dunif",
     "dwtest",
     "emmeans",
     "explvar",
@@ -189,7 +214,9 @@ __all__ = [
     "glmnet",
     "hatvalues",
     "hist",
+    "influencePlot",
     "influence_measures",
+    "interaction_plot",
     "inverse_gaussian",
     "kruskal_test",
     "ksmooth",
@@ -215,8 +242,10 @@ __all__ = [
     "pairs",
     "pairwise_t_test",
     "par",
+    "pbinom",
     "pchisq",
     "pcr",
+    "pexp",
     "pf",
     "plot",
     "plot_fit",
@@ -225,19 +254,29 @@ __all__ = [
     "points",
     "poisson",
     "poly",
+    "ppois",
     "predict",
     "press",
     "psi_bisquare",
     "psi_huber",
     "pt",
+    "ptukey",
+    "punif",
+    "qbinom",
     "qchisq",
+    "qexp",
     "qf",
     "qnorm",
+    "qpois",
+    "qqPlot",
     "qqline",
     "qqnorm",
     "qt",
+    "qtukey",
+    "quasi",
     "quasibinomial",
     "quasipoisson",
+    "qunif",
     "rbinom",
     "rchisq",
     "regsubsets",

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from rpylm import *
 from rpylm import df
-from rpylm.inference.studentised_range import StudentisedRange
+from rpylm.probability.studentised_range import StudentisedRange
 
 
 def test_influence_measures_equal_refits_without_each_row(sim):

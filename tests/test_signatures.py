@@ -56,6 +56,11 @@ CALLS = {
     "linearHypothesis": {"fit": fit, "hypothesis": "wt = 0"},
     "model_matrix": {"model": TEXT, "data": cars},
     "model_frame": {"model": TEXT, "data": cars},
+    "interaction_plot": {
+        "x_factor": cars["g"],
+        "trace_factor": cars["am"],
+        "response": cars["mpg"],
+    },
     "plot_fit": {"fit": lm("mpg ~ wt", cars)},
     "rbinom": {"n": 3, "size": 4, "prob": 0.5},
     "rpois": {"n": 3, "lambda_": 4},
@@ -74,8 +79,10 @@ CALLS = {
     "TukeyHSD": {"fit": aov("mpg ~ g", cars)},
     "emmeans": {"fit": fit, "specs": "g"},
 }
-for name in ("norm", "t", "f", "chisq"):
-    degrees = {"norm": {}, "f": {"df1": 2, "df2": 5}}.get(name, {"df": 3})
+PARAMETERS = {"t": {"df": 3}, "chisq": {"df": 3}, "f": {"df1": 2, "df2": 5}, "pois": {"lambda_": 1}}
+PARAMETERS |= {"binom": {"size": 4, "prob": 0.5}, "tukey": {"nmeans": 3, "df": 9}}
+for name in ("norm", "exp", "unif", *PARAMETERS):
+    degrees = PARAMETERS.get(name, {})
     CALLS |= {prefix + name: {first: 0.3, **degrees} for prefix, first in ("dx", "pq", "qp")}
 
 # A switch whose other setting only matters for other input, as its own test shows.

@@ -127,7 +127,8 @@ def _check_comparable(first: Regression, second: Regression) -> None:
     has_other_labels = one.data_index.equals(two.data_index) and not one.index.equals(two.index)
     if has_other_labels or not is_same_response:
         raise RpylmError(f"The models were fitted to different rows. {remedy}")
-    if type(first.family) is not type(second.family):
+    variances = [getattr(fit.family, "varfun", None) for fit in (first, second)]
+    if type(first.family) is not type(second.family) or variances[0] != variances[1]:
         raise RpylmError(f"The families differ: {first.family.name} and {second.family.name}.")
 
 

@@ -13,13 +13,13 @@ from rpylm.formula.design import DesignRows
 from rpylm.formula.language.terms import Term, term_label
 from rpylm.formula.transforms.factors import interaction
 from rpylm.formula.values import Factor, Variable
-from rpylm.inference.studentised_range import StudentisedRange
 from rpylm.models.fit import RegressionFit, regression_of
 from rpylm.models.regression import Regression
 from rpylm.printing.numbers import format_number
 from rpylm.printing.result import Result
 from rpylm.printing.statistics import Columns, plain_cells
 from rpylm.printing.table import Table, listed
+from rpylm.probability.studentised_range import StudentisedRange
 
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Drawn, Where

@@ -71,8 +71,9 @@ class Family(Result):
     def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         values = numeric_response(value, label)
         if (outside := self.is_outside(values) & (weights > 0)).any():
+            name = self.name.removeprefix("quasi") or self.name
             raise RpylmError(
-                f"The {self.name.removeprefix('quasi')} family needs {self.allows} as its "
+                f"The {name} family needs {self.allows} as its "
                 f"response, but {label} has "
                 f"{examples(np.unique(values[outside])[:5].tolist())}."
             )
@@ -294,7 +295,7 @@ class inverse_gaussian(Family):
         return normal_part - 1.5 * float(weights @ np.log(values))
 
 
-FAMILIES = {
+FAMILIES: dict[str, type[Family]] = {
     family.name: family
     for family in (
         gaussian,

@@ -21,6 +21,14 @@ from rpylm.plots.scatter import scatter
 from rpylm.smoothers.lowess import lowess
 
 
+def trend_line(ax: Axes, x: np.ndarray, y: np.ndarray, robust_passes: int) -> None:
+    if len(shown := np.flatnonzero(np.isfinite(x) & np.isfinite(y))):
+        # An even sample of many rows gives a curve that looks the same.
+        shown = shown[np.argsort(x[shown], kind="stable")][:: max(1, len(shown) // 5000)]
+        curve = lowess(x[shown], y[shown], iter=robust_passes)
+        ax.plot(curve.x, curve.y, color=RED, linewidth=1.6)
+
+
 def normal_scores(values: np.ndarray, half: bool = False) -> np.ndarray:
     """The normal quantile that goes with each value's rank."""
     present = np.flatnonzero(~np.isnan(values))
@@ -81,12 +89,8 @@ class _Diagnostics:
 
     def trend(self, ax: Axes, x: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> None:
         self.scatter(ax, x, y, sizes)
-        shown = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
-        if self.smooth and len(shown):
-            # An even sample of many rows gives a curve that looks the same.
-            shown = shown[np.argsort(x[shown], kind="stable")][:: max(1, len(shown) // 5000)]
-            curve = lowess(x[shown], y[shown], iter=self.robust_passes)
-            ax.plot(curve.x, curve.y, color=RED, linewidth=1.6)
+        if self.smooth:
+            trend_line(ax, x, y, self.robust_passes)
 
     def residuals_against_fitted(self, ax: Axes) -> None:
         self.trend(ax, self.fitted, self.residuals, abs(self.residuals))

@@ -1,7 +1,8 @@
 """Plots of what a model makes of its predictors."""
 
 import inspect
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,27 @@ from rpylm.arguments import choose, choose_several, whole_number
 from rpylm.core.model import Model, require
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.columns import from_python
-from rpylm.formula.values import Factor
+from rpylm.formula.language.syntax import Node
+from rpylm.formula.values import Factor, as_factor
 from rpylm.models.fit import RegressionFit, regression_of
-from rpylm.plots.canvas import RED, Axes, Drawn, Where, drawn, panels, titles
-from rpylm.plots.marks import Style, label_extremes, points
+from rpylm.plots.canvas import (
+    BLUE,
+    RED,
+    Axes,
+    Drawn,
+    Where,
+    clear_legend,
+    literal,
+    panels,
+    titles,
+)
+from rpylm.plots.marks import PALETTE, Style, label_extremes, points
+from rpylm.plots.options import Window, by_row, draw_marks, finished
 from rpylm.plots.scatter import abline, x_positions
 from rpylm.smoothers.curve import Curve
+
+_STRENGTHS = {"confidence": 0.28, "prediction": 0.12}
+_DASHES: Style = {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
 
 
 def term_inputs(fit: Model, labels: Iterable[str]) -> list[str]:
@@ -36,65 +52,144 @@ def band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: An
         ax.fill_between(x, low, high, **style)
 
 
-def plot_fit(
-    fit: Model, interval: str | None = "auto", level: float = 0.95, ax: Where = None
-) -> Axes:
-    """The data, fitted curve and bands of a model with one predictor.
+def _is_grouping(fit: Model, name: str, values: pd.Series) -> bool:
+    """A factor; or a few numbers of which the formula makes one, as in factor(cyl)."""
+    made = [label for label in fit.spec.formula.predictors if name in term_inputs(fit, [label])]
+    is_made_factor = bool(made) and set(made) <= fit.spec.factors
+    is_factor = isinstance(from_python(values), Factor)
+    return is_factor or (is_made_factor and values.nunique() <= len(PALETTE))
 
-    `interval` is "confidence", "prediction", "both" or None. By default there is a confidence
-    band if the model has one.
 
-    >>> plot_fit(lm("dist ~ poly(speed, 2)", data("cars")), interval="both").get_xlabel()
-    'speed'
-    """
-    frame = require(Model, fit, "plot_fit")._frame
-    if frame.recipe.from_matrix:
-        raise RpylmError('plot_fit() needs a model fitted from a formula, such as "y ~ x".')
-    if len(names := term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])) != 1:
-        advice = f"; for {examples(names)}, use termplot(fit)" if names else ""
-        raise RpylmError(f"plot_fit() needs a model of one predictor{advice}.")
+def _roles(
+    columns: dict[str, pd.Series], groupings: list[str], x: str | None, by: str | None, at: Mapping
+) -> tuple[str, str | None]:
+    """Which predictor goes along the axis, and which has a curve for each of its values."""
+    named = [name for name in (x, by, *at) if name is not None]
+    if not columns or set(named) - set(columns) or len(set(named)) < len(named):
+        raise RpylmError(
+            f"x, by and at must name different predictors, of {examples(columns, 12)}."
+        )
+    free = [name for name in columns if name not in named]
+    x = x or next((name for name in free if name not in groupings), next(iter(free), None))
+    if x is None:
+        raise RpylmError("No predictor is left for the x axis. Leave one out of by and at.")
+    few = [name for name in groupings if columns[name].nunique() <= len(PALETTE)]
+    by = by or next((name for name in few if name in free and name != x), None)
+    if by and columns[by].nunique() > len(PALETTE):
+        raise RpylmError(f"{by} has over {len(PALETTE)} values. Hold it at one, with at=.")
+    return x, by
+
+
+def _curve(fit: Model, new: pd.DataFrame, **options: Any) -> np.ndarray:
     offered = inspect.signature(fit.predict).parameters
+    if "type" in offered:
+        options["type"] = "response"
+    if options.get("interval") == "prediction" and "weights" in offered:
+        options["weights"] = 1
+    result = fit.predict(new, **options)
+    return np.asarray(result.y if isinstance(result, Curve) else result)
+
+
+def _bands_wanted(fit: Model, interval: str | None, level: float) -> list[str]:
+    has_intervals = "interval" in inspect.signature(fit.predict).parameters
     if interval == "auto":
-        interval = "confidence" if "interval" in offered else None
+        interval = "confidence" if has_intervals else None
     kind = choose("interval", interval or "none", ("none", "confidence", "prediction", "both"))
-    if kind != "none" and "interval" not in offered:
+    if kind != "none" and not has_intervals:
         raise RpylmError(f"A fit from {fit.call.function}() has no intervals. Leave interval= out.")
     if kind == "none" and level != 0.95:
         raise RpylmError("level= is that of the band, so it needs an interval.")
-    values = pd.Series(frame.inputs(frame.positions).taken[names[0]])
-    (ax,), x = panels(1, ax), from_python(values)
-    is_factor = isinstance(x, Factor)
-    if is_factor or all(isinstance(frame.variables[v], Factor) for v in frame.formula.predictors):
-        grid = values.drop_duplicates()
-    else:
-        low, high = (x.min(), x.max()) if x.dtype.kind == "f" else (values.min(), values.max())
-        grid = pd.Series(np.linspace(0, 1, 200)) * (high - low) + low
-    spots = x_positions(ax, from_python(grid))
-    order = np.argsort(spots)
-    spots = spots[order]
-    new = {names[0]: grid.iloc[order].reset_index(drop=True)}
-    points(ax, x_positions(ax, x), fit._observed())
-    dashes: Style = {"linestyle": "", "marker": "_", "markersize": 22, "markeredgewidth": 2}
-    scale = {"type": "response"} if "type" in offered else {}
-    curve = fit.predict(new, **scale)
-    heights = curve.y if isinstance(curve, Curve) else curve
-    if fit._candidates() or np.ndim(heights) != 1:
-        raise RpylmError("plot_fit() needs a model with one prediction for each row. Use plot().")
-    ax.plot(spots, np.asarray(heights), color=RED, linewidth=1.8, **(dashes if is_factor else {}))
-    shape = {"width": 0.3} if is_factor else {}
-    for name, strength in (("confidence", 0.28), ("prediction", 0.12)):
-        if kind in (name, "both"):
-            unit = {"weights": 1} if name == "prediction" and "weights" in offered else {}
-            limits = fit.predict(new, interval=name, level=level, **scale, **unit)
-            _, low, high = limits.to_numpy().T
-            band(ax, spots, low, high, alpha=strength, label=f"{100 * level:g}% {name}", **shape)
-    if kind != "none":
-        ax.legend(frameon=False, loc="best" if frame.size < 5000 else "upper left")
-    return titles(ax, names[0], frame.formula.response)
+    return [name for name in _STRENGTHS if kind in (name, "both")]
+
+
+def plot_fit(
+    fit: Model,
+    interval: str | None = "auto",
+    level: float = 0.95,
+    ax: Where = None,
+    *,
+    x: str | None = None,
+    by: str | None = None,
+    at: Mapping[str, object] | None = None,
+    **options: Any,
+) -> Axes:
+    """The data, with a fitted curve and band for each group.
+
+    `x` is the predictor along the axis, and `by` the one that makes the groups: by default the
+    first number and the first factor. The others are held at the values in `at`, or else at their
+    mean or commonest level, as the title says. `interval` is "confidence", "prediction", "both" or
+    None; by default there is a confidence band if the model has one. R's `main`, `xlim` and the
+    like apply, and `col`, `pch` and `cex` style the points.
+
+    >>> plot_fit(lm("mpg ~ wt * factor(am) + hp", data("mtcars"))).get_title()
+    'At hp = 146.7'
+    """
+    frame, bands = require(Model, fit, "plot_fit")._frame, _bands_wanted(fit, interval, level)
+    if frame.recipe.from_matrix or fit._candidates():
+        raise RpylmError("plot_fit() needs one model, fitted from a formula. Use plot().")
+    taken = frame.inputs(frame.positions).taken
+    used = term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])
+    offset = fit.spec.offset
+    used += [name for name in taken if isinstance(offset, Node) and name in offset.all_keys()]
+    columns = {name: pd.Series(taken[name]) for name in used}
+    groupings = [name for name, values in columns.items() if _is_grouping(fit, name, values)]
+    x, by = _roles(columns, groupings, x, by, at or {})
+    held = {
+        name: values.mode()[0] if name in groupings else values.mean()
+        for name, values in columns.items()
+        if name not in (x, by)
+    } | dict(at or {})
+    window, style = Window.split(options, xlab=x, ylab=frame.formula.response, main=_title(held))
+    (ax,), along = panels(1, ax), as_factor(from_python(columns[x])) if x in groupings else None
+    places = x_positions(ax, from_python(columns[x]) if along is None else along.sorted())
+    groups = as_factor(from_python(columns[by]) if by else np.zeros(frame.size))
+    groups = groups.with_levels(groups.used_levels()).sorted()
+    for number, label in enumerate(groups.levels):
+        rows, count = np.flatnonzero(groups.codes == number), len(groups.levels)
+        colour = PALETTE[number] if by else RED
+        if along is None:
+            low, high = columns[x][rows].min(), columns[x][rows].max()
+            grid = pd.Series(np.linspace(0, 1, 200)) * (high - low) + low
+            spots, shift = x_positions(ax, from_python(grid)), 0.0
+        else:
+            spots, firsts = np.unique(places[rows], return_index=True)
+            grid, shift = columns[x][rows[firsts]], 0.7 * (number - (count - 1) / 2) / count
+            places[rows] += shift
+        new = grid.to_frame(x).reset_index(drop=True).assign(**held)
+        if by:
+            new[by] = columns[by][rows[0]]
+        if not style:
+            points(ax, places[rows], fit._observed()[rows], color=colour if by else BLUE)
+        look, shape = (
+            ({}, {}) if along is None else (_DASHES, {"width": 0.3 if count == 1 else 0.6 / count})
+        )
+        name = literal(label) if by else None
+        ax.plot(spots + shift, _curve(fit, new), color=colour, lw=1.8, zorder=3, label=name, **look)
+        for kind in bands:
+            _, low, high = _curve(fit, new, interval=kind, level=level).T
+            name = None if by else f"{100 * level:g}% {kind}"
+            look = {"color": colour, "alpha": _STRENGTHS[kind], "label": name}
+            band(ax, spots + shift, low, high, **look, **shape)
+    if style:
+        draw_marks(ax, places, fit._observed(), by_row(style, frame))
+    window.apply(ax)
+    if by or bands:
+        clear_legend(ax, by)
+    return ax
+
+
+def _title(held: Mapping[str, object]) -> str:
+    values = (f"{k} = {v:.4g}" if isinstance(v, float) else f"{k} = {v}" for k, v in held.items())
+    return textwrap.fill("At " + ", ".join(values), 60) if held else ""
 
 
 def avPlots(
-    fit: RegressionFit, terms: str | Sequence[str] | None = None, *, id_n: int = 2, ax: Where = None
+    fit: RegressionFit,
+    terms: str | Sequence[str] | None = None,
+    *,
+    id_n: int = 2,
+    ax: Where = None,
+    **options: Any,
 ) -> Drawn:
     """Added-variable plots: the response against each column, both adjusted for the others.
 
@@ -129,4 +224,4 @@ def avPlots(
         extremeness = np.maximum(abs(residuals).argsort().argsort(), abs(x).argsort().argsort())
         label_extremes(each, x, y, extremeness, frame.index, 2 * id_n)
         titles(each, f"{names[place]} | others", f"{frame.formula.response} | others")
-    return drawn(axes)
+    return finished(axes, options, frame)

@@ -15,7 +15,7 @@ from rpylm.formula.data import Data
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.values import Factor
-from rpylm.plots.canvas import BLUE, Axes, clear_legend, literal
+from rpylm.plots.canvas import BLUE, Axes, Drawn, clear_legend, drawn, literal
 from rpylm.plots.marks import DATA, LINE_TYPES, R_STYLES, Style, line_style, point_style, r_colours
 
 _PADDING = 0.04  # of the range, at each end of an axis
@@ -225,3 +225,12 @@ def restyle(axes: list[Axes], style: Style) -> None:
                 draw_marks(ax, x, y, style)
             else:
                 mark.set(**line_style(own))
+
+
+def finished(axes: list[Axes], options: Style, frame: ModelFrame) -> Drawn:
+    """A picture of a model's rows, with R's titles, limits and styles applied."""
+    window, style = Window.split(options)
+    if style:
+        restyle(axes, by_row(style, frame))
+    window.apply_to_all(axes)
+    return drawn(axes)

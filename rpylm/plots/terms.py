@@ -1,6 +1,7 @@
 """Each term's effect, against its predictor."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.plots.canvas import GREY, RED, Axes, Drawn, Where, drawn, literal, panels, titles
 from rpylm.plots.fits import band, term_inputs
 from rpylm.plots.marks import Style, guide, line_style, points
+from rpylm.plots.options import Window
 from rpylm.plots.scatter import x_positions
 
 _MOST_SPOTS = 1000
@@ -38,7 +40,8 @@ def draw_terms(
     ax: Where,
     style: Style,
 ) -> Drawn:
-    frame, style = fit._frame, line_style(style, color=RED, linewidth=1.8)
+    frame, (window, style) = fit._frame, Window.split(style)
+    style = line_style(style, color=RED, linewidth=1.8)
     labels = frame.formula.term_labels
     mains = [term[0] for term in frame.formula.terms if len(term) == 1]
     chosen = mains if terms is None else choose_several("terms", terms, mains)
@@ -74,6 +77,7 @@ def draw_terms(
             each.vlines(spots, 0, 0.03, GREY, linewidth=0.6, transform=each.get_xaxis_transform())
         guide(each)
         titles(each, names[0] if by_input else label, f"Partial for {label}")
+    window.apply_to_all(axes)
     return drawn(axes)
 
 
@@ -85,6 +89,7 @@ def termplot(
     *,
     rug: bool = False,
     ax: Where = None,
+    **options: Any,
 ) -> Drawn:
     """Each main effect against its predictor, optionally with two standard errors and residuals.
 
@@ -92,4 +97,4 @@ def termplot(
     2
     """
     require(LinearPredictor, fit, "termplot", "a fit from lm(), glm() or the like")
-    return draw_terms(fit, terms, se, partial_resid, rug, ax, {})
+    return draw_terms(fit, terms, se, partial_resid, rug, ax, options)

@@ -57,6 +57,11 @@ def factor(
     return from_labels(made.codes, names, "ordered" if is_ordered else "factor")
 
 
+def with_gaps_as_level(x: Value, *, memory: Memory) -> Factor:
+    """R's `addNA`."""
+    return factor(x, exclude=None, memory=memory)
+
+
 def ordered(
     x: Value, levels: Value = None, labels: Value = None, exclude: Value = np.nan, *, memory: Memory
 ) -> Factor:

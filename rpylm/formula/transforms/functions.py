@@ -98,6 +98,7 @@ _FROM_R = {
     "droplevels": Transform(factors.droplevels, "levels"),
     "ordered": Transform(factors.ordered, "levels", takes="dates"),
     "as.ordered": Transform(lambda x, *, memory: factors.ordered(x, memory=memory), "levels"),
+    "addNA": Transform(factors.with_gaps_as_level, "levels"),
     "relevel": Transform(factors.relevel, "levels"),
     "C": Transform(factors.with_contrast, "levels", takes="dates"),
     "cut": Transform(factors.cut, "values"),

@@ -1,14 +1,14 @@
 """P-values and intervals that allow for the size of a family of estimates."""
 
 import math
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from rpylm.inference.classical.pairwise import p_adjust
-from rpylm.inference.studentised_range import StudentisedRange
 from rpylm.probability.distributions import critical_value, two_sided_p
+from rpylm.probability.studentised_range import StudentisedRange
 
 METHODS = ("tukey", "none", "bonferroni", "holm", "sidak", "scheffe", "fdr", "BH")
 STEPWISE = ("holm", "fdr", "BH")  # these have no intervals of their own
@@ -33,10 +33,7 @@ class Family(NamedTuple):
         return self.method == "none" or count < 2 or not self.df
 
     def _range(self) -> StudentisedRange:
-        # It takes a gam's fractional df as well as whole ones.
-        return StudentisedRange(
-            means_with(self.size), cast(int, min(self.df, _AS_GOOD_AS_INFINITE))
-        )
+        return StudentisedRange(means_with(self.size), min(self.df, _AS_GOOD_AS_INFINITE))
 
     def p_values(self, statistics: np.ndarray) -> np.ndarray:
         plain = two_sided_p(statistics, self.df)

@@ -12,7 +12,7 @@ _DENOMINATOR = (0.38560700634e-2, 0.10353775285, 0.531103462366, 0.588581570495,
 class StudentisedRange:
     """The range of `means` standard normals, over a scale estimated on `df` degrees of freedom."""
 
-    def __init__(self, means: int, df: int) -> None:
+    def __init__(self, means: int, df: float) -> None:
         self._means, self._df = means, df
         # The trapezoid rule converges geometrically on both of these smooth, fast-decaying curves.
         self._largest = np.arange(-6.5, 7.6, 0.4 if means < 8 else 0.2)

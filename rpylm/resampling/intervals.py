@@ -1,0 +1,154 @@
+"""Bootstrap confidence intervals (Davison and Hinkley, 1997, chapter 5)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from rpylm.arguments import check_level, choose
+from rpylm.core.call import Call
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError, warn
+from rpylm.printing.fields import Array
+from rpylm.printing.numbers import format_number
+from rpylm.printing.result import Result
+from rpylm.resampling.bootstrap import Bootstrap
+
+_TITLES = {
+    "norm": "      Normal        ",
+    "basic": "      Basic         ",
+    "perc": "     Percentile     ",
+    "bca": "       BCa          ",
+}
+_NAMES = {"basic": "basic", "perc": "percentile", "bca": "BCa"}
+
+
+def _order_statistics(ordered: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The (R + 1)p-th values, interpolated on the normal scale (Davison and Hinkley, 5.8)."""
+    ranks = np.arange(1, len(ordered) + 1) / (len(ordered) + 1)
+    if chances.min() <= ranks[0] or chances.max() >= ranks[-1]:
+        warn("The interval ends at the most extreme replicates. Raise R.")
+    return np.interp(scipy.special.ndtri(chances), scipy.special.ndtri(ranks), ordered)
+
+
+def _corrected(tails: np.ndarray, share_below: float, influence: np.ndarray) -> np.ndarray:
+    """Efron's (1987) percentiles, moved for the replicates' bias and the statistic's skew."""
+    bias, skew = scipy.special.ndtri(share_below), (influence**3).sum()
+    shifted = bias + scipy.special.ndtri(tails)
+    acceleration = skew / (6 * (influence @ influence) ** 1.5)
+    return scipy.special.ndtr(bias + shifted / (1 - acceleration * shifted))
+
+
+def _usable_influence(result: Bootstrap, index: int | str) -> np.ndarray:
+    original, replicates = result.replicates(index)
+    if 0 < np.mean(replicates < original) < 1:
+        influence = result._influence(index)
+        if np.isfinite(influence).all() and influence.any():
+            return influence
+    raise RpylmError("This statistic has no BCa interval, as it moves too little. Use type='perc'.")
+
+
+class BootstrapIntervals(Result):
+    """`normal`, `basic`, `percent` and `bca` are R's matrices: the level first, the limits last."""
+
+    normal, basic, percent, bca = Array(), Array(), Array(), Array()
+
+    def __init__(
+        self,
+        original: float,
+        replicates: np.ndarray,
+        levels: np.ndarray,
+        kinds: list[str],
+        call: Call,
+        influence: np.ndarray | None,
+    ) -> None:
+        self.t0 = original
+        self.R = len(replicates)
+        self.call = call
+        self._levels = levels
+        tails = np.array([1 - levels, 1 + levels]).T / 2
+        ranks = ((self.R + 1) * tails).round(2)
+        tables: dict[str, np.ndarray] = {}
+        self._tables = tables
+        if "norm" in kinds:
+            unbiased = 2 * original - replicates.mean()
+            limits = unbiased + replicates.std(ddof=1) * scipy.special.ndtri(tails)
+            self.normal = tables["norm"] = np.column_stack([levels, limits])
+        if "basic" in kinds or "perc" in kinds:
+            limits = _order_statistics(np.sort(replicates), tails)
+        if "basic" in kinds:
+            reflected = 2 * original - limits[:, ::-1]
+            self.basic = tables["basic"] = np.column_stack([levels, ranks[:, ::-1], reflected])
+        if "perc" in kinds:
+            self.percent = tables["perc"] = np.column_stack([levels, ranks, limits])
+        if influence is not None:
+            tails = _corrected(tails, float(np.mean(replicates < original)), influence)
+            ranks, limits = (self.R + 1) * tails, _order_statistics(np.sort(replicates), tails)
+            self.bca = tables["bca"] = np.column_stack([levels, ranks.round(2), limits])
+
+    def _lines(self) -> list[str]:
+        limits = np.hstack([table[:, -2:] for table in self._tables.values()])
+        whole = int(np.ceil(np.log10(abs(self.t0) or 1)))
+        decimals = 4 - min(max(whole, 0), 4)
+        narrowest = (4, 5, 5, 6, 7)[decimals]
+        width = max(narrowest, *(len(f"{limit:.{decimals}f}") for limit in limits.flat))
+        lines = ["BOOTSTRAP CONFIDENCE INTERVAL CALCULATIONS"]
+        lines += [f"Based on {self.R} bootstrap replicates", "", "CALL : ", repr(self.call), ""]
+        lines.append("Intervals : ")
+        kinds = list(self._tables)
+        for row in [kinds] if len(kinds) < 4 else [kinds[:2], [], kinds[2:]]:
+            lines.append("Level" + "".join(_TITLES[kind] for kind in row) if row else "")
+            for number, level in enumerate(self._levels if row else ()):
+                ends = (self._tables[kind][number, -2:] for kind in row)
+                pairs = (f"({a:{width}.{decimals}f}, {b:{width}.{decimals}f} )" for a, b in ends)
+                lines.append(f"{format_number(100 * level)}%   " + "   ".join(pairs) + "  ")
+        lines.append("Calculations and Intervals on Original Scale")
+        for kind in filter(_NAMES.__contains__, kinds):
+            name, ranks = _NAMES[kind], self._tables[kind][:, 1:3]
+            from_the_end = min(ranks.min(), self.R + 1 - ranks.max())
+            if from_the_end <= 1:
+                title = name[0].upper() + name[1:]
+                lines.append(f"Warning : {title} Intervals used Extreme Quantiles")
+            if from_the_end <= 10:
+                lines.append(f"Some {name} intervals may be unstable")
+        return lines
+
+
+def boot_ci(
+    boot_out: Bootstrap,
+    conf: float | Sequence[float] = 0.95,
+    type: str | Sequence[str] = "all",
+    index: int | str = 0,
+) -> BootstrapIntervals:
+    """Intervals of `type` "norm", "basic", "perc" and "bca", for the statistic at `index` (from 0).
+
+    >>> set_seed(1)
+    >>> result = boot(data("cars")["dist"].to_numpy(), lambda x, rows: x[rows].mean(), R=999)
+    >>> boot_ci(result, type="perc").percent[0, :3].tolist()
+    [0.95, 25.0, 975.0]
+    """
+    if not isinstance(boot_out, Bootstrap):
+        raise RpylmError("boot_ci() needs the result of boot(). For a fit, use confint().")
+    levels = np.atleast_1d(conf).astype(float)
+    for level in levels:
+        check_level(level)
+    spellings = {"normal": "norm", "percent": "perc", "percentile": "perc"}
+    asked = [
+        choose("type", spellings.get(t, t), [*_TITLES, "all"]) for t in np.atleast_1d(type).tolist()
+    ]
+    original, replicates = boot_out.replicates(index)
+    shown: dict[str, object] = {
+        "boot_out": boot_out,
+        "conf": None if np.all(levels == 0.95) else conf,
+    }
+    shown |= {"type": None if asked == ["all"] else type, "index": index or None}
+    call = Call("boot.ci", {}).with_arguments(Caller(), shown)
+    kinds = list(_TITLES) if "all" in asked else sorted(set(asked))
+    influence = None
+    try:
+        influence = _usable_influence(boot_out, index) if "bca" in kinds else None
+    except RpylmError as error:
+        if "bca" in asked:
+            raise
+        warn(str(error))
+    return BootstrapIntervals(original, replicates, levels, kinds, call, influence)
