@@ -67,3 +67,9 @@ def test_series_are_matched_by_label():
     assert pnorm(q.to_frame()).columns.tolist() == ["t"]
     with pytest.raises(RpylmError, match="labels differ"):
         pt(q, pd.Series([3, 30]))
+
+
+def test_many_quantiles_of_a_count_are_those_of_each_alone():
+    p = np.append(np.random.default_rng(0).uniform(size=300), ppois(np.arange(20), 12))
+    assert qpois(p, 12).tolist() == [qpois(each, 12) for each in p]
+    assert qbinom(p, 30, 0.2).tolist() == [qbinom(each, 30, 0.2) for each in p]

@@ -29,13 +29,10 @@ from rpylm.printing.table import Table
 
 
 def _summary_cells(columns: Columns) -> dict[str, list[str]]:
-    return statistic_cells(columns, 4, "", tests=["F value"], zapped=["Sum Sq", "Mean Sq"])
-
-
-def _stratum_cells(columns: Columns) -> dict[str, list[str]]:
     """Designed experiments give exact ties, such as 33.135. They round up, whatever the noise."""
-    squares = {k: [v and v * (1 + 1e-11) for v in columns[k]] for k in ("Sum Sq", "Mean Sq")}
-    return _summary_cells({**columns, **squares})
+    names = ["Sum Sq", "Mean Sq"]
+    squares = {name: [value and value * (1 + 1e-11) for value in columns[name]] for name in names}
+    return statistic_cells({**columns, **squares}, 4, "", tests=["F value"], zapped=names)
 
 
 def _summary_table(rows: list[str], columns: Columns, footing: Sequence[str] = ()) -> Table:
@@ -162,7 +159,7 @@ class StrataFit(_Stratifiable, kind="aovlist"):
         for name, stratum in self._strata.items():
             if name != INTERCEPT:
                 table = _summary_table(*stratum.sequential_squares())
-                tables[f"Error: {name}"] = replace(table, style=_stratum_cells, label_width=0)
+                tables[f"Error: {name}"] = replace(table, label_width=0)
         return tables
 
     def predict(self, *arguments: object, **options: object) -> NoReturn:

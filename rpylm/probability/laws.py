@@ -156,6 +156,12 @@ def _from_scipy(name: str, is_discrete: bool = False, convert: Callable | None =
             return call("ppf" if lower else "isf", p, parameters)
         # A probability that rounding has put just past a step still belongs to it.
         nudged = np.where(p < 1, np.minimum(p * (1 - 1e-14 if lower else 1 + 1e-14), 1), p)
+        is_many = p.size > 100 and not any(np.ndim(each) for each in parameters)
+        if is_many and lower and 0 < p.min() <= p.max() < 1:
+            first, last = call("ppf", np.array([nudged.min(), nudged.max()]), parameters)
+            if last - first < p.size:  # then a table of the steps is quicker than solving for each
+                counts = np.arange(first, last + 1)
+                return counts[call("cdf", counts[:-1], parameters).searchsorted(nudged)]
         return np.maximum(call("ppf" if lower else "isf", nudged, parameters), 0)
 
     return Law(log_density, tail, quantile, is_discrete)
