@@ -74,6 +74,11 @@ def test_the_protocol_holds(terms):
     assert len(panels[1].collections) == 2  # the band and the rug
 
 
+@pytest.mark.parametrize("method", ["GCV.Cp", "REML"])
+def test_a_constant_response_is_fitted_exactly(method):
+    assert_allclose(fitted(gam("y ~ s(x)", wavy(0).assign(y=3.0), method=method)), 3)
+
+
 def test_knots_are_rs_sample_and_leave_the_stream_alone():
     set_seed(1)
     assert seeded_sample(1, 5000, 2000).tolist() == sample(5000, 2000).tolist()

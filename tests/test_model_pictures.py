@@ -35,6 +35,12 @@ def test_factors_alone_show_each_cells_mean_side_by_side():
         assert_allclose(x, np.arange(3) + 0.175 * side)
 
 
+def test_dates_can_be_the_x_axis():
+    days = cars.assign(day=np.datetime64("2020-01-01") + np.arange(32))
+    fit = lm("mpg ~ day", days)
+    assert_allclose(plot_fit(fit).lines[1].get_ydata()[[0, -1]], fitted(fit).iloc[[0, -1]])
+
+
 def test_an_offset_argument_is_held_too():
     fit = glm("carb ~ wt", poisson, cars, offset="log(hp)")
     x, y = plot_fit(fit, None).lines[1].get_xydata().T
@@ -84,6 +90,9 @@ def test_influence_is_drawn_as_area():
         ("plot_fit(lm('mpg ~ wt + hp', cars), x='qsec')", "'wt', 'hp'"),
         ("plot_fit(lm('mpg ~ wt + hp', cars), by='hp')", "at="),
         ("plot_fit(regsubsets('mpg ~ .', cars))", "one model"),
+        ("plot_fit(lm('mpg ~ 1', cars))", "needs a predictor"),
+        ("plot_fit(aov('yield ~ N + Error(block)', data('npk')))", "strata"),
+        ("boot(cars, lambda d, i: i[0], 9, strata='am')", "each row"),
         ("crPlots(lm('mpg ~ wt * hp', cars))", "interaction"),
         ("qqPlot([1, 1, 1])", "two different"),
         ("qqPlot(glm('am ~ wt', binomial, cars))", "which=2"),

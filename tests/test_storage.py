@@ -119,6 +119,19 @@ def test_stored_smoothers_still_load():
         pd.testing.assert_series_equal(fitted(loaded), fitted(fit))
 
 
+def strata_and_quasi():
+    return [
+        aov("yield ~ N * P + Error(block)", data("npk")),
+        glm("breaks ~ wool", quasi("log", "mu^2"), data("warpbreaks")),
+    ]
+
+
+def test_stored_strata_and_quasi_fits_still_load():
+    stored = (Path(__file__).parent / "stored/version-2-strata-and-quasi.pickle").read_bytes()
+    for loaded, fit in zip(pickle.loads(stored), strata_and_quasi(), strict=True):
+        assert repr(summary(loaded)) == repr(summary(fit))
+
+
 def test_a_loaded_fit_asks_for_a_column_that_it_did_not_keep(mtcars):
     loaded = pickle.loads(pickle.dumps(lm("mpg ~ wt + hp", mtcars)))
     assert_allclose(coef(update(loaded, ". ~ . - hp")), coef(lm("mpg ~ wt", mtcars)))
@@ -158,7 +171,7 @@ def test_the_index_comes_back_as_it_was(mtcars, index):
 
 def test_the_stored_form_names_no_class_of_ours_or_of_pandas():
     operations = pickletools.genops(
-        pickle.dumps([varied_fits(), other_models(), smoothers()], protocol=3)
+        pickle.dumps([varied_fits(), other_models(), smoothers(), strata_and_quasi()], protocol=3)
     )
     names = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}
     assert {

@@ -129,7 +129,8 @@ def _check_comparable(first: Regression, second: Regression) -> None:
         raise RpylmError(f"The models were fitted to different rows. {remedy}")
     variances = [getattr(fit.family, "varfun", None) for fit in (first, second)]
     if type(first.family) is not type(second.family) or variances[0] != variances[1]:
-        raise RpylmError(f"The families differ: {first.family.name} and {second.family.name}.")
+        names = f"{first.family.spelling()} and {second.family.spelling()}".replace("()", "")
+        raise RpylmError(f"The families differ: {names}.")
 
 
 def _weights(fit: Regression) -> np.ndarray:

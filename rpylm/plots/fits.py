@@ -65,14 +65,14 @@ def _roles(
 ) -> tuple[str, str | None]:
     """Which predictor goes along the axis, and which has a curve for each of its values."""
     named = [name for name in (x, by, *at) if name is not None]
-    if not columns or set(named) - set(columns) or len(set(named)) < len(named):
+    if set(named) - set(columns) or len(set(named)) < len(named):
         raise RpylmError(
             f"x, by and at must name different predictors, of {examples(columns, 12)}."
         )
     free = [name for name in columns if name not in named]
     x = x or next((name for name in free if name not in groupings), next(iter(free), None))
     if x is None:
-        raise RpylmError("No predictor is left for the x axis. Leave one out of by and at.")
+        raise RpylmError("plot_fit() needs a predictor for the x axis, which is not in by or at.")
     few = [name for name in groupings if columns[name].nunique() <= len(PALETTE)]
     by = by or next((name for name in few if name in free and name != x), None)
     if by and columns[by].nunique() > len(PALETTE):
@@ -127,6 +127,7 @@ def plot_fit(
     frame, bands = require(Model, fit, "plot_fit")._frame, _bands_wanted(fit, interval, level)
     if frame.recipe.from_matrix or fit._candidates():
         raise RpylmError("plot_fit() needs one model, fitted from a formula. Use plot().")
+    fit.predict()  # a model that can't, says why
     taken = frame.inputs(frame.positions).taken
     used = term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])
     offset = fit.spec.offset
@@ -150,11 +151,12 @@ def plot_fit(
         if along is None:
             low, high = columns[x][rows].min(), columns[x][rows].max()
             grid = pd.Series(np.linspace(0, 1, 200)) * (high - low) + low
-            spots, shift = x_positions(ax, from_python(grid)), 0.0
+            spots = x_positions(ax, from_python(grid))
         else:
             spots, firsts = np.unique(places[rows], return_index=True)
             grid, shift = columns[x][rows[firsts]], 0.7 * (number - (count - 1) / 2) / count
             places[rows] += shift
+            spots += shift
         new = grid.to_frame(x).reset_index(drop=True).assign(**held)
         if by:
             new[by] = columns[by][rows[0]]
@@ -164,12 +166,12 @@ def plot_fit(
             ({}, {}) if along is None else (_DASHES, {"width": 0.3 if count == 1 else 0.6 / count})
         )
         name = literal(label) if by else None
-        ax.plot(spots + shift, _curve(fit, new), color=colour, lw=1.8, zorder=3, label=name, **look)
+        ax.plot(spots, _curve(fit, new), color=colour, lw=1.8, zorder=3, label=name, **look)
         for kind in bands:
             _, low, high = _curve(fit, new, interval=kind, level=level).T
             name = None if by else f"{100 * level:g}% {kind}"
             look = {"color": colour, "alpha": _STRENGTHS[kind], "label": name}
-            band(ax, spots + shift, low, high, **look, **shape)
+            band(ax, spots, low, high, **look, **shape)
     if style:
         draw_marks(ax, places, fit._observed(), by_row(style, frame))
     window.apply(ax)

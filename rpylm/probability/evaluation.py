@@ -49,7 +49,7 @@ def _in_order_of(first: Labelled, other: Labelled) -> Labelled:
 
 
 def _chosen(name: str, parameters: tuple, ncp: ArrayLike | None) -> tuple[Law, tuple]:
-    if ncp is None or not np.any(np.asarray(ncp)):
+    if ncp is None or (np.isscalar(ncp) and not ncp):
         return LAWS[name], parameters
     return LAWS[f"noncentral {name}"], (*parameters, ncp)
 

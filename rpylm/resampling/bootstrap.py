@@ -153,6 +153,8 @@ def _by_label(value: pd.Series, labels: pd.Index) -> pd.Series:
 
 
 def _groups(strata: ArrayLike, data: Any, rows: int) -> list[np.ndarray]:
+    if not np.ndim(strata):
+        raise RpylmError('strata needs a label for each row, such as strata=data["group"].')
     labels = as_factor(from_python(in_order_of(strata, getattr(data, "index", None), "strata")))
     if len(labels) != rows or labels.codes.min() < 0:
         raise RpylmError(f"strata needs a label for each of the {rows:,} rows, and none missing.")

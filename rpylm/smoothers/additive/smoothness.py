@@ -127,7 +127,7 @@ class PenalisedRegression(AdditiveRegression):
         if self.method == "REML":
             self._reml = RestrictedLikelihood(likelihood, self._latest)
         log_lambdas = self._start
-        if self.smooths:
+        if self.smooths and self._latest.deviance > 0:  # a perfect fit leaves nothing to choose
             size = 1 if self.method == "REML" else self._latest.deviance / self.nobs**2
             log_lambdas, _, self._hessian = minimise(self._score, self._start, _NEGLIGIBLE * size)
         self.score = self._score(log_lambdas)
@@ -206,7 +206,7 @@ class PenalisedRegression(AdditiveRegression):
     def parameters(self) -> float:
         """REML's count allows for having chosen the smoothness (Wood, Pya and Safken, 2016)."""
         count = self.edf
-        if self.method == "REML" and self.smooths:
+        if self.method == "REML" and self.smooths and self.deviance > 0:
             count = min(count + self._freedom_of_choice(), self.test_freedom.sum())
         return float(count) + self.family.counts_dispersion
 
