@@ -26,6 +26,7 @@ import rpylm
 
 PEERS = """
 import adelie, pyfixest, statsmodels.formula.api as smf
+from rpylm import df
 from sklearn.linear_model import LassoCV
 from sklearn.preprocessing import scale
 from skmisc.loess import loess as misc_loess
