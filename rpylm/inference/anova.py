@@ -168,9 +168,7 @@ def _can_reproduce(small: Regression, large: Regression) -> bool:
     products = np.zeros(large.design.width)
     for rows, block in large.rows.blocks():
         products += block @ weighted_gap[rows]
-    slopes = np.zeros(large.design.width)
-    slopes[solution.kept] = solution.inverse @ (products[solution.kept] @ solution.inverse)
-    left_over = gap - large.rows.times(slopes)
+    left_over = gap - large.rows.times(solution.slopes_for(products))
     left, whole, fitted = np.sqrt(np.square([left_over, gap, large.link_values]) @ weights)
     rounding = 1e-14 * max(solution.condition, small.solution.condition, 100)
     return bool(left <= 1e-6 * whole + rounding * fitted)

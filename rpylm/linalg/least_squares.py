@@ -178,6 +178,17 @@ class LeastSquares:
         full[self.kept] = values
         return full
 
+    def slopes_for(self, products: np.ndarray) -> np.ndarray:
+        """The regression of another response on the same columns, given its X'Wy."""
+        slopes = np.zeros(len(products))
+        slopes[self.kept] = self.inverse @ (products[self.kept] @ self.inverse)
+        return slopes
+
+    def recipes(self, aliased: np.ndarray) -> np.ndarray:
+        """How the kept columns (rows) add up to each of these aliased ones (columns)."""
+        basis = self.factor[:, self.kept] @ self.inverse
+        return self.inverse @ np.linalg.lstsq(basis, self.factor[:, aliased], rcond=None)[0]
+
     def whiten(self, block: np.ndarray) -> np.ndarray:
         """Design rows (one per column of `block`) in the coordinates that make X orthonormal."""
         return self.inverse.T @ (block if self.rank == len(block) else block[self.kept])

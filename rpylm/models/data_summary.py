@@ -48,15 +48,22 @@ class ColumnSummary:
         return ColumnSummary([*self.labels, _MISSING], [*self.values, count], cells, self.is_quoted)
 
 
+def quartiles(values: np.ndarray) -> list[float]:
+    """From the least value to the greatest, as R's `quantile` interpolates them."""
+    ordered, found = np.sort(values), []
+    for quarter in range(5):
+        place = (len(values) - 1) * quarter / 4
+        low, high = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
+        found.append(low if low == high else (1 - place % 1) * low + place % 1 * high)
+    return found
+
+
 def _six_numbers(values: np.ndarray) -> list[float]:
     if not len(values):
         return [math.nan] * 6
-    ordered, places = np.sort(values), (len(values) - 1) * np.arange(5) / 4
-    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
-    with np.errstate(invalid="ignore"):
-        between = (1 - places % 1) * below + places % 1 * above
-        quartiles = np.where(below == above, below, between).tolist()
-        return [*quartiles[:3], float(values.mean()), *quartiles[3:]]
+    least, lower, median, upper, greatest = quartiles(values)
+    with np.errstate(invalid="ignore"):  # as from infinities of both signs
+        return [least, lower, median, float(values.mean()), upper, greatest]
 
 
 def _of_numbers(values: np.ndarray, digits: int, in_table: bool) -> ColumnSummary:

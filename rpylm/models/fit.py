@@ -187,11 +187,7 @@ class RegressionFit(LinearPredictor):
         solution = self._regression.solution
         if not len(aliased := np.flatnonzero(np.isnan(self.estimates().coefficients))):
             return
-        basis, dependent = (
-            solution.factor[:, solution.kept] @ solution.inverse,
-            solution.factor[:, aliased],
-        )
-        recipes = (solution.inverse @ np.linalg.lstsq(basis, dependent, rcond=None)[0]).T
+        recipes, dependent = solution.recipes(aliased).T, solution.factor[:, aliased]
         typical = abs(dependent).max(axis=0)[:, None] / math.sqrt(self._nobs())
         is_arbitrary = np.zeros(points.rows.size, bool)
         for rows, block in points.rows.blocks():

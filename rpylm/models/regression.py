@@ -12,8 +12,10 @@ from rpylm.core.refits import Folds, LeftOut, Refit, fold_triangles, other_rows
 from rpylm.errors import warn
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame
+from rpylm.formula.language.terms import term_label
 from rpylm.formula.values import numeric_response
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
+from rpylm.linalg.rows import ALL, Chosen
 from rpylm.models.families import Family, gaussian, normal_log_likelihood
 from rpylm.printing.statistics import Columns
 from rpylm.probability.distributions import pf
@@ -28,6 +30,30 @@ def normal_scale(rss: np.ndarray, rows: int, scale: float = 0) -> np.ndarray:
         return rss / scale - rows
     with np.errstate(divide="ignore"):
         return rows * np.log(rss / rows)
+
+
+def squares_by_term(
+    design: Design,
+    solution: LeastSquares,
+    rss: float,
+    df_residual: float,
+    columns: Chosen = ALL,
+) -> tuple[list[str], Columns]:
+    """Each term's sum of squares after those before it. The solution is on these `columns`."""
+    owners = design.assign[columns][solution.kept]
+    counts = np.bincount(owners, minlength=1)
+    present = 1 + np.flatnonzero(counts[1:])  # not the intercept, nor a wholly aliased term
+    df, squares = counts[present], np.bincount(owners, solution.effects**2, 1)[present]
+    variance = rss / df_residual if df_residual else math.nan
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistics = squares / df / variance
+    return [term_label(design.terms[term - 1]) for term in present.tolist()] + ["Residuals"], {
+        "Df": [*df.tolist(), df_residual],
+        "Sum Sq": [*squares.tolist(), rss],
+        "Mean Sq": [*(squares / df).tolist(), variance],
+        "F value": [*statistics.tolist(), None],
+        "Pr(>F)": [*pf(statistics, df, df_residual, lower_tail=False).tolist(), None],
+    }
 
 
 class Regression:
@@ -221,17 +247,4 @@ class LinearRegression(Regression):
     def sequential_squares(self) -> tuple[list[str], Columns]:
         """Each term's sum of squares after those before it. Wholly aliased terms have no row."""
         self.warn_if_perfect()
-        owners, labels = self.design.assign[self.solution.kept], self.frame.formula.term_labels
-        df = np.bincount(owners, minlength=1)[1:]
-        present = np.flatnonzero(df)
-        squares = np.bincount(owners, self.solution.effects**2, 1)[1:][present]
-        df = df[present]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            statistics = squares / df / self.dispersion
-        return [labels[term] for term in present.tolist()] + ["Residuals"], {
-            "Df": [*df.tolist(), self.df_residual],
-            "Sum Sq": [*squares.tolist(), self.deviance],
-            "Mean Sq": [*(squares / df).tolist(), self.dispersion],
-            "F value": [*statistics.tolist(), None],
-            "Pr(>F)": [*pf(statistics, df, self.df_residual, lower_tail=False).tolist(), None],
-        }
+        return squares_by_term(self.design, self.solution, self.deviance, self.df_residual)

@@ -21,8 +21,8 @@ from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.models.families import normal_log_likelihood
 from rpylm.models.linear_predictor import LinearPredictor
-from rpylm.models.summaries import quartiles
-from rpylm.printing.layout import matrix_lines, vector_lines
+from rpylm.models.summaries import residual_lines
+from rpylm.printing.layout import matrix_lines
 from rpylm.printing.numbers import format_numbers, format_signif, round_all
 from rpylm.printing.result import Result
 
@@ -185,17 +185,13 @@ class RobustSummary(Result):
     def _lines(self) -> list[str]:
         fit, table = self._fit, self.coefficients
         residuals = fit._residual_values("pearson")
-        if fit.df_residual > 5:
-            names, values = ["Min", "1Q", "Median", "3Q", "Max"], quartiles(residuals)
-        else:
-            names, values = list(map(str, fit._frame.index)), residuals.tolist()
         cells = format_numbers(round_all(table.to_numpy().ravel().tolist(), 4), 4)
         columns = {name: cells[position::3] for position, name in enumerate(_COLUMNS)}
         return [
             "",
             f"Call: {self.call}",
             "Residuals:",
-            *vector_lines(names, format_numbers(values, 4)),
+            *residual_lines(residuals, fit._frame, fit.df_residual),
             "",
             "Coefficients:",
             *matrix_lines(list(table.index), columns, left=True),

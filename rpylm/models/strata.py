@@ -14,8 +14,8 @@ from rpylm.formula.language.terms import Formula, Term, term_label
 from rpylm.formula.values import Factor, numeric, numeric_response
 from rpylm.linalg.factor import triangle_of
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares, column_norms
+from rpylm.models.regression import squares_by_term
 from rpylm.printing.statistics import Columns
-from rpylm.probability.distributions import pf
 
 _ROUNDING = 1e-12
 
@@ -114,19 +114,8 @@ class Stratum:
 
     def sequential_squares(self) -> tuple[list[str], Columns]:
         """Each term's sum of squares after those before it, and then the residuals'."""
-        owners = self.design.assign[self.columns[self.solution.kept]]
-        present, df = np.unique(owners, return_counts=True)
-        squares = np.bincount(owners, self.solution.effects**2)[present]
-        variance = self.solution.rss / self.df_residual if self.df_residual else np.nan
-        with np.errstate(divide="ignore", invalid="ignore"):
-            statistics = squares / df / variance
-        return [term_label(self.design.terms[term - 1]) for term in present] + ["Residuals"], {
-            "Df": [*df.tolist(), self.df_residual],
-            "Sum Sq": [*squares.tolist(), self.solution.rss],
-            "Mean Sq": [*(squares / df).tolist(), variance],
-            "F value": [*statistics.tolist(), None],
-            "Pr(>F)": [*pf(statistics, df, self.df_residual, lower_tail=False).tolist(), None],
-        }
+        solution = self.solution
+        return squares_by_term(self.design, solution, solution.rss, self.df_residual, self.columns)
 
 
 def solve_strata(frame: ModelFrame, design: Design, errors: Sequence[Term]) -> dict[str, Stratum]:

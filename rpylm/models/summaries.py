@@ -12,6 +12,8 @@ import pandas as pd
 from rpylm.arguments import switch
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import name_index
+from rpylm.formula.frame import ModelFrame
+from rpylm.models.data_summary import quartiles
 from rpylm.printing.layout import matrix_lines, unique_names, vector_lines
 from rpylm.printing.numbers import (
     Number,
@@ -34,13 +36,14 @@ if TYPE_CHECKING:
     from rpylm.models.linear import LinearFit
 
 
-def quartiles(values: np.ndarray) -> list[float]:
-    ordered = np.sort(values)
-    positions = [(len(values) - 1) * q / 4 for q in range(5)]
-    pairs = [
-        (float(ordered[math.floor(p)]), float(ordered[math.ceil(p)]), p % 1) for p in positions
-    ]
-    return [(1 - share) * low + share * high for low, high, share in pairs]
+def residual_lines(
+    residuals: np.ndarray, frame: ModelFrame, df_residual: float, zap: bool = False
+) -> list[str]:
+    """Their quartiles; or all of them, if there are few degrees of freedom."""
+    if df_residual <= 5:
+        return vector_lines(list(map(str, frame.index)), format_numbers(residuals.tolist(), 4))
+    values = zap_small(quartiles(residuals), 5) if zap else quartiles(residuals)
+    return vector_lines(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(values, 4))
 
 
 class FitSummary(Result, Report):
@@ -181,13 +184,7 @@ class LinearSummary(FitSummary):
         if not fit.df_residual:
             return [title, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
         residuals = fit.residual_values("pearson")
-        if fit.df_residual <= 5:
-            names = list(map(str, fit.frame.index))
-            values = residuals.tolist()
-        else:
-            names = ["Min", "1Q", "Median", "3Q", "Max"]
-            values = zap_small(quartiles(residuals), 5)
-        return [title, *vector_lines(names, format_numbers(values, 4))]
+        return [title, *residual_lines(residuals, fit.frame, fit.df_residual, zap=True)]
 
     def _notes(self) -> list[str]:
         fit = self._fit

@@ -3,7 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ _DASHES: Style = {"linestyle": "", "marker": "_", "markersize": 22, "markeredgew
 
 def term_inputs(fit: Model, labels: Iterable[str]) -> list[str]:
     """The columns, or caller's variables, that these variables of the formula are made from."""
-    nodes = [node for label in labels for node in fit.spec.formula.variables[label].walk()]
+    nodes = [node for label in labels for node in fit._frame.formula.variables[label].walk()]
     mentioned = {node.key for node in nodes}
     return [name for name in fit.spec.training.per_row if name in mentioned]
 
@@ -54,8 +54,8 @@ def band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: An
 
 def _is_grouping(fit: Model, name: str, values: pd.Series) -> bool:
     """A factor; or a few numbers of which the formula makes one, as in factor(cyl)."""
-    made = [label for label in fit.spec.formula.predictors if name in term_inputs(fit, [label])]
-    is_made_factor = bool(made) and set(made) <= fit.spec.factors
+    made = [label for label in fit._frame.formula.predictors if name in term_inputs(fit, [label])]
+    is_made_factor = bool(made) and set(made) <= fit._frame.spec.factors
     is_factor = isinstance(from_python(values), Factor)
     return is_factor or (is_made_factor and values.nunique() <= len(PALETTE))
 
@@ -127,57 +127,81 @@ def plot_fit(
     frame, bands = require(Model, fit, "plot_fit")._frame, _bands_wanted(fit, interval, level)
     if frame.recipe.from_matrix or fit._candidates():
         raise RpylmError("plot_fit() needs one model, fitted from a formula. Use plot().")
-    fit.predict()  # a model that can't, says why
-    taken = frame.inputs(frame.positions).taken
-    used = term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])
-    offset = fit.spec.offset
-    used += [name for name in taken if isinstance(offset, Node) and name in offset.all_keys()]
-    columns = {name: pd.Series(taken[name]) for name in used}
+    columns = _input_columns(fit)
     groupings = [name for name, values in columns.items() if _is_grouping(fit, name, values)]
     x, by = _roles(columns, groupings, x, by, at or {})
     held = {
         name: values.mode()[0] if name in groupings else values.mean()
         for name, values in columns.items()
         if name not in (x, by)
-    } | dict(at or {})
+    }
+    held.update(at or {})
     window, style = Window.split(options, xlab=x, ylab=frame.formula.response, main=_title(held))
-    (ax,), along = panels(1, ax), as_factor(from_python(columns[x])) if x in groupings else None
-    places = x_positions(ax, from_python(columns[x]) if along is None else along.sorted())
+    (ax,), is_factor = panels(1, ax), x in groupings
+    along = from_python(columns[x])
+    places = x_positions(ax, as_factor(along).sorted() if is_factor else along)
     groups = as_factor(from_python(columns[by]) if by else np.zeros(frame.size))
     groups = groups.with_levels(groups.used_levels()).sorted()
+    count, observed = len(groups.levels), fit._observed()
     for number, label in enumerate(groups.levels):
-        rows, count = np.flatnonzero(groups.codes == number), len(groups.levels)
-        colour = PALETTE[number] if by else RED
-        if along is None:
+        rows = np.flatnonzero(groups.codes == number)
+        if is_factor:  # the groups stand side by side at each level
+            places[rows] += 0.7 * (number - (count - 1) / 2) / count
+            spots, firsts = np.unique(places[rows], return_index=True)
+            grid = columns[x][rows[firsts]]
+        else:
             low, high = columns[x][rows].min(), columns[x][rows].max()
             grid = pd.Series(np.linspace(0, 1, 200)) * (high - low) + low
             spots = x_positions(ax, from_python(grid))
-        else:
-            spots, firsts = np.unique(places[rows], return_index=True)
-            grid, shift = columns[x][rows[firsts]], 0.7 * (number - (count - 1) / 2) / count
-            places[rows] += shift
-            spots += shift
         new = grid.to_frame(x).reset_index(drop=True).assign(**held)
+        look = _Look(width=min(0.3, 0.6 / count) if is_factor else None)
         if by:
             new[by] = columns[by][rows[0]]
+            look = look._replace(colour=PALETTE[number], label=literal(label))
         if not style:
-            points(ax, places[rows], fit._observed()[rows], color=colour if by else BLUE)
-        look, shape = (
-            ({}, {}) if along is None else (_DASHES, {"width": 0.3 if count == 1 else 0.6 / count})
-        )
-        name = literal(label) if by else None
-        ax.plot(spots, _curve(fit, new), color=colour, lw=1.8, zorder=3, label=name, **look)
-        for kind in bands:
-            _, low, high = _curve(fit, new, interval=kind, level=level).T
-            name = None if by else f"{100 * level:g}% {kind}"
-            look = {"color": colour, "alpha": _STRENGTHS[kind], "label": name}
-            band(ax, spots, low, high, **look, **shape)
+            points(ax, places[rows], observed[rows], color=look.colour if by else BLUE)
+        _draw_curve(ax, fit, new, spots, bands, level, look)
     if style:
-        draw_marks(ax, places, fit._observed(), by_row(style, frame))
+        draw_marks(ax, places, observed, by_row(style, frame))
     window.apply(ax)
     if by or bands:
         clear_legend(ax, by)
     return ax
+
+
+def _input_columns(fit: Model) -> dict[str, pd.Series]:
+    """What the predictors and any offset are made from, on the rows used."""
+    frame, offset = fit._frame, fit.spec.offset
+    taken = frame.inputs(frame.positions).taken
+    names = term_inputs(fit, [*frame.formula.predictors, *frame.formula.offsets])
+    if isinstance(offset, Node):
+        names += [name for name in taken if name in offset.all_keys()]
+    return {name: pd.Series(taken[name]) for name in names}
+
+
+class _Look(NamedTuple):
+    width: float | None  # of the bar at each level, if x is a factor
+    colour: str = RED
+    label: str | None = None  # of the group, if there are several
+
+
+def _draw_curve(
+    ax: Axes,
+    fit: Model,
+    new: pd.DataFrame,
+    spots: np.ndarray,
+    bands: list[str],
+    level: float,
+    look: _Look,
+) -> None:
+    """The predictions for the rows `new`, drawn at `spots`, with their bands."""
+    dashes, shape = (_DASHES, {"width": look.width}) if look.width else ({}, {})
+    curve = _curve(fit, new)
+    ax.plot(spots, curve, color=look.colour, lw=1.8, zorder=3, label=look.label, **dashes)
+    for kind in bands:
+        _, low, high = _curve(fit, new, interval=kind, level=level).T
+        name = f"{100 * level:g}% {kind}" if look.label is None else None
+        band(ax, spots, low, high, color=look.colour, alpha=_STRENGTHS[kind], label=name, **shape)
 
 
 def _title(held: Mapping[str, object]) -> str:

@@ -86,22 +86,30 @@ class BootstrapIntervals(Result):
             ranks, limits = (self.R + 1) * tails, _order_statistics(np.sort(replicates), tails)
             self.bca = tables["bca"] = np.column_stack([levels, ranks.round(2), limits])
 
+    def _block(self, kinds: list[str], style: str) -> list[str]:
+        """These kinds of interval side by side, with a line for each level."""
+        lines = ["Level" + "".join(_TITLES[kind] for kind in kinds)]
+        for number, level in enumerate(self._levels):
+            ends = (self._tables[kind][number, -2:] for kind in kinds)
+            pairs = (f"({low:{style}}, {high:{style}} )" for low, high in ends)
+            lines.append(f"{format_number(100 * level)}%   " + "   ".join(pairs) + "  ")
+        return lines
+
     def _lines(self) -> list[str]:
         limits = np.hstack([table[:, -2:] for table in self._tables.values()])
         whole = int(np.ceil(np.log10(abs(self.t0) or 1)))
         decimals = 4 - min(max(whole, 0), 4)
         narrowest = (4, 5, 5, 6, 7)[decimals]
         width = max(narrowest, *(len(f"{limit:.{decimals}f}") for limit in limits.flat))
+        style = f"{width}.{decimals}f"
         lines = ["BOOTSTRAP CONFIDENCE INTERVAL CALCULATIONS"]
         lines += [f"Based on {self.R} bootstrap replicates", "", "CALL : ", repr(self.call), ""]
         lines.append("Intervals : ")
         kinds = list(self._tables)
-        for row in [kinds] if len(kinds) < 4 else [kinds[:2], [], kinds[2:]]:
-            lines.append("Level" + "".join(_TITLES[kind] for kind in row) if row else "")
-            for number, level in enumerate(self._levels if row else ()):
-                ends = (self._tables[kind][number, -2:] for kind in row)
-                pairs = (f"({a:{width}.{decimals}f}, {b:{width}.{decimals}f} )" for a, b in ends)
-                lines.append(f"{format_number(100 * level)}%   " + "   ".join(pairs) + "  ")
+        if len(kinds) < 4:
+            lines += self._block(kinds, style)
+        else:
+            lines += [*self._block(kinds[:2], style), "", *self._block(kinds[2:], style)]
         lines.append("Calculations and Intervals on Original Scale")
         for kind in filter(_NAMES.__contains__, kinds):
             name, ranks = _NAMES[kind], self._tables[kind][:, 1:3]

@@ -110,8 +110,7 @@ def _gaps(fit: LinearPredictor, averages: np.ndarray) -> np.ndarray:
     if not len(aliased):
         return np.zeros((len(averages), 1))
     solution = _solution(fit)
-    basis, dependent = solution.factor[:, solution.kept], solution.factor[:, aliased]
-    recipes = solution.inverse @ ((basis @ solution.inverse).T @ dependent)
+    recipes, dependent = solution.recipes(aliased), solution.factor[:, aliased]
     kept, others = averages[:, solution.kept], averages[:, aliased]
     typical = abs(dependent).max(axis=0) / math.sqrt(fit._nobs())
     sizes = (abs(kept) @ abs(recipes) + abs(others)).max(axis=0) + typical

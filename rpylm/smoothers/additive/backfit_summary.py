@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rpylm.core.call import Call
-from rpylm.models.summaries import quartiles
-from rpylm.printing.layout import vector_lines
-from rpylm.printing.numbers import format_number, format_numbers
+from rpylm.models.regression import squares_by_term
+from rpylm.models.summaries import residual_lines
+from rpylm.printing.numbers import format_number
 from rpylm.printing.result import Result
 from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import pchisq, pf
@@ -36,15 +36,8 @@ def backfit_lines(fit: BackfitRegression, call: Call) -> list[str]:
 
 def _parametric_table(fit: BackfitRegression, pearson: float) -> Table:
     """Each term's linear part in turn, with the bends held as they are."""
-    owners, labels = fit.design.assign[fit.solution.kept], fit.frame.formula.term_labels
-    present = np.flatnonzero(np.bincount(owners)[1:])
-    df = np.append(np.bincount(owners)[1:][present], fit.df_residual)
-    squares = np.append(np.bincount(owners, fit.solution.effects**2)[1:][present], pearson)
-    statistics = np.append((squares / df)[:-1] / (pearson / fit.df_residual), np.nan)
-    p_values = pf(statistics, df, fit.df_residual, lower_tail=False)
-    columns = {"Df": df, "Sum Sq": squares, "Mean Sq": squares / df, "F value": statistics}
-    rows = [*(labels[term] for term in present), "Residuals"]
-    return Table(rows, listed(columns | {"Pr(>F)": p_values}), ["Anova for Parametric Effects"])
+    rows, columns = squares_by_term(fit.design, fit.solution, pearson, fit.df_residual)
+    return Table(rows, columns, ["Anova for Parametric Effects"])
 
 
 def _nonparametric_table(fit: BackfitRegression, weights: np.ndarray, errors: np.ndarray) -> Table:
@@ -88,10 +81,6 @@ class BackfitSummary(Result):
         return self.parametric_anova._tidy()
 
     def _described(self, fit: BackfitRegression) -> list[str]:
-        residuals = self.deviance_resid
-        names, values = ["Min", "1Q", "Median", "3Q", "Max"], quartiles(residuals.to_numpy())
-        if fit.df_residual <= 5:
-            names, values = list(map(str, residuals.index)), residuals.tolist()
         steps = str(self.iter)
         if fit.bends and not fit.is_mixed:
             steps = "NA"  # as R has it
@@ -102,7 +91,7 @@ class BackfitSummary(Result):
             "",
             f"Call: {self.call}",
             "Deviance Residuals:",
-            *vector_lines(names, format_numbers(values, 4)),
+            *residual_lines(self.deviance_resid.to_numpy(), fit.frame, fit.df_residual),
             "",
             f"(Dispersion Parameter for {fit.family.name} family taken to be {dispersion})",
             "",

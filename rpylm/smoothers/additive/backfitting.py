@@ -193,9 +193,7 @@ class Backfitter:
         self, solution: LeastSquares, weights: np.ndarray, values: np.ndarray
     ) -> np.ndarray:
         """The weighted fit of some values on the design."""
-        slopes, sums = np.zeros(self.rows.width), self.rows.matrix() @ (weights * values)
-        slopes[solution.kept] = solution.inverse @ (sums[solution.kept] @ solution.inverse)
-        return self.rows.times(slopes)
+        return self.rows.times(solution.slopes_for(self.rows.matrix() @ (weights * values)))
 
 
 class BackfitRegression(AdditiveRegression):
