@@ -71,6 +71,12 @@ LOGISTIC_PEERS = {
     "fixest": 'print(summary(feglm(f, d, "logit", vcov = "iid")))',
     "statsmodels": "str(smf.logit(f, d).fit(disp=0).summary())",
 }
+# These give only the coefficients, from columns that are made ready beforehand.
+GLUM = {"glum": 'Glum(alpha=0, drop_first=True, solver="irls-ls").fit(x, d["y"])'}
+NEWTON = {
+    "scikit-learn": 'LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(x, y)',
+    "glum": 'Glum(family="binomial", alpha=0, solver="irls-ls").fit(x, y)',
+}
 
 
 def hitters():
@@ -164,7 +170,8 @@ SUITES = [
         Suite(
             f"lm, 1,000,000 rows, 30 numbers and two {'text columns' if text else 'factors'}",
             lambda text=text: simulated(1_000_000, 30, 2, text=text),
-            [("summary as text", "str(summary(lm(f, d)))", SUMMARY_PEERS, 10)],
+            [("summary as text", "str(summary(lm(f, d)))", SUMMARY_PEERS | GLUM, 3)],
+            'x = d.drop(columns="y").astype({"g0": "category", "g1": "category"})',
         )
         for text in (False, True)
     ),
@@ -183,7 +190,8 @@ SUITES = [
     Suite(
         "Logistic, 200,000 by 20",
         lambda: binary(200_000, 20),
-        [("summary as text", "str(summary(glm(f, binomial, d)))", LOGISTIC_PEERS, 5)],
+        [("summary as text", "str(summary(glm(f, binomial, d)))", LOGISTIC_PEERS | NEWTON, 2.5)],
+        MATRICES[0],
     ),
     Suite(
         "Logistic, 200 by 4",

@@ -34,7 +34,7 @@ class Refit:
         test: Triangle | None = None,
     ) -> "Refit":
         def predict(chosen: Chosen) -> np.ndarray:
-            values = np.atleast_2d(slopes) @ rows.matrix(chosen)
+            values = rows.on_rows(chosen).times(np.atleast_2d(slopes))
             return inverse_link(values if offset is None else values + offset[chosen])
 
         return Refit(predict, slopes, test)

@@ -74,7 +74,7 @@ class Part(NamedTuple):
 
 class Design:
     def __init__(self, parts: Mapping[str, Part], coded: Sequence[CodedTerm], intercept: bool):
-        self.coded, self.intercept = coded, intercept
+        self.coded, self.intercept, self._by_label = coded, intercept, parts
         self.terms = [term for term, _ in coded]
         self.names = [INTERCEPT] if intercept else []
         self.spans: list[slice] = []  # each term's columns
@@ -90,6 +90,11 @@ class Design:
         if any(part.noise for part in parts.values()):
             by_term = [own[0].noise if len(own) == 1 else 0 for own in self.parts]
             self.noise = np.array([0, *by_term])[self.assign]
+
+    def without(self, terms: Collection[int]) -> "Design":
+        """Less the terms at these positions. The others keep their columns."""
+        coded = [term for position, term in enumerate(self.coded) if position not in terms]
+        return Design(self._by_label, coded, self.intercept)
 
     @property
     def predictor_names(self) -> list[str]:
@@ -129,7 +134,7 @@ class DesignRows(Rows):
         if self._check:
             self._check()
 
-    def _write(self, parts: Sequence[Part], chosen: Chosen, out: np.ndarray) -> None:
+    def write(self, parts: Sequence[Part], chosen: Chosen, out: np.ndarray) -> None:
         if len(parts) == 1:
             parts[0].write(self._variables[parts[0].label], chosen, out)
             return
@@ -145,4 +150,4 @@ class DesignRows(Rows):
         if self.intercept:
             block[0] = 1
         for span, parts in zip(self._design.spans, self._design.parts):
-            self._write(parts, chosen, block[span])
+            self.write(parts, chosen, block[span])

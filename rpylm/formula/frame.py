@@ -11,13 +11,14 @@ import pandas as pd
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import aligned, labelled, to_python
 from rpylm.formula.data import Column, Columns
-from rpylm.formula.design import Design, DesignRows
+from rpylm.formula.design import Design
 from rpylm.formula.evaluation import Training
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.spec import ModelSpec, Points
+from rpylm.formula.striping import design_rows
 from rpylm.formula.values import Matrix, Variable
-from rpylm.linalg.rows import Chosen
+from rpylm.linalg.rows import Chosen, Rows
 
 _NO_ROWS = np.empty(0, int)
 
@@ -109,9 +110,9 @@ class ModelFrame:
         if self.recipe.columns:
             self.recipe.columns.is_open = False
 
-    def rows(self, design: Design | None = None) -> DesignRows:
+    def rows(self, design: Design | None = None) -> Rows:
         check = self.recipe.columns.check_unchanged if self.recipe.columns else None
-        return DesignRows(design or self.spec.design, self.variables, self.size, check)
+        return design_rows(design or self.spec.design, self.variables, self.size, check)
 
     def _padded(self) -> tuple[pd.Index, np.ndarray | None]:
         """`na_action="exclude"` shows the incomplete rows too, as NaN."""

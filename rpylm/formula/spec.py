@@ -11,12 +11,13 @@ import pandas as pd
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import labelled
 from rpylm.formula.data import Columns, Data, read_columns
-from rpylm.formula.design import CodedTerm, Design, DesignRows, Part, code_terms
+from rpylm.formula.design import CodedTerm, Design, Part, code_terms
 from rpylm.formula.evaluation import Training
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.matrices import matching_columns
 from rpylm.formula.newdata import NewDataEvaluator
+from rpylm.formula.striping import design_rows
 from rpylm.formula.transforms.contrasts import coding_for, default_contrast
 from rpylm.formula.transforms.functions import TRANSFORMS
 from rpylm.formula.values import Factor, Matrix, Variable, is_missing, numeric
@@ -150,7 +151,7 @@ class ModelSpec:
         missing = np.zeros(size, bool)
         for value in variables.values():
             missing |= is_missing(value)
-        rows = DesignRows(design, variables, size, None)
+        rows = design_rows(design, variables, size)
         return Points(rows, self._offset_on(columns), columns.index, missing)
 
     def _is_design(self, newdata: object) -> bool:

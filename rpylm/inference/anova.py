@@ -164,11 +164,8 @@ def _can_reproduce(small: Regression, large: Regression) -> bool:
     """Whether regression on the larger design leaves nothing of the gap between the two fits."""
     weights = _weights(large) if large.solver_weights is None else large.solver_weights
     gap = large.link_values - small.link_values
-    weighted_gap, solution = weights * gap, large.solution
-    products = np.zeros(large.design.width)
-    for rows, block in large.rows.blocks():
-        products += block @ weighted_gap[rows]
-    left_over = gap - large.rows.times(solution.slopes_for(products))
+    solution = large.solution
+    left_over = gap - large.rows.times(large.rows.solve(gap, weights, large.tol).slopes)
     left, whole, fitted = np.sqrt(np.square([left_over, gap, large.link_values]) @ weights)
     rounding = 1e-14 * max(solution.condition, small.solution.condition, 100)
     return bool(left <= 1e-6 * whole + rounding * fitted)

@@ -43,6 +43,30 @@ def _basis_and_residuals(fit: Regression) -> tuple[np.ndarray, np.ndarray]:
     return basis[:, _used(fit)], _weighted_residuals(fit)[_used(fit)]
 
 
+def _scores_spread(fit: Regression, squares: np.ndarray) -> np.ndarray:
+    """The meat for independent rows, whose weighted residuals have these squares."""
+    if np.isnan(squares).any():
+        return np.full((fit.rank, fit.rank), np.nan)
+    weights = squares if fit.solver_weights is None else squares * fit.solver_weights
+    factor = fit.rows.triangle(fit.observed, weights).factor
+    scores = fit.solution.whitening @ factor[:, :-1].T
+    return scores @ scores.T
+
+
+def _clusters_spread(fit: Regression, cells: np.ndarray) -> np.ndarray:
+    """The meat for rows that are independent only if they are in different cells."""
+    residuals, used = _weighted_residuals(fit), _used(fit)
+    if cells.max() + 1 == len(cells):
+        return _scores_spread(fit, residuals**2)
+    if fit.solver_weights is not None:
+        residuals = residuals * np.sqrt(fit.solver_weights)
+    sums = fit.rows.on_rows(used).group_sums(cells, residuals[used])
+    meat = np.zeros((fit.rank, fit.rank))
+    for _, scores in sums.products(fit.solution.whitening):
+        meat += scores @ scores.T
+    return meat
+
+
 def _sandwich(fit: Regression, meat: np.ndarray) -> pd.DataFrame:
     inverse, names = fit.solution.inverse, fit.kept_names
     return labelled(inverse @ meat @ inverse.T, name_index(names), names)
@@ -82,11 +106,7 @@ def vcovHC(fit: RegressionFit, type: str = "HC3") -> pd.DataFrame:
     if kind == "const":
         meat = np.eye(solved.rank) * squares.sum() / solved.df_residual
     else:
-        sizes = np.sqrt(squares * _inflation(kind, solved))
-        meat = np.zeros((solved.rank, solved.rank))
-        for rows, orthonormal in solved.orthonormal_blocks():
-            orthonormal *= sizes[rows]
-            meat += orthonormal @ orthonormal.T
+        meat = _scores_spread(solved, squares * _inflation(kind, solved))
     return _sandwich(solved, meat)
 
 
@@ -159,22 +179,20 @@ def vcovCL(
     solved = with_residuals(fit, "vcovCL")
     default = "HC1" if fit.call.function == "lm" else "HC0"
     kind = choose("type", type or default, ("HC", "HC0", "HC1", "HC2", "HC3"))
-    basis, residuals = _basis_and_residuals(solved)
     keys = [np.arange(solved.nobs)]
     if cluster is not None:
         given = row_keys(solved.frame, cluster, "cluster", _used(solved), env)
         keys = [pd.factorize(key)[0] for key in given]
-    scores, meat = basis * residuals, np.zeros((solved.rank, solved.rank))
+    meat = np.zeros((solved.rank, solved.rank))
     for sign, cells in _clusterings(keys):
         if (count := cells.max() + 1) < 2:
             raise RpylmError("cluster puts all the rows in one group. At least two are needed.")
         factor = count / (count - 1) if switch("cadjust", cadjust) else 1
         if kind in ("HC2", "HC3"):
             sums = _corrected_sums(solved, cells, kind)
-            factor *= (count - 1) / count
+            meat += sign * factor * (count - 1) / count * (sums @ sums.T)
         else:
-            sums = np.array([np.bincount(cells, score) for score in scores])
-        meat += sign * factor * (sums @ sums.T)
+            meat += sign * factor * _clusters_spread(solved, cells)
     if kind == "HC1":
         meat *= (solved.nobs - 1) / solved.df_residual
     covariance = _sandwich(solved, meat)

@@ -16,9 +16,16 @@ _FEW_CELLS = 8000  # below this QR is as quick as anything
 _GRAM_CONDITION = 1e6  # leaves at least ten correct digits
 
 
-def row_blocks(rows: int, width: int) -> Iterator[tuple[slice, np.ndarray]]:
+def block_size(width: int, most: int = _BLOCK_ROWS) -> int:
+    """How many rows to work on at once."""
+    return max(1, min(most, _BLOCK_CELLS // max(width, 1)))
+
+
+def row_blocks(
+    rows: int, width: int, most: int = _BLOCK_ROWS
+) -> Iterator[tuple[slice, np.ndarray]]:
     """Slices of the rows, each with a reused scratch block of shape (width, rows in slice)."""
-    step = max(1, min(rows, _BLOCK_ROWS, _BLOCK_CELLS // max(width, 1)))
+    step = block_size(width, min(rows, most))
     scratch = np.empty(width * step)
     for start in range(0, rows, step):
         size = min(step, rows - start)
@@ -43,10 +50,15 @@ def triangle_of(matrix: np.ndarray) -> np.ndarray:
     return top
 
 
+def _panel(width: int) -> int:
+    """How many reflections LAPACK should apply together."""
+    return min(width, 8 + width // 16)
+
+
 def merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The factor of all the rows behind two factors."""
     if len(first) == len(second) == (width := first.shape[1]):
-        return scipy.linalg.lapack.dtpqrt(width, min(8, width), first, second)[0]
+        return scipy.linalg.lapack.dtpqrt(width, _panel(width), first, second)[0]
     if not len(first):
         return second
     if not len(second):
@@ -54,21 +66,28 @@ def merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return triangle_of(np.concatenate([first, second]))
 
 
+def cholesky_factor(gram: np.ndarray) -> np.ndarray | None:
+    """The factor from cross-products, which it overwrites. None unless well conditioned."""
+    norms = np.sqrt(gram.diagonal())
+    if not 1e-100 < norms.min() <= norms.max() < 1e100:
+        return None
+    gram /= norms
+    gram /= norms[:, None]
+    triangle, failed = scipy.linalg.lapack.dpotrf(gram.T, overwrite_a=True)
+    if failed or scipy.linalg.lapack.dpocon(triangle, 1.0)[0] * _GRAM_CONDITION < 1:
+        return None
+    triangle *= norms
+    return triangle
+
+
 def _by_cross_products(fill: Fill, rows: int, width: int) -> np.ndarray | None:
-    """Cholesky on the Gram matrix: three times QR's speed, but None unless well conditioned."""
+    """Three times as fast as QR, where it is accurate enough."""
     gram = np.zeros((width, width))
     with np.errstate(over="ignore", invalid="ignore"):
         for chosen, block in row_blocks(rows, width):
             fill(chosen, block)
             gram += block @ block.T
-    norms = np.sqrt(gram.diagonal())
-    if not 1e-100 < norms.min() <= norms.max() < 1e100:
-        return None
-    gram /= np.outer(norms, norms)
-    triangle, failed = scipy.linalg.lapack.dpotrf(gram)
-    if failed or scipy.linalg.lapack.dpocon(triangle, 1.0)[0] * _GRAM_CONDITION < 1:
-        return None
-    return triangle * norms
+    return cholesky_factor(gram)
 
 
 def _by_reflections(fill: Fill, rows: int, width: int) -> np.ndarray:
@@ -76,7 +95,7 @@ def _by_reflections(fill: Fill, rows: int, width: int) -> np.ndarray:
     for chosen, block in row_blocks(rows, width):
         fill(chosen, block)
         factor = scipy.linalg.lapack.dtpqrt(
-            0, min(width, 8 + width // 16), factor, block.T, overwrite_a=True, overwrite_b=True
+            0, _panel(width), factor, block.T, overwrite_a=True, overwrite_b=True
         )[0]
     return factor
 
@@ -101,9 +120,9 @@ def _column_means(block: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     return means
 
 
-def _sampled_means(fill: Fill, rows: int, width: int, weights: np.ndarray | None) -> np.ndarray:
+def sampled_means(fill: Fill, rows: int, width: int, weights: np.ndarray | None) -> np.ndarray:
     """The means of evenly spaced rows. The heaviest is among them, lest all be of no weight."""
-    step = rows // _SAMPLED_ROWS
+    step = max(1, rows // _SAMPLED_ROWS)
     first = 0 if weights is None else int(weights.argmax()) % step
     chosen = slice(first, None, step)
     sample = np.empty((width, len(range(rows)[chosen])))
@@ -117,7 +136,7 @@ def weighted_factor(
     """The factor of the weighted rows. Centring first keeps large means from costing digits."""
     shift = None
     if intercept and rows > _SAMPLED_ROWS:  # any shift near the means will do
-        shift = _sampled_means(fill, rows, width, weights)
+        shift = sampled_means(fill, rows, width, weights)
 
     def fill_prepared(chosen: slice, block: np.ndarray) -> None:
         nonlocal shift

@@ -189,6 +189,9 @@ class LeastSquares:
         basis = self.factor[:, self.kept] @ self.inverse
         return self.inverse @ np.linalg.lstsq(basis, self.factor[:, aliased], rcond=None)[0]
 
-    def whiten(self, block: np.ndarray) -> np.ndarray:
-        """Design rows (one per column of `block`) in the coordinates that make X orthonormal."""
-        return self.inverse.T @ (block if self.rank == len(block) else block[self.kept])
+    @property
+    def whitening(self) -> np.ndarray:
+        """Times design rows, this gives them in the coordinates that make X orthonormal."""
+        matrix = np.zeros((len(self.slopes), self.rank))
+        matrix[self.kept] = self.inverse
+        return matrix.T

@@ -42,33 +42,56 @@ class Rows:
         self.fill(chosen, matrix)
         return matrix
 
-    def held(self) -> "MatrixRows":
+    def held(self) -> "Rows":
         """The same rows in memory, for work that passes over them many times."""
-        return MatrixRows(self.matrix(), self.intercept, self.noise)
+        return self.on_rows(ALL)
+
+    def on_rows(self, chosen: Chosen) -> "Rows":
+        """Some of the rows, in memory."""
+        return MatrixRows(self.matrix(chosen), self.intercept, self.noise)
+
+    def on_columns(self, columns: list[int]) -> "Rows":
+        noise = None if self.noise is None else self.noise[columns]
+        return MatrixRows(self.matrix()[columns], self.intercept and columns[:1] == [0], noise)
+
+    def products(self, slopes: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """`times`, a block of rows at a time."""
+        return ((chosen, slopes @ block) for chosen, block in self.blocks())
 
     def times(self, slopes: np.ndarray) -> np.ndarray:
         """X times a vector of slopes, or times each row of a matrix of them."""
         product = np.empty((*slopes.shape[:-1], self.size))
-        for chosen, block in self.blocks():
-            product[..., chosen] = slopes @ block
+        for chosen, block in self.products(slopes):
+            product[..., chosen] = block
         return product
+
+    def group_sums(self, groups: np.ndarray, weights: np.ndarray) -> "Rows":
+        """A row for each group, numbered from 0: the weighted sum of its members."""
+        sums = [np.bincount(groups, column * weights) for column in self.matrix()]
+        return MatrixRows(np.array(sums), intercept=False)
 
     def triangle(
         self, target: np.ndarray, weights: np.ndarray | None = None, only: np.ndarray | None = None
     ) -> Triangle:
         """Reduce the weighted `[X target]` in one pass, over all the rows or `only` some."""
+        self.check()
+        if only is not None and weights is not None:
+            weights = weights[only]
+        size = self.size if only is None else len(only)
+        return Triangle(self._factor(target, weights, only), size, self.intercept, self.noise)
+
+    def _factor(
+        self, target: np.ndarray, weights: np.ndarray | None, only: np.ndarray | None
+    ) -> np.ndarray:
+        """`weights` are for the rows that take part."""
 
         def fill(part: slice, block: np.ndarray) -> None:
             chosen = part if only is None else only[part]
             self.fill(chosen, block)
             block[-1] = target[chosen]
 
-        self.check()
         size = self.size if only is None else len(only)
-        if only is not None and weights is not None:
-            weights = weights[only]
-        factor = weighted_factor(fill, size, self.width + 1, self.intercept, weights)
-        return Triangle(factor, size, self.intercept, self.noise)
+        return weighted_factor(fill, size, self.width + 1, self.intercept, weights)
 
     def solve(self, target: np.ndarray, weights: np.ndarray | None, tol: float) -> LeastSquares:
         return self.triangle(target, weights).solve(tol)
@@ -89,13 +112,6 @@ class MatrixRows(Rows):
 
     def times(self, slopes: np.ndarray) -> np.ndarray:
         return slopes @ self._columns
-
-    def on_rows(self, chosen: Chosen) -> "MatrixRows":
-        return MatrixRows(self.matrix(chosen), self.intercept, self.noise)
-
-    def on_columns(self, columns: list[int]) -> "MatrixRows":
-        noise = None if self.noise is None else self.noise[columns]
-        return MatrixRows(self._columns[columns], self.intercept and columns[:1] == [0], noise)
 
 
 class AfterOnes(Rows):

@@ -21,7 +21,8 @@ class Response(NamedTuple):
 
 def _log_ratio_times(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """count * log(count / expected), which is 0 where count is."""
-    return count * np.log(np.where(count == 0, 1, count / expected))
+    is_zero = count == 0
+    return count * np.log((count + is_zero) / (expected + is_zero))
 
 
 def _is_whole(values: np.ndarray, slack: float) -> bool:

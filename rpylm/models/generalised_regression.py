@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from rpylm.core.refits import Folds, LeftOut, Refit, other_rows
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.frame import ModelFrame
-from rpylm.linalg.rows import MatrixRows
+from rpylm.linalg.rows import MatrixRows, Rows
 from rpylm.models.families import Family
 from rpylm.models.regression import Regression
 from rpylm.models.reweighting import Iterated, Likelihood, Predictor
@@ -64,7 +64,7 @@ class GeneralisedRegression(Regression):
         self.deviance = result.deviance
         self._warn_if_unreliable(result, predictor)
 
-    def _maximise(self, rows: MatrixRows) -> tuple[Iterated, Predictor]:
+    def _maximise(self, rows: Rows) -> tuple[Iterated, Predictor]:
         """The fit, and what was fitted on the rows that have weight."""
         return self.likelihood.maximise(rows, self.start), rows.on_rows(self.likelihood.used)
 

@@ -10,7 +10,7 @@ import scipy
 from rpylm.arguments import check_level
 from rpylm.core.estimates import Parm
 from rpylm.errors import RpylmError, warn
-from rpylm.linalg.rows import MatrixRows
+from rpylm.linalg.rows import Rows
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.probability.distributions import critical_value
 
@@ -38,12 +38,13 @@ def _spline_through(x: np.ndarray, y: np.ndarray, at: np.ndarray) -> np.ndarray:
 
 
 def _profile_limits(
-    fit: GeneralisedRegression, rows: MatrixRows, column: int, level: float
+    fit: GeneralisedRegression, rows: Rows, column: int, level: float
 ) -> np.ndarray:
     """Walk out from the estimate as R does, then read the limits off a spline through the walk."""
     reach = critical_value(1 - (1 - level) / 4, fit.estimates.df)
     kept = fit.solution.kept
-    others, own = rows.on_columns(kept[kept != column].tolist()), rows.matrix()[column]
+    others = rows.on_columns(kept[kept != column].tolist())
+    own = rows.times(np.eye(1, rows.width, column)[0])
     stride = reach / 5 * fit.estimates.errors[column]
     points = [(fit.estimates.coefficients[column], 0.0)]
     for side in (-1, 1):

@@ -142,8 +142,7 @@ class Regression:
 
     def orthonormal_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """The Q of the weighted design's QR, transposed, in blocks of rows."""
-        for rows, block in self.rows.blocks():
-            orthonormal = self.solution.whiten(block)
+        for rows, orthonormal in self.rows.products(self.solution.whitening):
             if self.solver_weights is not None:
                 orthonormal *= np.sqrt(self.solver_weights[rows])
             yield rows, orthonormal
@@ -181,7 +180,7 @@ class Regression:
         if weights is not None:
             pulls *= weights
         slopes = np.tile(solution.slopes, (self.frame.size, 1))
-        moves = solution.inverse @ solution.whiten(self.rows.matrix()) * pulls
+        moves = solution.inverse @ self.rows.times(solution.whitening) * pulls
         slopes[:, solution.kept] -= moves.T
         target = self.frame.less_offset(self.observed)
         for row in np.flatnonzero(hat == 1).tolist():

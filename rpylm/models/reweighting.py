@@ -15,7 +15,7 @@ import numpy as np
 
 from rpylm.errors import RpylmError
 from rpylm.linalg.least_squares import LeastSquares
-from rpylm.linalg.rows import MatrixRows
+from rpylm.linalg.rows import Rows
 from rpylm.models.families import Family, Response
 
 _MOST_HALVINGS = 60
@@ -133,7 +133,7 @@ class Likelihood:
 
     def maximise(
         self,
-        rows: MatrixRows,
+        rows: Rows,
         start: np.ndarray | None = None,
         near: np.ndarray | None = None,
     ) -> Iterated:
@@ -156,7 +156,7 @@ class Likelihood:
     @np.errstate(all="ignore")
     def _maximise(
         self,
-        rows: MatrixRows,
+        rows: Rows,
         start: np.ndarray | None,
         near: np.ndarray | None,
     ) -> Iterated:

@@ -1,5 +1,6 @@
 """R's elementwise functions that take options, and its summaries of a column."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -23,8 +24,8 @@ _INTERPOLATIONS: dict[int, Any] = {
 }
 
 
-def log(x: Value, base: Value = np.e) -> Value:
-    exact = {np.e: np.log, 2: np.log2, 10: np.log10}  # so that log(1000, 10) is 3, not just under
+def log(x: Value, base: Value = math.e) -> Value:
+    exact = {math.e: np.log, 2: np.log2, 10: np.log10}  # so that log(1000, 10) is 3, not just under
     if isinstance(base, int | float) and base in exact:
         return like(x, exact[base](numeric(x)))
     values, bases = conformed(x, base)

@@ -68,7 +68,7 @@ def left_out_errors(full: LinearRegression, subsets: Sequence[Subset]) -> np.nda
     for rows, block in full.rows.blocks():
         counts = weights[rows] > 0
         for i, (subset, solution) in enumerate(zip(subsets, solutions)):
-            basis = solution.whiten(block[list(subset)])
+            basis = solution.whitening @ block[list(subset)]
             residuals = np.where(counts, target[rows] - solution.effects @ basis, 0)
             totals[i] += press_of(residuals, 1 - weights[rows] * (basis * basis).sum(axis=0))
     return totals / full.nobs

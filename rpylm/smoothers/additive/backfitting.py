@@ -152,8 +152,8 @@ class LocalBend(Bend):
 class Backfitter:
     """Its slopes are the design's, followed by each bend's state."""
 
-    def __init__(self, rows: MatrixRows, bends: list[Bend]) -> None:
-        self.rows, self.bends = rows, bends
+    def __init__(self, rows: Rows, bends: list[Bend]) -> None:
+        self.rows, self.bends = MatrixRows(rows.matrix(), rows.intercept, rows.noise), bends
         self.has_settled = True
 
     def adopt(self, slopes: np.ndarray) -> np.ndarray:
@@ -201,7 +201,7 @@ class BackfitRegression(AdditiveRegression):
 
     default_test = "Chisq"
 
-    def _maximise(self, rows: MatrixRows) -> tuple[Iterated, Backfitter]:
+    def _maximise(self, rows: Rows) -> tuple[Iterated, Backfitter]:
         used, terms = rows.on_rows(self.likelihood.used), smooth_terms(self.frame)
         kinds = {term.settings["smoother"] for term in terms}
         self.is_mixed = len(kinds) > 1

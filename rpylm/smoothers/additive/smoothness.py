@@ -90,7 +90,7 @@ class PenalisedRegression(AdditiveRegression):
         self.method = "UBRE" if method != "REML" and family.fixed_dispersion else method
         super().__init__(frame, family, None, **control)
 
-    def _build_columns(self, design: MatrixRows) -> MatrixRows:
+    def _build_columns(self, design: Rows) -> MatrixRows:
         terms, matrix = smooth_terms(self.frame), design.matrix()
         if len(terms) > _MOST_SMOOTHS:
             raise RpylmError(f"gam() can choose the smoothness of up to {_MOST_SMOOTHS} terms.")
@@ -116,7 +116,7 @@ class PenalisedRegression(AdditiveRegression):
             own[smooth.span][:-1] = 1
         return MatrixRows(np.vstack([matrix[self.plain], *bases]), design.intercept)
 
-    def _maximise(self, rows: MatrixRows) -> tuple[Iterated, Ridge]:
+    def _maximise(self, rows: Rows) -> tuple[Iterated, Ridge]:
         likelihood = self._precise = replace(self.likelihood.weighted, epsilon=1e-11)
         columns = self._build_columns(rows.on_rows(self.likelihood.used))
         # Each penalty starts well below the typical information on its columns.
