@@ -53,6 +53,21 @@ def test_it_is_stored_and_counted():
     assert tidy(update(loaded, ". ~ . - N:P")).equals(tidy(update(fit, ". ~ . - N:P")))
 
 
+@pytest.mark.parametrize("errors", ["block", "factor(block)/N"])
+def test_the_spec_describes_the_terms_outside_error_and_knows_the_variables_inside(errors):
+    fit = aov(f"yield ~ N * P + Error({errors})", npk, contrasts={"P": "contr.sum"})
+    plain, block = lm("yield ~ N * P", npk, contrasts={"P": "contr.sum"}), errors.split("/")[0]
+    columns = model_matrix(plain)
+    for spec in (fit.spec, pickle.loads(pickle.dumps(fit)).spec):
+        public = {name: getattr(spec, name) for name in dir(spec) if not name.startswith("_")}
+        assert public["factors"] == {"N", "P", block} and public["smooths"] == {}
+        assert str(spec.formula) == f"yield ~ N * P + Error({errors})"
+        assert list(spec.design.names) == list(spec.predictor_design().names) == list(columns)
+        np.testing.assert_array_equal(spec.points(npk).rows.matrix().T, columns)
+        assert len(spec.evaluate(npk[:2], spec.shapes)[block].levels) == 6
+        assert spec.is_settled()
+
+
 def test_update_adds_changes_and_removes_strata():
     fit = aov(TEXT, npk)
     assert tidy(update(aov("yield ~ N * P", npk), ". ~ . + Error(block)")).equals(tidy(fit))

@@ -103,11 +103,44 @@ def test_a_subclass_and_a_familys_parameter_are_stored():
     assert_allclose(vcov(loaded), vcov(counts))
 
 
-def test_the_model_on_the_architecture_page_works():
+@pytest.fixture
+def ols():
     page = (Path(__file__).parents[1] / "docs/architecture.md").read_text("utf-8")
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    fit, plain = names["ols"]("mpg ~ wt", cars).update(". ~ . + hp"), lm("mpg ~ wt + hp", cars)
+    return names["ols"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("has_empty_cell", [False, True])
+def test_a_new_model_has_adjusted_means(ols, seed, has_empty_cell):
+    rows = data("warpbreaks").sample(45, random_state=seed)
+    if has_empty_cell:
+        rows = rows[rows["wool"].ne("A") | rows["tension"].ne("M")]
+    fits = [fitter("log(breaks) ~ wool * tension", rows) for fitter in (ols, lm)]
+    means, expected = (emmeans(fit, "~ tension | wool", type="response") for fit in fits)
+    assert repr(means) == repr(expected) and repr(means.pairs()) == repr(expected.pairs())
+    assert repr(means).count("nonEst") == has_empty_cell
+
+
+def test_augment_has_the_columns_that_a_model_offers(ols):
+    table = augment(ols("mpg ~ wt", cars))
+    assert list(table) == ["mpg", "wt", ".fitted", ".resid"]
+    assert_allclose(table, augment(lm("mpg ~ wt", cars))[list(table)])
+
+
+def test_augment_replaces_its_own_columns_and_keeps_the_tables_labels():
+    rows = cars.rename_axis(columns="measure").set_axis(["car"] * 32)
+    rows.attrs["year"] = 1974
+    first = augment(lm("mpg ~ wt", rows), rows)
+    second = augment(fit := lm("mpg ~ hp", first), first)
+    assert second.columns.equals(first.columns) and first.index.equals(rows.index)
+    assert (first.attrs, first.columns.name) == ({"year": 1974}, "measure")
+    assert_allclose(second[".hat"], hatvalues(fit))
+
+
+def test_the_model_on_the_architecture_page_works(ols):
+    fit, plain = ols("mpg ~ wt", cars).update(". ~ . + hp"), lm("mpg ~ wt + hp", cars)
     assert_allclose(confint(copy.deepcopy(fit)), confint(plain))
     assert_allclose(tidy(fit)["p.value"], tidy(plain)["p.value"])
     assert_allclose(*cross_validate(fit, plain, K=4)["error"])

@@ -6,12 +6,16 @@ from pathlib import Path
 from mypy import api
 
 PROGRAM = """
-from typing import assert_type
+from typing import Any, assert_type
 import pandas as pd
 from rpylm import *
+from rpylm.models.aov import AnovaFit, StrataFit, StrataSummary
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.linear import LinearFit
 from rpylm.models.summaries import GeneralisedSummary, LinearSummary
+from rpylm.printing.table import Table
+from rpylm.smoothers.additive.backfit_summary import BackfitSummary
+from rpylm.smoothers.additive.penalised_summary import PenalisedSummary
 
 cars = assert_type(data("mtcars"), pd.DataFrame)
 fit = assert_type(lm("mpg ~ wt", data=cars), LinearFit)
@@ -33,6 +37,19 @@ assert_type(AIC(fit, logistic), pd.DataFrame)
 assert_type(tidy(fit), pd.DataFrame)
 assert_type(rlm("mpg ~ wt", cars).w, pd.Series)
 assert_type(cv_glmnet("mpg ~ .", cars).lambda_min, float)
+analysis = assert_type(aov("mpg ~ factor(cyl)", cars), AnovaFit | Any)
+assert_type(summary(analysis), Table | Any)
+assert_type(analysis.update(". ~ . + Error(am)"), AnovaFit | Any)
+TukeyHSD(analysis), analysis.residuals
+if isinstance(analysis, StrataFit):
+    assert_type(summary(analysis), StrataSummary)
+    analysis.residuals  # attr-defined
+smooth = assert_type(summary(gam("mpg ~ s(wt)", data=cars)), BackfitSummary | PenalisedSummary)
+assert_type(smooth.anova, Table)
+smooth.r_sq  # union-attr
+if isinstance(smooth, PenalisedSummary):
+    assert_type(smooth.r_sq, float)
+analysis.resdiuals  # union-attr
 fit.summary().r_sqared  # attr-defined
 fit.null_deviance  # attr-defined
 lm("mpg ~ wt", dta=cars)  # call-arg

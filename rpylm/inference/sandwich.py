@@ -177,8 +177,7 @@ def vcovCL(
     [[9.83, -2.65], [-2.65, 0.72]]
     """
     solved = with_residuals(fit, "vcovCL")
-    default = "HC1" if fit.call.function == "lm" else "HC0"
-    kind = choose("type", type or default, ("HC", "HC0", "HC1", "HC2", "HC3"))
+    kind = choose("type", type or fit._cluster_type, ("HC", "HC0", "HC1", "HC2", "HC3"))
     keys = [np.arange(solved.nobs)]
     if cluster is not None:
         given = row_keys(solved.frame, cluster, "cluster", _used(solved), env)

@@ -16,9 +16,7 @@ from rpylm.core.model import require
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.data import Data, as_frame
 from rpylm.formula.values import numeric
-from rpylm.inference.influence import influence_of
 from rpylm.models.linear_predictor import LinearPredictor
-from rpylm.models.regression import Regression
 from rpylm.models.verbs import offering
 
 
@@ -84,18 +82,17 @@ def _diagnostics(fit: LinearPredictor, kind: str | None) -> dict[str, np.ndarray
     """The residuals, and the measures of influence if the model has leverages."""
     if kind is not None:
         kind = choose("type_residuals", kind, ("deviance", "pearson"))
-    columns = {".resid": fit._residual_values(kind or fit._default_residuals)}
-    solved: Regression | None = getattr(fit, "_regression", None)
-    if solved is None:
-        return columns
-    each = influence_of(solved)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        standardised = each.standardised(pearson=kind == "pearson")
-        cooks = each.cooks()
-    if solved.case_weights is not None:
-        standardised[solved.case_weights == 0] = np.nan
-    columns |= {".hat": each.hat, ".sigma": each.sigma}
-    return columns | {".cooksd": cooks, ".std.resid": standardised}
+    residuals = fit._residual_values(kind or fit._default_residuals)
+    return {".resid": residuals} | fit._influence_columns(pearson=kind == "pearson")
+
+
+def _with_columns(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+    """`assign`, but quicker: that inserts the columns one at a time."""
+    if table.columns.nlevels > 1 or any(name in table for name in columns):
+        return table.assign(**columns)
+    added = pd.DataFrame(columns, table.index)
+    added.attrs, added.columns.name = table.attrs, table.columns.name  # or concat drops them
+    return pd.concat([table, added], axis=1)
 
 
 def augment(
@@ -148,4 +145,4 @@ def augment(
     table = (
         frame.table_with_arguments() if data is None else frame.on_rows(as_frame(data)[0], "data")
     )
-    return table.assign(**added, **diagnostics)
+    return _with_columns(table, added | diagnostics)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,20 @@ from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
 from rpylm.formula.building import RECIPE_ARGUMENTS, recipe_fields
 from rpylm.formula.data import Data, PerRow, UserColumns
-from rpylm.formula.design import INTERCEPT, code_terms
+from rpylm.formula.design import INTERCEPT
 from rpylm.formula.language.terms import Formula, as_formula, expand_dot
 from rpylm.formula.names import Env
 from rpylm.formula.revising import revised
 from rpylm.formula.spec import ModelSpec
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.linear import LinearFit
-from rpylm.models.strata import has_strata, solve_strata, split_formula, without_error_call
+from rpylm.models.strata import (
+    StrataSpec,
+    has_strata,
+    solve_strata,
+    split_formula,
+    without_error_call,
+)
 from rpylm.printing.layout import matrix_lines, unique_names, vector_lines
 from rpylm.printing.numbers import format_number, format_numbers, zap_small
 from rpylm.printing.statistics import Columns, statistic_cells
@@ -63,7 +69,7 @@ class _Stratifiable(Model):
 
     def update(
         self, formula: str | Formula | None = None, *, env: Env | None = None, **changes: object
-    ) -> Any:
+    ) -> Self | Any:  # as for `aov`
         """Fit again with a changed formula, in which `.` means what was there, or other arguments.
 
         >>> formula(aov("yield ~ N", data("npk")).update(". ~ . + Error(block)"))
@@ -86,6 +92,8 @@ class _Stratifiable(Model):
 
 class AnovaFit(_Stratifiable, LinearFit, kind="aov"):
     """A linear fit that prints and summarises by term."""
+
+    _cluster_type = "HC0"  # as in R, where only a plain lm has "HC1"
 
     def summary(self) -> Table:  # type: ignore[override]
         """The analysis of variance, with each term after those before it.
@@ -138,16 +146,16 @@ class StrataFit(_Stratifiable, kind="aovlist"):
         """The frame's formula only lists the variables; `written` is the user's."""
         if self._frame.weights is not None:
             raise RpylmError("aov() can't use weights with Error(). Leave out one or the other.")
-        self._written, spec = Formula.parse(written), self._frame.spec
-        terms, errors = split_formula(self._written)
-        intercept = self._written.intercept
-        design = spec.design_of(code_terms(terms, spec.factors, intercept), intercept)
-        self._strata = solve_strata(self._frame, design, errors.terms)
+        plain, formula = self._frame.spec, Formula.parse(written)
+        learnt = plain.shapes, plain.training, plain.contrasts, plain.offset, plain.from_matrix
+        self._spec = StrataSpec(formula, *learnt, plain)
+        _, errors = split_formula(formula)
+        self._strata = solve_strata(self._frame, self._spec.design, errors.terms)
 
     @property
     def spec(self) -> ModelSpec:
-        """The levels and codings, with the formula as it was written."""
-        return replace(self._frame.spec, formula=self._written)
+        """With the formula as it was written, and the design of the terms outside `Error()`."""
+        return self._spec
 
     def summary(self) -> StrataSummary:
         """The analysis of variance in each stratum.
@@ -207,7 +215,7 @@ def aov(
     contrasts: Mapping[str, object] | None = None,
     offset: PerRow | None = None,
     env: Env | None = None,
-) -> AnovaFit:
+) -> AnovaFit | Any:  # Any is a StrataFit, which only the formula's text tells apart
     """`lm`, shown as an analysis of variance. The arguments are `lm`'s.
 
     A fit from `lm` may stand for the formula; any other arguments then replace its own.
@@ -220,8 +228,7 @@ def aov(
     arguments = dict(locals())
     if not isinstance(formula, LinearFit):
         if has_strata(parsed := as_formula(formula)):
-            # Only the formula's text tells the two kinds apart, so the usual one is declared.
-            return cast(AnovaFit, _with_strata(parsed, arguments))
+            return _with_strata(parsed, arguments)
         return AnovaFit._from_call(aov, arguments)
     changes = {k: v for k, v in arguments.items() if v is not None and k != "formula"}
     fit = formula.update(**changes) if changes else formula

@@ -35,6 +35,7 @@ class Family(Result):
     fixed_dispersion = False
     bounds = (-math.inf, math.inf)  # of the mean
     allows = "any number"
+    _mean_name = "response"
 
     def __init__(self, link: str | None = None) -> None:
         self._spelt = "()" if link is None else f'(link = "{link}")'
@@ -129,6 +130,7 @@ class quasibinomial(Family):
     """
 
     name, links = "quasibinomial", ("logit", "probit", "cloglog", "cauchit", "log")
+    _mean_name = "prob"
     bounds, allows = (0, 1), "0 and 1, proportions, two classes or cbind(successes, failures)"
 
     def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
@@ -207,6 +209,7 @@ class quasipoisson(Family):
     """
 
     name, links = "quasipoisson", ("log", "identity", "sqrt")
+    _mean_name = "rate"
     bounds, allows = (0, math.inf), "counts that are not negative"
 
     def is_outside(self, values: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from rpylm.errors import RpylmError, warn
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.formula.spec import Points
+from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.families import Family
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.regression import Regression
@@ -30,9 +31,10 @@ Terms = str | Formula | Sequence[str] | LinearPredictor  # a formula, term label
 Scope = Terms | Mapping[str, Terms]
 
 
-class RegressionFit(LinearPredictor):
+class SolvedFit(LinearPredictor):
+    """A fit that reads its results from a `Regression`, as `gam`'s does too."""
+
     _regression: Regression
-    _moves: Mapping[str, Sequence[Any]] | None  # of the stepwise search that chose this model
 
     def estimates(self) -> Estimates:
         return self._regression.estimates
@@ -41,6 +43,40 @@ class RegressionFit(LinearPredictor):
     def family(self) -> Family:
         """The distribution of the response, and the link."""
         return self._regression.family
+
+    @property
+    def _link_values(self) -> np.ndarray:
+        return self._regression.link_values
+
+    def _compared(self) -> Regression:
+        return self._regression
+
+    def _solution(self) -> LeastSquares:
+        return self._regression.solution
+
+    def _residual_values(self, kind: str) -> np.ndarray:
+        return self._regression.residual_values(kind)
+
+    def _sigma(self) -> float:
+        return math.sqrt(self._regression.dispersion)
+
+    def _likelihood(self) -> tuple[float, float]:
+        return self._regression.log_likelihood(), self._regression.parameters
+
+    def _observed(self) -> np.ndarray:
+        return self._regression.observed
+
+    def _weights(self) -> np.ndarray | None:
+        return self._regression.case_weights
+
+    def _statistics(self) -> dict[str, object]:
+        counts = {"deviance": self.deviance, "df.residual": self.df_residual, "nobs": self._nobs()}
+        return self._criteria() | counts
+
+
+class RegressionFit(SolvedFit):
+    _moves: Mapping[str, Sequence[Any]] | None  # of the stepwise search that chose this model
+    _cluster_type = "HC0"  # the default of `vcovCL`
 
     @property
     def deviance(self) -> float:
@@ -160,27 +196,20 @@ class RegressionFit(LinearPredictor):
 
         return draw_diagnostics(self, which, id_n, add_smooth, ax)
 
-    @property
-    def _link_values(self) -> np.ndarray:
-        return self._regression.link_values
+    def _influence_columns(self, pearson: bool) -> dict[str, np.ndarray]:
+        from rpylm.inference.influence import influence_of
 
-    def _compared(self) -> Regression:
-        return self._regression
-
-    def _residual_values(self, kind: str) -> np.ndarray:
-        return self._regression.residual_values(kind)
-
-    def _sigma(self) -> float:
-        return math.sqrt(self._regression.dispersion)
-
-    def _likelihood(self) -> tuple[float, float]:
-        return self._regression.log_likelihood(), self._regression.parameters
-
-    def _observed(self) -> np.ndarray:
-        return self._regression.observed
-
-    def _weights(self) -> np.ndarray | None:
-        return self._regression.case_weights
+        each, weights = influence_of(self._regression), self._weights()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            standardised, cooks = each.standardised(pearson), each.cooks()
+        if weights is not None:
+            standardised[weights == 0] = np.nan
+        return {
+            ".hat": each.hat,
+            ".sigma": each.sigma,
+            ".cooksd": cooks,
+            ".std.resid": standardised,
+        }
 
     def _check_estimable(self, points: Points) -> None:
         """New rows must obey the same dependencies among columns as the fitted rows did."""
@@ -209,10 +238,6 @@ class RegressionFit(LinearPredictor):
     def _left_out(self, folds: Folds) -> LeftOut | None:
         check_levels_survive(self._frame, folds)
         return self._regression.left_out() if self.spec.is_settled() else None
-
-    def _statistics(self) -> dict[str, object]:
-        counts = {"deviance": self.deviance, "df.residual": self.df_residual, "nobs": self._nobs()}
-        return self._criteria() | counts
 
     def _known(self) -> dict[str, object]:
         return {"path": self._moves}

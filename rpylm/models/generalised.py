@@ -42,10 +42,13 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         self._regression = GeneralisedRegression(
             self._frame, family, start, epsilon=epsilon, maxit=maxit
         )
-        self._link, self._moves = family.link, path
+        self._link, self._mean_name, self._moves = family.link, family._mean_name, path
         result = self._regression.iterated
         self.iter, self.converged = result.iterations, result.converged
         self.boundary = result.at_boundary
+
+    def _df_of_means(self) -> float:
+        return self.df_residual if self.family.name in ("gaussian", "Gamma") else math.inf
 
     def _options_for(self, frame: ModelFrame) -> Mapping[str, Any]:
         is_same = frame.formula.terms == self._frame.formula.terms

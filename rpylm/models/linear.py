@@ -19,6 +19,7 @@ class LinearFit(RegressionFit, kind="lm"):
     """A fit from `lm`. It prints as R's does; `summary()` has the tests."""
 
     _regression: LinearRegression
+    _cluster_type = "HC1"
 
     def _fit(
         self, tol: float = TOLERANCE, *, path: Mapping[str, Sequence[Any]] | None = None

@@ -16,6 +16,7 @@ from rpylm.formula.data import Columns, Data, PerRow
 from rpylm.formula.interchange import DesignInfo, design_info
 from rpylm.formula.spec import Points
 from rpylm.formula.values import Factor
+from rpylm.linalg.least_squares import LeastSquares
 from rpylm.linalg.rows import Rows
 from rpylm.models.links import LINKS, Link
 from rpylm.models.prediction import Effects, Prediction, linear_effects, predictions
@@ -30,6 +31,7 @@ class LinearPredictor(Model):
     """A subclass defines `_fit`, `estimates`, `summary` and `_lines`."""
 
     _link: Link = LINKS["identity"]
+    _mean_name = "response"  # what `emmeans` calls a mean once the link is undone
     _default_residuals = "working"
     _has_errors = True  # added to the mean, so that there are prediction intervals
 
@@ -168,6 +170,23 @@ class LinearPredictor(Model):
 
     def _check_estimable(self, points: Points) -> None:
         """A model that allows aliased coefficients warns of rows that depend on them."""
+
+    def _coefficient_rows(self, rows: Rows) -> Rows:
+        """These rows of the design, in the columns that the coefficients multiply."""
+        return rows
+
+    def _solution(self) -> LeastSquares:
+        """Least squares on those columns, which shows how any aliased ones depend on the rest."""
+        rows = self._coefficient_rows(self._frame.rows())
+        return rows.triangle(self._observed(), self._weights()).solve()
+
+    def _df_of_means(self) -> float:
+        """As `emmeans` has them, which is not always as `summary` does."""
+        return self.estimates().df
+
+    def _influence_columns(self, pearson: bool) -> dict[str, np.ndarray]:
+        """For `augment`, under broom's names. A model without leverages has none."""
+        return {}
 
     def _expected(self, newdata: Columns | None, candidates: Sequence[Any]) -> np.ndarray:
         points = self.spec.points(newdata) if newdata else self._frame.points()

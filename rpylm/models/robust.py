@@ -114,6 +114,9 @@ class RobustFit(LinearPredictor, kind="rlm"):
     def _variances_of(self, block: np.ndarray) -> np.ndarray:
         return self.s**2 * self._unscaled.variances_of(block)  # as R predicts
 
+    def _df_of_means(self) -> float:
+        return math.nan  # R's rlm has no residual degrees of freedom
+
     def _likelihood(self) -> tuple[float, float]:
         return normal_log_likelihood(
             self.deviance, self._frame.weights, self._nobs()

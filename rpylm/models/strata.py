@@ -1,21 +1,24 @@
 """Splits a regression among the strata of an `Error()` term, and solves it in each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import scipy
 
 from rpylm.errors import RpylmError
-from rpylm.formula.design import INTERCEPT, Design, Variables
+from rpylm.formula.data import Columns, Data
+from rpylm.formula.design import INTERCEPT, CodedTerm, Design, Variables, code_terms
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, Term, term_label
-from rpylm.formula.values import Factor, numeric, numeric_response
+from rpylm.formula.spec import ModelSpec
+from rpylm.formula.values import Factor, Variable, numeric, numeric_response
 from rpylm.linalg.factor import triangle_of
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares, column_norms
 from rpylm.models.regression import squares_by_term
-from rpylm.printing.statistics import Columns
+from rpylm.printing import statistics
 
 _ROUNDING = 1e-12
 
@@ -44,6 +47,28 @@ def without_error_call(formula: Formula) -> Formula:
     terms, inside = split_formula(formula)
     terms += [(label,) for label in inside.predictors]
     return formula.with_terms(terms, inside.variables).knowing(formula.known)
+
+
+@dataclass(frozen=True, eq=False)
+class StrataSpec(ModelSpec):
+    """`Error()` is in the formula, but is no variable: those inside it are, and have no columns."""
+
+    _plain: ModelSpec  # of `without_error_call(formula)`
+
+    @cached_property
+    def factors(self) -> frozenset[str]:
+        return self._plain.factors
+
+    @cached_property
+    def design(self) -> Design:
+        terms, intercept = split_formula(self.formula)[0], self.formula.intercept
+        return self.design_of(code_terms(terms, self.factors, intercept), intercept)
+
+    def design_of(self, coded: Sequence[CodedTerm], intercept: bool) -> Design:
+        return self._plain.design_of(coded, intercept)
+
+    def evaluate(self, data: Data | Columns, labels: Collection[str]) -> dict[str, Variable]:
+        return self._plain.evaluate(data, labels)
 
 
 def _term_columns(term: Term, variables: Variables, size: int) -> "scipy.sparse.csr_array":
@@ -112,7 +137,7 @@ class Stratum:
         names = [self.design.names[column] for column in self.columns[kept]]
         return pd.Series(self.solution.slopes[kept], names)
 
-    def sequential_squares(self) -> tuple[list[str], Columns]:
+    def sequential_squares(self) -> tuple[list[str], statistics.Columns]:
         """Each term's sum of squares after those before it, and then the residuals'."""
         solution = self.solution
         return squares_by_term(self.design, solution, solution.rss, self.df_residual, self.columns)

@@ -23,15 +23,8 @@ from rpylm.inference.adjusted_means.means import (
     name_list,
 )
 from rpylm.inference.adjusted_means.scales import Scale, scale_of_response
-from rpylm.linalg.least_squares import LeastSquares
-from rpylm.linalg.rows import Rows
-from rpylm.models.fit import RegressionFit
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.printing.result import Result
-from rpylm.smoothers.additive.gam import AdditiveFit
-from rpylm.smoothers.additive.smoothness import PenalisedRegression
-
-_HEADINGS = {"binomial": "prob", "poisson": "rate"}
 
 
 @dataclass(repr=False, eq=False)
@@ -86,30 +79,12 @@ def _read(specs: Names) -> tuple[str, list[str], list[str]]:
     return comparison, _variables(right), []
 
 
-def _design(fit: LinearPredictor, rows: Rows) -> np.ndarray:
-    """The columns that the coefficients multiply."""
-    if isinstance(fit, AdditiveFit) and isinstance(fit._additive, PenalisedRegression):
-        return fit._additive._spline_rows(rows).matrix()
-    if fit.spec.smooths:
-        raise RpylmError(
-            "emmeans() needs coefficients, and a smooth term of set df has none. "
-            "Write s(x) to have the smoothness chosen, or use ns(x, df)."
-        )
-    return rows.matrix()
-
-
-def _solution(fit: LinearPredictor) -> LeastSquares:
-    if isinstance(fit, AdditiveFit):
-        return fit._additive.solution
-    return require(RegressionFit, fit, "emmeans", "a fit of full rank")._regression.solution
-
-
 def _gaps(fit: LinearPredictor, averages: np.ndarray) -> np.ndarray:
     """How far each mean breaks each dependency among the columns of the fitted rows."""
-    aliased = np.flatnonzero(np.isnan(fit.estimates().coefficients))
-    if not len(aliased):
+    if fit.rank == averages.shape[1]:
         return np.zeros((len(averages), 1))
-    solution = _solution(fit)
+    solution = fit._solution()
+    aliased = np.delete(np.arange(averages.shape[1]), solution.kept)
     recipes, dependent = solution.recipes(aliased), solution.factor[:, aliased]
     kept, others = averages[:, solution.kept], averages[:, aliased]
     typical = abs(dependent).max(axis=0) / math.sqrt(fit._nobs())
@@ -117,19 +92,8 @@ def _gaps(fit: LinearPredictor, averages: np.ndarray) -> np.ndarray:
     return (others - kept @ recipes) / np.where(sizes > 0, sizes, 1)
 
 
-def _degrees_of_freedom(fit: LinearPredictor) -> float:
-    """As emmeans has them, which is not always as `summary` does."""
-    if isinstance(fit, AdditiveFit):
-        return fit.df_residual
-    if isinstance(fit, RegressionFit):
-        return fit.df_residual if fit.family.name in ("gaussian", "Gamma") else math.inf
-    return fit.estimates().df if fit.estimates().df < math.inf else math.nan
-
-
 def _scale(fit: LinearPredictor) -> Scale | None:
-    response, link = fit.spec.formula.left, fit._link.name
-    family = fit.family.name if isinstance(fit, RegressionFit | AdditiveFit) else ""
-    heading = _HEADINGS.get(family.removeprefix("quasi"), "response")
+    response, link, heading = fit.spec.formula.left, fit._link.name, fit._mean_name
     written = scale_of_response(response) if response and heading != "prob" else None
     if link == "identity":
         return written
@@ -150,7 +114,7 @@ def _averages(fit: LinearPredictor, grid: Grid, shown: list[str], weights: str) 
     labels, averager = grid.labels(shown).iloc[exists].reset_index(drop=True), averager[exists]
     if labels.empty:
         raise RpylmError("No fitted row has the levels in at=. Choose some that occur together.")
-    averages = averager @ _design(fit, points.rows).T
+    averages = averager @ fit._coefficient_rows(points.rows).matrix().T
     offsets = averager @ np.broadcast_to(points.offset, points.rows.size)
     roots, gaps = averages[:, estimates.kept] @ estimates.root, _gaps(fit, averages)
     is_empty = totals[exists] == 0  # weights="cells" found no rows to count
@@ -162,7 +126,7 @@ def _averages(fit: LinearPredictor, grid: Grid, shown: list[str], weights: str) 
         values=averages @ estimates.slopes + offsets,
         errors=np.linalg.norm(roots, axis=1),
         is_estimable=np.linalg.norm(gaps, axis=1) <= ESTIMABLE,
-        df=_degrees_of_freedom(fit),
+        df=fit._df_of_means(),
         scale=_scale(fit),
         averaged=sorted(averaged, key=lambda name: name not in grid.nests),
         roots=roots,

@@ -1,7 +1,6 @@
 """`gam`: generalised additive models, as the gam package or mgcv fits them."""
 
 import copy
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from rpylm.arguments import choose, refuses_unknown_names
-from rpylm.core.estimates import Estimates
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Data, PerRow
 from rpylm.formula.frame import ModelFrame
@@ -18,6 +16,7 @@ from rpylm.formula.names import Env
 from rpylm.formula.spec import Points
 from rpylm.linalg.rows import Rows
 from rpylm.models.families import FamilyLike, as_family, gaussian
+from rpylm.models.fit import SolvedFit
 from rpylm.models.generalised import by_position
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.prediction import Effects
@@ -31,8 +30,9 @@ from rpylm.smoothers.additive.smoothness import PenalisedRegression
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Drawn, Where
 
+AdditiveSummary = BackfitSummary | PenalisedSummary
 # The summary and the printout of each kind.
-_SHOWN_BY: dict[type, tuple[Callable[..., Any], Callable[..., list[str]]]] = {
+_SHOWN_BY: dict[type, tuple[Callable[..., AdditiveSummary], Callable[..., list[str]]]] = {
     BackfitRegression: (BackfitSummary, backfit_lines),
     PenalisedRegression: (PenalisedSummary, penalised_lines),
 }
@@ -63,9 +63,10 @@ def _chooses_smoothness(frame: ModelFrame, method: str | None) -> bool:
     return bool(chosen or method)
 
 
-class AdditiveFit(LinearPredictor, kind="gam"):
+class AdditiveFit(SolvedFit, kind="gam"):
     """A fit from `gam`. It has `family`, `null_deviance`, `aic`, `iter` and `converged` too."""
 
+    _regression: AdditiveRegression
     _default_residuals = "deviance"
     _has_errors = False
     _takes_smooths = True
@@ -73,45 +74,42 @@ class AdditiveFit(LinearPredictor, kind="gam"):
     def _fit(
         self, family: FamilyLike = gaussian, method: str | None = None, maxit: int = 30
     ) -> None:
-        self._options["family"] = self.family = family = copy.copy(as_family(family))
-        _refuse_tensors(self._frame.formula)
-        self._additive: AdditiveRegression
-        if _chooses_smoothness(self._frame, method):
+        self._options["family"] = family = copy.copy(as_family(family))
+        frame = self._frame
+        _refuse_tensors(frame.formula)
+        if _chooses_smoothness(frame, method):
             method = choose("method", method or "GCV", ("GCV.Cp", "REML")).removesuffix(".Cp")
-            self._additive = PenalisedRegression(self._frame, family, method, maxit=maxit)
+            self._regression = PenalisedRegression(frame, family, method, maxit=maxit)
         else:
-            self._additive = BackfitRegression(self._frame, family, None, epsilon=1e-7, maxit=maxit)
-        solved, self._link = self._additive, family.link
-        self._link_values = solved.link_values
-        self.iter, self.converged = solved.iterated.iterations, solved.iterated.converged
-
-    def estimates(self) -> Estimates:
-        return self._additive.estimates
+            self._regression = BackfitRegression(frame, family, None, epsilon=1e-7, maxit=maxit)
+        self._link, self._mean_name = family.link, family._mean_name
+        result = self._regression.iterated
+        self.iter, self.converged = result.iterations, result.converged
 
     @property
     def df_residual(self) -> float:  # type: ignore[override]
         """The rows of non-zero weight, less the effective number of coefficients."""
-        return self._additive.df_residual
+        return self._regression.df_residual
 
     @property
     def assign(self) -> np.ndarray:
         """Each coefficient's term, counted from 1; 0 is the intercept."""
         owners = np.zeros(len(self.estimates().names), int)
-        for term, span in enumerate(self._additive.spans, 1):
+        for term, span in enumerate(self._regression.spans, 1):
             owners[span] = term
         return owners
 
     @property
     def null_deviance(self) -> float:
         """The deviance with only the intercept and offset."""
-        return self._additive.null_deviance
+        return self._regression.null_deviance
 
     @property
     def aic(self) -> float:
         """Akaike's criterion, with the effective number of coefficients."""
-        return self._additive.aic
+        return self._regression.aic
 
-    def summary(self) -> Any:
+    def summary(self) -> AdditiveSummary:
         """The gam package's summary if the smoothness was set, or mgcv's if it was chosen.
 
         The first has the tables `parametric_anova` and `anova`. The second has `p_table`,
@@ -120,8 +118,8 @@ class AdditiveFit(LinearPredictor, kind="gam"):
         >>> gam("mpg ~ s(horsepower)", data=data("Auto")).summary().edf.round(1).tolist()
         [6.5]
         """
-        summary, _ = _SHOWN_BY[type(self._additive)]
-        return summary(self._additive, self.call)
+        summary, _ = _SHOWN_BY[type(self._regression)]
+        return summary(self._regression, self.call)
 
     def anova(self, *others: LinearPredictor, **options: Any) -> Table:
         """Test this fit's smooth terms, or compare it with others. See `anova`.
@@ -133,7 +131,8 @@ class AdditiveFit(LinearPredictor, kind="gam"):
         from rpylm.inference.anova import anova_table
 
         if others:
-            return anova_table([self, *others], **{"test": self._additive.default_test, **options})
+            options.setdefault("test", self._regression.default_test)
+            return anova_table([self, *others], **options)
         if options:
             raise RpylmError(f"{next(iter(options))}= is for comparing two or more gam fits.")
         return self.summary().anova
@@ -159,47 +158,34 @@ class AdditiveFit(LinearPredictor, kind="gam"):
 
         return draw_terms(self, terms, se, residuals, rug, ax, style)
 
-    def _compared(self) -> AdditiveRegression:
-        return self._additive
-
     def _link_values_at(self, points: Points) -> np.ndarray:
-        return points.completed(self._additive.link_values_on(points.rows))
+        return points.completed(self._regression.link_values_on(points.rows))
+
+    def _coefficient_rows(self, rows: Rows) -> Rows:
+        return self._regression.coefficient_rows(rows)
+
+    def _df_of_means(self) -> float:
+        return self.df_residual
 
     def _variances_of(self, block: np.ndarray) -> np.ndarray:
-        return self._additive.variances_of(block)
+        return self._regression.variances_of(block)
 
     def _term_effects(self, rows: Rows) -> Effects:
-        return self._additive.term_effects(rows)
-
-    def _residual_values(self, kind: str) -> np.ndarray:
-        return self._additive.residual_values(kind)
-
-    def _observed(self) -> np.ndarray:
-        return self._additive.observed
-
-    def _weights(self) -> np.ndarray | None:
-        return self._additive.case_weights
+        return self._regression.term_effects(rows)
 
     def _nobs(self) -> int:
-        return self._additive.nobs
-
-    def _sigma(self) -> float:
-        return math.sqrt(self._additive.dispersion)
-
-    def _likelihood(self) -> tuple[float, float]:
-        return self._additive.log_likelihood(), self._additive.parameters
+        return self._regression.nobs
 
     def _statistics(self) -> dict[str, object]:
-        counts = {"deviance": self.deviance, "df.residual": self.df_residual, "nobs": self._nobs()}
-        return {"df": self._additive.edf} | self._criteria() | counts
+        return {"df": self._regression.edf} | super()._statistics()
 
     def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
         """As in broom, a row for each term. With intervals, a row for each coefficient."""
         return super()._tidy(conf_int, conf_level) if conf_int else self.summary()._tidy()
 
     def _lines(self) -> list[str]:
-        _, lines = _SHOWN_BY[type(self._additive)]
-        return lines(self._additive, self.call)
+        _, lines = _SHOWN_BY[type(self._regression)]
+        return lines(self._regression, self.call)
 
 
 @refuses_unknown_names

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rpylm.errors import RpylmError
 from rpylm.formula.frame import ModelFrame
 from rpylm.linalg.rows import Rows
 from rpylm.models.generalised_regression import GeneralisedRegression
@@ -46,6 +47,15 @@ class AdditiveRegression(GeneralisedRegression):
     def spans(self) -> list[slice]:
         """Each term's coefficients."""
         return self.design.spans
+
+    def coefficient_rows(self, rows: Rows) -> Rows:
+        """These rows of the design, in the columns that the coefficients multiply."""
+        if self.frame.spec.smooths:
+            raise RpylmError(
+                "emmeans() needs coefficients, and a smooth term of set df has none. "
+                "Write s(x) to have the smoothness chosen, or use ns(x, df)."
+            )
+        return rows
 
     def link_values_on(self, rows: Rows) -> np.ndarray:
         """Without any offset."""

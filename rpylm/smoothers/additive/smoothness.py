@@ -240,14 +240,14 @@ class PenalisedRegression(AdditiveRegression):
         uncertainty = self.parameters - self.family.counts_dispersion - self.edf
         return float(self.nobs - self.test_freedom.sum() - uncertainty)
 
-    def _spline_rows(self, rows: Rows) -> SplineRows:
+    def coefficient_rows(self, rows: Rows) -> SplineRows:
         return SplineRows(rows, self.plain, self.smooths)
 
     def link_values_on(self, rows: Rows) -> np.ndarray:
-        return self._spline_rows(rows).times(self.solution.slopes)
+        return self.coefficient_rows(rows).times(self.solution.slopes)
 
     def variances_of(self, block: np.ndarray) -> np.ndarray:
-        return self.estimates.variances_of(self._spline_rows(self.rows).expand(block))
+        return self.estimates.variances_of(self.coefficient_rows(self.rows).expand(block))
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -257,4 +257,5 @@ class PenalisedRegression(AdditiveRegression):
         return spans
 
     def term_effects(self, rows: Rows) -> Effects:
-        return linear_effects(self.estimates, self.spans, self._ridge.rows, self._spline_rows(rows))
+        expanded = self.coefficient_rows(rows)
+        return linear_effects(self.estimates, self.spans, self._ridge.rows, expanded)
