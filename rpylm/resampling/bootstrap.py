@@ -204,8 +204,8 @@ def boot(
     has_labels = isinstance(original, pd.Series)
     for number, chosen in enumerate(progress("Bootstrapping", resamples)):
         value = statistic(data, chosen.astype(int), **arguments)
-        if has_labels and isinstance(value, pd.Series):
-            value = _by_label(value, original.index)
+        if has_labels and isinstance(value, pd.Series):  # NumPy is slow to convert a Series itself
+            value = _by_label(value, original.index).to_numpy()
         values = np.asarray(value, dtype=float).ravel("F")
         if values.size != replicates.shape[1]:
             raise RpylmError(
