@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -91,7 +90,7 @@ class Model(Result):
             frame = frame_of_arguments(as_formula(given.pop("formula")), changed, caller)
         else:
             frame = frame_of_matrix(given.pop("x"), given.pop("y"), changed, caller)
-        frame.recipe = replace(frame.recipe, spare=caller.vectors(len(frame.data_index)))
+        frame.recipe.spare.update(caller.vectors(len(frame.data_index)))
         call = Call(function.__name__.replace("_", "."), {}).with_arguments(caller, changed)
         options = {k: snapshot(v) for k, v in given.items() if k not in RECIPE_ARGUMENTS}
         return cls(frame, call, options)

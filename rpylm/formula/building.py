@@ -117,7 +117,8 @@ def _gaps(values: Mapping[str, Variable], columns: Columns | None) -> dict[str, 
         else:
             numbers = value.values if isinstance(value, Matrix) else value
             is_known = columns and columns.is_known_finite(label, numbers)
-            is_finite = is_known or np.isfinite(numbers).all()
+            # On a short column, counting is quicker than `all`.
+            is_finite = is_known or np.count_nonzero(np.isfinite(numbers)) == numbers.size
         if not is_finite:
             gaps[label] = is_missing(value)
     return gaps
@@ -185,7 +186,8 @@ def _total_offset(values: Mapping[str, Variable], formula: Formula) -> np.ndarra
 
 
 def model_frame(recipe: Recipe, names: Names, levels: Levels = "used") -> ModelFrame:
-    formula = expand_dot(recipe.formula, recipe.columns.names() if recipe.columns else None)
+    column_names = recipe.columns.names() if recipe.columns and recipe.formula.has_dot else None
+    formula = expand_dot(recipe.formula, column_names)
     evaluator = Evaluator(recipe.columns, names)
     values, index = _evaluate(recipe, formula, evaluator)
     _check_for_misreads(recipe, formula, values)

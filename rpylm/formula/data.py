@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from types import FunctionType
 from typing import Any, Protocol, Self
 
@@ -12,6 +13,7 @@ import pandas as pd
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import VECTORS, is_foreign, native, snapshot
 from rpylm.formula.misreads import unknown_name
+from rpylm.formula.names import NOT_FOUND
 from rpylm.formula.values import Matrix
 from rpylm.linalg.rows import Chosen
 
@@ -71,6 +73,14 @@ def as_frame(data: object, argument: str = "data") -> tuple[pd.DataFrame, dict[s
     raise RpylmError(
         f"{argument} must be a DataFrame or a dict of columns, not {type(data).__name__}."
     )
+
+
+def _is_plain_dict(data: dict[Any, Any]) -> bool:
+    """Whether it holds only vectors of numbers, all of one length, in NumPy's own type."""
+    for values in data.values():
+        if type(values) is not np.ndarray or values.ndim != 1 or values.dtype.kind not in "fiub":
+            return False
+    return len(set(map(len, data.values()))) == 1
 
 
 class Columns:
@@ -149,12 +159,31 @@ class UserColumns(Columns):
     """
 
     def __init__(self, data: object, argument: str = "data") -> None:
-        frame, self.matrices = as_frame(data, argument)
+        self._table: pd.DataFrame | dict[Any, np.ndarray]
+        self.matrices: dict[str, Column] = {}
+        if isinstance(data, dict) and _is_plain_dict(data):  # a DataFrame costs more than a fit
+            self._table = {label: values.copy() for label, values in data.items()}
+            index: pd.Index = pd.RangeIndex(len(next(iter(data.values()))))
+            self._cells = len(index) * len(data)
+        else:
+            frame, self.matrices = as_frame(data, argument)
+            self._table = frame.copy(deep=not _COPY_ON_WRITE)
+            index, self._cells = self._table.index, len(frame.index) * len(frame.columns)
+        super().__init__({}, index)
         self.source = data
-        self._frame = frame.copy(deep=not _COPY_ON_WRITE)
-        super().__init__({}, self._frame.index)
-        self._labels = {str(label): label for label in frame.columns.tolist()}
         self._shared: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # values, and fingerprint
+
+    @cached_property
+    def _labels(self) -> dict[str, Any]:
+        table = self._table
+        labels = table if isinstance(table, dict) else table.columns.tolist()
+        return {str(label): label for label in labels}
+
+    def _label_of(self, name: str) -> Any:
+        """Labels are nearly always text already, and then they need not all be listed."""
+        table = self._table
+        are_text = isinstance(table, dict) or table.columns.inferred_type == "string"
+        return name if are_text and name in table else self._labels.get(name, NOT_FOUND)
 
     def names(self) -> list[str]:
         return [*self._labels, *self.matrices]
@@ -166,14 +195,15 @@ class UserColumns(Columns):
         """pandas takes longer to hand over a short column than to copy it, so copy many at once."""
         if len(names) < _MANY_COLUMNS or len(self.index) > _FEW_ROWS or not self.is_open:
             return
-        if len(self._labels) < self._frame.shape[1]:  # a name is repeated, which `_read` reports
-            return
+        table = self._table
+        if isinstance(table, dict) or len(self._labels) < table.shape[1]:
+            return  # `_read` is quick for a dict, and reports a name that is repeated
         wanted = {
             name: position
-            for position, (name, dtype) in enumerate(zip(self._labels, self._frame.dtypes))
+            for position, (name, dtype) in enumerate(zip(self._labels, table.dtypes))
             if name in names and name not in self.taken and dtype == np.float64
         }
-        block = self._frame.iloc[:, list(wanted.values())].to_numpy()
+        block = table.iloc[:, list(wanted.values())].to_numpy()
         self.taken.update(zip(wanted, np.array(block.T, order="C")))
 
     def _owned(self, name: str, values: np.ndarray, cells: int) -> np.ndarray:
@@ -186,9 +216,11 @@ class UserColumns(Columns):
         if isinstance(matrix := self.matrices.get(name), Matrix):
             values = self._owned(name, matrix.values, matrix.values.size // 10)
             return Matrix(values, matrix.suffixes)
-        if matrix is not None or name not in self._labels:
+        if matrix is not None or (label := self._label_of(name)) is NOT_FOUND:
             return snapshot(matrix)
-        series = self._frame[self._labels[name]]
+        series = self._table[label]
+        if isinstance(series, np.ndarray):  # of a plain dict, and already a copy
+            return series
         if series.ndim > 1:
             raise RpylmError(
                 f"The data has more than one column named {name!r}. Rename one, or keep the first "
@@ -196,7 +228,7 @@ class UserColumns(Columns):
             )
         if not isinstance(series.dtype, np.dtype):
             return native(series).array.copy()
-        return self._owned(name, np.asarray(series.values), len(series) * len(self._labels))
+        return self._owned(name, series.to_numpy(), self._cells)
 
     def get(self, name: str) -> Column | None:
         if name not in self.taken and self.is_open and (column := self._read(name)) is not None:
@@ -204,7 +236,7 @@ class UserColumns(Columns):
         return self.taken.get(name)
 
     def are_blank(self, rows: np.ndarray) -> bool:
-        return bool(self._frame[rows].isna().all(axis=None))
+        return bool(pd.DataFrame(self._table)[rows].isna().all(axis=None))
 
     def is_known_finite(self, name: str, values: np.ndarray) -> bool:
         """Whether a fingerprint has already been over these values, and found no gap."""

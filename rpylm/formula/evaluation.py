@@ -201,6 +201,8 @@ class Evaluator:
         return _in_zone(times, *zone)
 
     def convert(self, value: Any, key: str) -> Any:
+        if type(value) is np.ndarray and value.ndim == 1 and value.dtype == np.float64:
+            return value  # as most columns are
         if isinstance(value, LABELLED):
             value = self.in_row_order(value, key)
         dtype = getattr(value, "dtype", None)

@@ -36,7 +36,7 @@ class Recipe:
     contrasts: Mapping[str, object] = field(default_factory=dict)
     from_matrix: str = ""  # see ModelSpec
     usable: np.ndarray | None = None  # the other rows of the data count as incomplete
-    spare: Mapping[str, object] = field(default_factory=dict)  # what a later change may name
+    spare: dict[str, object] = field(default_factory=dict)  # what a later change may name
 
 
 @dataclass(eq=False)

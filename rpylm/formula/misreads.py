@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -75,6 +76,7 @@ def check_text(label: str, text: Factor) -> None:
             )
 
 
+@lru_cache(maxsize=1024)
 def _as_it_looks(level: str) -> str:
     visible = _INVISIBLE.sub("", unicodedata.normalize("NFKC", level))
     return " ".join(visible.casefold().split()).removesuffix(".")

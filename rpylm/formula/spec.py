@@ -1,8 +1,9 @@
 """All that a model needs to build its design on any data. It holds no rows."""
 
+import copy
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from rpylm.formula.data import Columns, Data, read_columns
 from rpylm.formula.design import CodedTerm, Design, Part, code_terms
 from rpylm.formula.evaluation import Training
 from rpylm.formula.language.syntax import Node
-from rpylm.formula.language.terms import Formula
+from rpylm.formula.language.terms import Formula, Term
 from rpylm.formula.matrices import matching_columns
 from rpylm.formula.newdata import NewDataEvaluator
 from rpylm.formula.striping import design_rows
@@ -24,6 +25,7 @@ from rpylm.formula.values import Factor, Matrix, Variable, is_missing, numeric
 from rpylm.linalg.rows import AfterOnes, MatrixRows, Rows
 
 _SINGLE_PRECISION = float(np.finfo(np.float32).eps)
+_Kind = tuple[str, tuple[str, ...], object]  # a label; for a factor, its levels and contrast
 
 
 @dataclass
@@ -52,6 +54,19 @@ class Points:
             values = values if values.dtype.kind == "f" else values.astype(object)
             values[self.missing] = np.nan
         return values if self.index is None else labelled(values, self.index, columns, self.padding)
+
+
+def _factor_part(label: str, levels: tuple[str, ...], contrast: object) -> Part:
+    coding = coding_for(contrast, levels)
+    return Part(label, [label + end for end in coding.suffixes], levels, coding)
+
+
+@lru_cache(maxsize=64)
+def _usual_design(terms: tuple[Term, ...], intercept: bool, kinds: tuple[_Kind, ...]) -> Design:
+    """Kept for loops, which fit one formula to many samples. It depends on no row."""
+    factors = {label: _factor_part(label, levels, how) for label, levels, how in kinds if how}
+    numbers = {label: Part(label, [label]) for label, _, how in kinds if not how}
+    return Design(numbers | factors, code_terms(terms, factors, intercept), intercept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +103,8 @@ class ModelSpec:
     def _part(self, label: str) -> Part:
         shape = self.shapes[label]
         if isinstance(shape, Factor):
-            coding = coding_for(self.contrasts.get(label, default_contrast(shape)), shape.levels)
-            return Part(label, [label + end for end in coding.suffixes], shape.levels, coding)
+            contrast = self.contrasts.get(label, default_contrast(shape))
+            return _factor_part(label, shape.levels, contrast)
         names: Sequence[str] = [label]
         if isinstance(shape, Matrix) and self.from_matrix:
             names = shape.suffixes
@@ -105,11 +120,29 @@ class ModelSpec:
         labels = {label for term, _ in coded for label in term}
         return Design({label: self._part(label) for label in labels}, coded, intercept)
 
+    def _usual_kinds(self) -> tuple[_Kind, ...] | None:
+        """Those of the predictors, if each is a column of doubles or a factor coded by default."""
+        if self.contrasts or self.training.single:
+            return None
+        kinds: list[_Kind] = []
+        for label in self.formula.predictors:
+            if isinstance(shape := self.shapes[label], np.ndarray):
+                kinds.append((label, (), None))
+            elif isinstance(shape, Factor) and shape.contrast is None:
+                kinds.append((label, shape.levels, default_contrast(shape)))
+            else:
+                return None
+        return tuple(kinds)
+
     @cached_property
     def design(self) -> Design:
         formula = self.formula
-        coded = code_terms(formula.terms, self.factors, formula.intercept)
-        return self.design_of(coded, formula.intercept)
+        if (kinds := self._usual_kinds()) is None:
+            coded = code_terms(formula.terms, self.factors, formula.intercept)
+            return self.design_of(coded, formula.intercept)
+        design = copy.copy(_usual_design(formula.terms, formula.intercept, kinds))
+        design.names = list(design.names)  # users are handed this list, and may edit it
+        return design
 
     def predictor_design(self) -> Design:
         """For methods that centre the predictors: the columns follow an intercept in any case."""

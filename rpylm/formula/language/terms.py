@@ -201,12 +201,8 @@ class Formula:
 
     def updated(self, change: "Formula") -> "Formula":
         """R's `update`: a dot in `change` means the same side of this formula."""
-        left = change.left or self.left
-        if left and self.left:
-            left = syntax.replace_dot(left, self.left)
-        right = syntax.replace_dot(change.right, syntax.grouped(self.right))
-        merged = Formula(left, right)
-        return merged.simplified.knowing({**change.known, **self.known})
+        merged = _merged(self.left, self.right, change.left, change.right)
+        return merged.knowing({**change.known, **self.known})
 
     def __str__(self) -> str:
         return self.text
@@ -219,6 +215,14 @@ class Formula:
 
     def __hash__(self) -> int:
         return hash(self.text)
+
+
+@lru_cache(maxsize=64)
+def _merged(left: Node | None, right: Node, new_left: Node | None, new_right: Node) -> Formula:
+    if new_left and left:
+        new_left = syntax.replace_dot(new_left, left)
+    new_right = syntax.replace_dot(new_right, syntax.grouped(right))
+    return Formula(new_left or left, new_right).simplified
 
 
 def _minus(left: Node, right: Node) -> Node:
