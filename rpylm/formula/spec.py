@@ -144,10 +144,12 @@ class ModelSpec:
         design.names = list(design.names)  # users are handed this list, and may edit it
         return design
 
-    def predictor_design(self) -> Design:
+    def predictor_design(self, takes_offset: bool = False) -> Design:
         """For methods that centre the predictors: the columns follow an intercept in any case."""
-        if not self.formula.terms or self.formula.offsets or self.offset:
-            raise RpylmError("This method needs at least one predictor, and no offset.")
+        if not self.formula.terms:
+            raise RpylmError("This method needs at least one predictor.")
+        if (self.formula.offsets or self.offset) and not takes_offset:
+            raise RpylmError("This method takes no offset. Subtract it from the response.")
         return self.design if self.formula.intercept else self.design_of(self.design.coded, True)
 
     def evaluate(self, data: Data | Columns, labels: Collection[str]) -> dict[str, Variable]:

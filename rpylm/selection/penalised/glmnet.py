@@ -1,6 +1,8 @@
 """`glmnet`: ridge, lasso and elastic-net paths."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -42,6 +44,8 @@ from rpylm.selection.penalised.paths import Path, Penalty, Problem
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Axes, Where
 
+_TOLERANCE = 1e-8
+_FOLD_TOLERANCE = 3e-7  # a fold's slopes only feed an average of errors
 Penalties = npt.ArrayLike | None  # one value of lambda, several, or the whole path
 Names = list[str] | list[list[str]]  # of the non-zero slopes, at one penalty or at each
 Valued = Literal["link", "response", "class", "coefficients"]
@@ -91,6 +95,7 @@ class PenalisedFit(Model, kind="glmnet"):
             100 if nlambda is None else whole_number("nlambda", nlambda),
             lambda_min_ratio,
             grid,
+            _TOLERANCE if thresh is None else min(max(math.sqrt(thresh), 1e-12), _TOLERANCE),
         )
         if triangle:
             self._problem = reduced_problem(triangle, self._penalty)
@@ -250,16 +255,18 @@ class PenalisedFit(Model, kind="glmnet"):
 
     def _path_refits(self, folds: Folds, triangles: FoldTriangles | None) -> Iterator[Refit]:
         """As in R, each fold's path has its own grid, and is interpolated to this one's."""
-        sample = self._sample
+        sample, penalty = self._sample, self._penalty
+        if penalty.tolerance == _TOLERANCE:
+            penalty = replace(penalty, tolerance=_FOLD_TOLERANCE)
         for number, fold in enumerate(folds):
             test = None
             if triangles:
                 test = triangles.tests[number]
-                problem = reduced_problem(triangles.training[number], self._penalty)
+                problem = reduced_problem(triangles.training[number], penalty)
             else:
-                problem = sample.problem(self._penalty, other_rows(sample.rows.size, fold))
+                problem = sample.problem(penalty, other_rows(sample.rows.size, fold))
             slopes = problem.path().at(self._path.penalties).coefficients(sample.design.width)
-            yield Refit.linear(sample.rows, slopes, None, self.family.link.inverse, test)
+            yield Refit.linear(sample.rows, slopes, sample.offset, self.family.link.inverse, test)
 
     def _tidy(self) -> pd.DataFrame:
         path, names = self._path, np.array(self._sample.design.names)

@@ -12,10 +12,11 @@ from rpylm.errors import RpylmError, examples
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.values import Factor, Matrix, as_factor
 from rpylm.linalg.rows import ALL, Chosen, Rows
+from rpylm.linalg.sparse_rows import SparseRows
 from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import Family, as_family
-from rpylm.selection.penalised.newton import GeneralisedProblem
-from rpylm.selection.penalised.paths import GaussianProblem, Penalty, Problem
+from rpylm.selection.penalised.paths import Penalty, Problem
+from rpylm.selection.penalised.problems import GaussianProblem, GeneralisedProblem
 
 
 def _two_classes(y: Any, label: str) -> tuple[Factor, tuple[Any, ...]]:
@@ -36,7 +37,7 @@ class Sample:
             raise RpylmError(
                 "glmnet's family is 'gaussian', 'binomial' or 'poisson', with the usual link."
             )
-        self.family, self.design = family, frame.spec.predictor_design()
+        self.family, self.design = family, frame.spec.predictor_design(takes_offset=True)
         self.rows: Rows = frame.rows(self.design)
         y, label = frame.response, frame.formula.response
         self.classes: tuple[object, ...] = (0, 1)
@@ -46,29 +47,36 @@ class Sample:
         lenient = family if family.name == "gaussian" else as_family("quasi" + family.name)
         self.response, weights, trials = lenient.response(y, label, frame.weights_or_ones())
         self.weights = None if frame.weights is None and trials is None else weights
+        self.offset = frame.offset
+        is_sparse = isinstance(self.rows, SparseRows)
+        is_tall = frame.size > 2 * self.design.width
         # Whether a triangle says everything, and is much smaller than the rows.
-        self.is_reducible = family.name == "gaussian" and frame.size > 2 * self.design.width
+        self.is_reducible = family.name == "gaussian" and is_tall
+        if is_sparse and frame.recipe.from_matrix:  # its triangle would be dense
+            self.is_reducible = False
         if not self.is_reducible:
             self.rows = self.rows.held()
+        self._target = frame.less_offset(self.response)  # for least squares
 
     def triangles(self, folds: Folds) -> FoldTriangles | None:
         """If they are worth having: folds of one or two rows are quicker as they are."""
         if not self.is_reducible or self.rows.size < 3 * len(folds):
             return None
-        return fold_triangles(self.rows, self.response, self.weights, folds)
+        return fold_triangles(self.rows, self._target, self.weights, folds)
 
     def problem(self, penalty: Penalty, chosen: Chosen = ALL) -> Problem:
         if self.is_reducible and chosen is ALL:
-            return reduced_problem(self.rows.triangle(self.response, self.weights), penalty)
+            return reduced_problem(self.rows.triangle(self._target, self.weights), penalty)
         response = self.response[chosen]
         weights = np.ones(len(response)) if self.weights is None else self.weights[chosen]
-        if self.family.name != "gaussian":
-            columns = self.rows.matrix(chosen)[1:]
-            return GeneralisedProblem(columns, response, weights, self.family, penalty)
+        if self.family.name != "gaussian" or isinstance(self.rows, SparseRows):
+            offset = None if self.offset is None else self.offset[chosen]
+            rows = self.rows.on_rows(chosen)
+            return GeneralisedProblem(rows, response, weights, offset, self.family, penalty)
         matrix = np.empty((self.rows.width + 1, len(response)))
         self.rows.check()
         self.rows.fill(chosen, matrix)
-        matrix[-1] = response
+        matrix[-1] = self._target[chosen]
         if self.weights is not None:
             matrix *= np.sqrt(weights)
         return GaussianProblem(matrix, len(response), penalty)

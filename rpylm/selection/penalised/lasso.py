@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy
 
-from rpylm.selection.penalised.elastic_net import JITTER, SLACK, active_set
+from rpylm.selection.penalised.newton import JITTER, SLACK
 
 _SCREENED = 80  # inactive columns followed at a time
 _STRIDE = 11  # penalties between checks on the others
@@ -119,7 +119,10 @@ def _likeliest(urgency: np.ndarray, active: np.ndarray, most: int) -> np.ndarray
 def lasso_path(
     columns: np.ndarray, target: np.ndarray, l1: np.ndarray, penalties: np.ndarray
 ) -> Iterator[np.ndarray]:
-    """Solutions a few rows at a time: followed on the likeliest columns, then verified on all."""
+    """Solutions a few rows at a time: followed on the likeliest columns, then verified on all.
+
+    They stop short if rounding defeats the tableau.
+    """
     slopes = np.zeros(len(columns))
     urgency = abs(columns @ target) / l1
     if len(columns) > 3 * _SCREENED:
@@ -153,11 +156,8 @@ def lasso_path(
             urgency = _urgency(gradients[:good], stretch[:good], horizon) / l1
         urgency[violated[good:].any(axis=0)] = np.inf
         stalls = 0 if good else stalls + 1
-        if stalls > retries:  # rounding has defeated the tableau
-            solutions = active_set(columns, target, stretch[0] * l1, np.zeros(len(l1)), slopes)[
-                None
-            ]
-            stalls = 0
+        if stalls > retries:
+            return
         if len(solutions):
             slopes = solutions[-1]
             done += len(solutions)

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rpylm.errors import RpylmError
-from rpylm.selection.penalised.elastic_net import active_set, ridge_path
-from rpylm.selection.penalised.lasso import lasso_path
+from rpylm.selection.penalised.descent import descend
+from rpylm.selection.penalised.newton import newton
+from rpylm.selection.penalised.objective import Objective, Solutions
 
 SHORTEST_PATH = 5
 _HUGE_PENALTY = 9.9e35
+_CLOSE = 0.8  # the ratio of two penalties, of which one's solution is a good start for the other
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,12 @@ class Penalty:
     count: int  # of values of lambda
     lowest_ratio: float | None
     given: np.ndarray | None  # the user's own values, falling
+    tolerance: float  # in the optimality conditions, for columns and a response of length 1
 
 
 class Stretch(NamedTuple):
     """The solutions at some successive penalties, for the scaled columns. One row for each."""
 
-    levels: np.ndarray  # intercepts
     slopes: np.ndarray
     explained: np.ndarray  # shares of the deviance
 
@@ -68,73 +71,100 @@ def gains(explained: np.ndarray, steps: int) -> np.ndarray:
 
 
 class Problem:
-    """Predictors scaled to length 1, with the user's scale moved into the penalty's weights."""
+    """Predictors scaled to length 1, with the user's scale moved into the penalty's weights.
 
-    response_scale = 1.0
-    null_deviance: float
+    A subclass sets the `objective`. Its first `lead` columns, if any, are the intercept's.
+    """
 
-    def __init__(self, columns: np.ndarray, ones: np.ndarray, rows: int, penalty: Penalty) -> None:
-        """`ones` is the intercept's column: the roots of the weights, or any rotation of them.
+    objective: Objective
+    lead = 0
+    response_mean, response_scale = 0.0, 1.0  # taken out of the objective's response
+    null: float  # the objective's deviance with no predictor
+    null_deviance: float  # on the user's scale
 
-        `columns` is overwritten.
-        """
-        self.rows, self.penalty, self.width = rows, penalty, len(columns)
-        total = ones @ ones
-        means = columns @ ones / total
-        centred = columns if penalty.intercept else columns.copy()
-        if (ones != ones[0]).any():
-            for first in range(0, len(columns), 64):  # in pieces that stay in the cache
-                centred[first : first + 64] -= means[first : first + 64, None] * ones
-        else:
-            centred -= means[:, None] * ones[0]
-        spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / total)
+    def __init__(self, means: np.ndarray, spreads: np.ndarray, rows: int, penalty: Penalty) -> None:
+        self.rows, self.penalty, self.width = rows, penalty, len(means)
         is_allowed = np.isfinite(penalty.factors)
-        self.used = np.flatnonzero((spreads > 1e-13 * abs(means)) & is_allowed)
-        if not len(self.used):
+        self.used = used = np.flatnonzero((spreads > 1e-13 * abs(means)) & is_allowed)
+        if not len(used):
             raise RpylmError("Every predictor is constant or excluded.")
-        used = slice(None) if len(self.used) == self.width else self.used  # a slice doesn't copy
         if penalty.intercept:
             self.means, self.lengths = means[used], spreads[used]
         else:
-            self.means, self.lengths = np.zeros(len(self.used)), np.hypot(spreads, means)[used]
-        self.columns = columns[used]
-        self.columns *= 1 / (self.lengths * np.sqrt(total))[:, None]
+            self.means, self.lengths = np.zeros(len(used)), np.hypot(spreads, means)[used]
         factors = np.where(is_allowed, penalty.factors, 1)
         units = (spreads[used] if penalty.standardize else 1) / self.lengths
         self.reach = factors[used] / factors.mean() * units  # of the penalty; 0 for a free column
         self.l1 = penalty.alpha * self.reach
         self.l2 = (1 - penalty.alpha) * self.reach * units
 
-    def start(self) -> tuple[Stretch, np.ndarray]:
-        """The fit at an infinite penalty, and its gradient."""
-        raise NotImplementedError
+    def first_guess(self) -> np.ndarray:
+        return np.zeros(self.objective.columns.count)
 
-    def grid_gradient(self, gradient: np.ndarray) -> np.ndarray:
+    @np.errstate(all="ignore")
+    def fitted_on(self, chosen: np.ndarray) -> Solutions:
+        """The unpenalised fit of some of the objective's columns."""
+        slopes, part = self.first_guess(), self.objective.on_columns(chosen)
+        if len(chosen):
+            slopes[chosen] = newton(part, 0, slopes[chosen])
+        return self.objective.at(np.zeros(1), slopes[None], part.means(slopes[None, chosen]))
+
+    @cached_property
+    def start(self) -> Solutions:
+        """The fit at an infinite penalty."""
+        return self.fitted_on(np.flatnonzero(self.objective.l1 + self.objective.l2 == 0))
+
+    def grid_gradient(self) -> np.ndarray:
         """The gradient that sets the largest penalty."""
-        return gradient
+        return self.start.gradients[0]
 
-    def descend(self, penalties: np.ndarray, start: Stretch) -> Iterator[Stretch]:
-        raise NotImplementedError
+    @cached_property
+    def top(self) -> float:
+        """The least penalty that zeroes every slope; for ridge, that of alpha = 0.001."""
+        penalised = self.reach > 0
+        pulls = abs(self.grid_gradient()[self.lead :][penalised]) / self.reach[penalised]
+        return pulls.max(initial=0) / max(self.penalty.alpha, 1e-3)
 
-    def has_levelled(self, explained: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+    def stretch(self, slopes: np.ndarray, deviances: np.ndarray) -> Stretch:
+        is_null = ~slopes[:, self.lead :].any(axis=1)  # which explains exactly nothing
+        return Stretch(slopes, np.where(is_null, 0, 1 - deviances / self.null))
+
+    def descend(self, penalties: np.ndarray) -> Iterator[Stretch]:
+        """Where these penalties are far apart, the solver goes by others in between."""
+        halts = self.top * _CLOSE ** np.arange(1, 50)
+        below = np.searchsorted(-penalties, -halts)
+        is_needed = np.append(penalties, np.inf)[below] < _CLOSE * halts
+        route = np.insert(penalties, below[is_needed], halts[is_needed])
+        is_wanted = np.insert(np.ones(len(penalties), bool), below[is_needed], False)
+        start, done = self.start._replace(penalties=np.array([self.top])), 0
+        for found in descend(self.objective, route, start, self.tolerance()):
+            wanted = is_wanted[done : done + len(found.slopes)]
+            done += len(wanted)
+            if wanted.any():
+                yield self.stretch(found.slopes[wanted], found.deviances[wanted])
+
+    def tolerance(self) -> float:
+        return self.penalty.tolerance
+
+    def _has_levelled(self, explained: np.ndarray) -> np.ndarray:
+        name = self.objective.family.name
+        if name == "poisson":
+            return gains(explained, SHORTEST_PATH - 1) < 1e-4 * explained
+        return gains(explained, 1) < 1e-5 * (explained if name == "gaussian" else 1)
 
     def _own_grid(self) -> tuple[np.ndarray, list[Stretch]]:
-        """Penalties falling from the least that zeroes every slope, and the solutions on them."""
-        penalty = self.penalty
-        first, gradient = self.start()
-        penalised = self.reach > 0
-        pulls = abs(self.grid_gradient(gradient)[penalised]) / self.reach[penalised]
-        top = pulls.max(initial=0) / max(penalty.alpha, 1e-3)
+        """Penalties falling from the top one, and the solutions on them."""
+        penalty, l2 = self.penalty, self.objective.l2
+        first = self.stretch(self.start.slopes.copy(), self.start.deviances)
         if not penalty.alpha:  # a huge ridge penalty leaves every coefficient non-zero
-            first.slopes[0, penalised] += gradient[penalised] / self.l2[penalised] / _HUGE_PENALTY
+            first.slopes[:, l2 > 0] += self.start.gradients[:, l2 > 0] / l2[l2 > 0] / _HUGE_PENALTY
         ratio = penalty.lowest_ratio or (0.01 if self.rows < self.width else 1e-4)
-        penalties = top * ratio ** (np.arange(penalty.count) / max(penalty.count - 1, 1))
+        penalties = self.top * ratio ** (np.arange(penalty.count) / max(penalty.count - 1, 1))
         stretches = [first]
-        for stretch in self.descend(penalties[1:], first):
+        for stretch in self.descend(penalties[1:]):
             stretches.append(stretch)
             explained = np.concatenate([each.explained for each in stretches])
-            finished = self.has_levelled(explained) | (explained > 0.999)
+            finished = self._has_levelled(explained) | (explained > 0.999)
             finished[: SHORTEST_PATH - 1] = False
             if finished.any():
                 penalties = penalties[: finished.argmax() + 1]
@@ -148,61 +178,12 @@ class Problem:
         if penalties is None:
             penalties, stretches = self._own_grid()
         else:
-            first, _ = self.start()
-            stretches = list(self.descend(penalties / self.response_scale, first))
-        levels, blocks, shares = zip(*stretches)
-        end = len(penalties)  # the last stretch may have run past it
-        ever = np.flatnonzero(np.any([block.any(axis=0) for block in blocks], axis=0))
-        slopes = np.concatenate([block[:, ever] for block in blocks])[:end]
+            stretches = list(self.descend(penalties / self.response_scale))
+        blocks, shares = zip(*stretches)
+        end, lead = len(penalties), self.lead  # the last stretch may have run past the end
+        ever = np.flatnonzero(np.any([block[:, lead:].any(axis=0) for block in blocks], axis=0))
+        slopes = np.concatenate([block[:, lead + ever] for block in blocks])[:end]
         slopes *= self.response_scale / self.lengths[ever]
-        intercepts = np.concatenate(levels)[:end] - slopes @ self.means[ever]
+        levels = np.concatenate([block[:, :lead].sum(axis=1) for block in blocks])[:end]
+        intercepts = self.response_mean + self.response_scale * levels - slopes @ self.means[ever]
         return Path(penalties, intercepts, self.used[ever], slopes, np.concatenate(shares)[:end])
-
-
-class GaussianProblem(Problem):
-    def __init__(self, matrix: np.ndarray, rows: int, penalty: Penalty) -> None:
-        """`matrix` is the weighted [1 X y], or its factor, with one column in each row."""
-        ones, response = matrix[0], matrix[-1]
-        super().__init__(matrix[1:-1], ones, rows, penalty)
-        self.mean = response @ ones / (ones @ ones) if penalty.intercept else 0.0
-        centred = response - self.mean * ones
-        self.null_deviance = float(centred @ centred)
-        if self.null_deviance <= 1e-26 * (response @ response):
-            raise RpylmError("The response is constant, so there is nothing to fit.")
-        # glmnet scales the response too, which changes what a ridge penalty means.
-        self.response_scale = float(np.sqrt(self.null_deviance / (ones @ ones)))
-        self.target = centred / np.sqrt(self.null_deviance)
-
-    def _stretch(self, slopes: np.ndarray) -> Stretch:
-        ever = np.flatnonzero(slopes.any(axis=0))
-        used = slopes[:, ever]
-        residuals = self.target - used @ self.columns[ever]
-        explained = 1 - np.einsum("ij,ij->i", residuals, residuals)
-        explained[~used.any(axis=1)] = 0  # exactly, whatever the rounding
-        return Stretch(np.full(len(slopes), self.mean), slopes, explained)
-
-    def start(self) -> tuple[Stretch, np.ndarray]:
-        free = self.reach == 0
-        slopes = np.zeros((1, len(self.columns)))
-        if not free.any():
-            return Stretch(np.array([self.mean]), slopes, np.zeros(1)), self.columns @ self.target
-        slopes[0, free] = np.linalg.lstsq(self.columns[free].T, self.target, rcond=None)[0]
-        return self._stretch(slopes), self.columns @ (self.target - slopes[0] @ self.columns)
-
-    def descend(self, penalties: np.ndarray, start: Stretch) -> Iterator[Stretch]:
-        columns, target = self.columns, self.target
-        if self.l1.all() and not self.l2.any():
-            yield from map(self._stretch, lasso_path(columns, target, self.l1, penalties))
-        elif self.l2.all() and not self.l1.any():
-            yield self._stretch(ridge_path(columns, target, self.l2, penalties))
-        else:
-            slopes = start.slopes[0]
-            for first in range(0, len(penalties), 10):  # between checks on whether to stop
-                solutions = []
-                for size in penalties[first : first + 10]:
-                    slopes = active_set(columns, target, size * self.l1, size * self.l2, slopes)
-                    solutions.append(slopes)
-                yield self._stretch(np.array(solutions))
-
-    def has_levelled(self, explained: np.ndarray) -> np.ndarray:
-        return gains(explained, 1) < 1e-5 * explained
