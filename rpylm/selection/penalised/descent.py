@@ -17,7 +17,9 @@ from rpylm.selection.penalised.steps import DiagonalStep, FullStep, Step
 _FIRST_STRETCH, _LONGEST_STRETCH = 8, 24
 _STRETCH_CELLS = 400_000  # penalties times rows
 _FULL_STEPS = 25
-_WORTH_TRYING = 25  # diagonal steps, in the time that a stretch of full ones would take
+_LONGEST_IF_WIDE = 12  # its active set changes faster
+# Diagonal steps are tried if this many take no longer than full ones. Ridge needs fewer.
+_WORTH_TRYING, _WORTH_TRYING_RIDGE = 200, 25
 _MOST_ACTIVE = 6000  # for a Hessian
 _NEARLY_ACTIVE = 0.9  # of the gradient at which a column enters
 
@@ -72,10 +74,13 @@ def _iterate(
 class _Descent:
     def __init__(self, objective: Objective, start: Solutions, tolerance: float) -> None:
         self.objective, self.last_two, self.tolerance = objective, start, tolerance
-        self.longest = max(4, min(_LONGEST_STRETCH, _STRETCH_CELLS // objective.columns.rows))
+        columns, is_ridge = objective.columns, not objective.l1.any()
+        is_wide = columns.count > 2 * columns.rows and not is_ridge
+        longest = _LONGEST_IF_WIDE if is_wide else _LONGEST_STRETCH
+        self.longest = max(4, min(longest, _STRETCH_CELLS // columns.rows))
         self.length = min(_FIRST_STRETCH, self.longest)
         self.missed = np.zeros(objective.columns.count, bool)  # left out once, and then needed
-        self.failed_budget = 0  # the most diagonal steps that have proved too few
+        self.least_budget = _WORTH_TRYING_RIDGE if is_ridge else _WORTH_TRYING
 
     def _solve(
         self, part: Objective, penalties: np.ndarray, guesses: np.ndarray, gradients: np.ndarray
@@ -87,12 +92,12 @@ class _Descent:
         full_time = columns.count * columns.work / 2 + 4 * columns.count**3
         step_time = 2e6 + len(penalties) * (2 * columns.work + 200 * (columns.rows + columns.count))
         budget = int(full_time / step_time)
-        if budget > max(_WORTH_TRYING, 2 * self.failed_budget) or columns.count > _MOST_ACTIVE:
+        if budget > self.least_budget or columns.count > _MOST_ACTIVE:
             slopes, means, _ = _iterate(part, DiagonalStep(part, curvatures), *problem, budget)
             if len(slopes) == len(penalties):
                 self.length = min(2 * self.length, self.longest)
                 return slopes, means
-            self.failed_budget = budget
+            self.least_budget = 2 * budget
         if columns.count > _MOST_ACTIVE:
             raise RpylmError(
                 f"The path does not converge where over {_MOST_ACTIVE:,} predictors are in play. "

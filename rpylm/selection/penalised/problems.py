@@ -165,7 +165,7 @@ class GeneralisedProblem(Problem):
         return (self._null_fit if is_early else self.start).gradients[0]
 
     def tolerance(self) -> float:
-        """A gradient is on the scale of the response's noise, and its rounding on that of the mean."""
+        """A gradient has the scale of the response's noise, and its rounding that of the mean."""
         objective = self.objective
         mean = objective.shares @ objective.response
         noise = math.sqrt(objective.family.variance(mean))

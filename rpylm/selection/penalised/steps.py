@@ -7,9 +7,9 @@ estimate of the Hessian, which `stiffness` scales for each of them.
 import numpy as np
 
 from rpylm.selection.penalised.objective import Objective
+from rpylm.selection.penalised.quadratic import minimised, shrunk
 
 _JITTER = 1e-10  # the Hessian only guides the steps, so this leaves no trace in the solutions
-_MOST_GUESSES = 8
 
 
 class DiagonalStep:
@@ -29,9 +29,8 @@ class DiagonalStep:
         self, sizes: np.ndarray, slopes: np.ndarray, gradients: np.ndarray, stiffness: np.ndarray
     ) -> np.ndarray:
         curvatures, bounds = stiffness * self._diagonal, sizes * self._objective.l1
-        pulls = gradients + curvatures * slopes
-        shrunk = pulls - np.minimum(np.maximum(pulls, -bounds), bounds)
-        return shrunk / (curvatures + sizes * self._objective.l2)
+        pulls = shrunk(gradients + curvatures * slopes, bounds)
+        return pulls / (curvatures + sizes * self._objective.l2)
 
 
 class FullStep:
@@ -81,36 +80,13 @@ class FullStep:
             if len(fringe):
                 before = slopes.take(fringe, axis=1)
                 left = pulls.take(fringe, axis=1) - unbalanced @ self._reach
-                moved[:, fringe] = after = self._fringe_slopes(before, left, bounds.take(fringe, 1))
+                moved[:, fringe] = after = minimised(self._reduced, before, left, bounds.take(fringe, 1))
                 in_core -= (after - before) @ self._reach.T
             if not (crossed := (in_core * held < 0).any(axis=0)).any():
                 moved[:, core] = in_core
                 return moved
             self._is_core[core[crossed]] = False
             self._eliminate(self._is_core)
-
-    def _fringe_slopes(
-        self, before: np.ndarray, pulls: np.ndarray, bounds: np.ndarray
-    ) -> np.ndarray:
-        """Guess the signs, solve, and guess again (Hintermüller, Ito and Kunisch, 2002)."""
-        at_zero = pulls + before @ self._reduced  # the pulls, were all these slopes zero
-        slopes, signs = before, None
-        for _ in range(_MOST_GUESSES):
-            guess = np.where(slopes, np.sign(slopes), np.sign(pulls) * (abs(pulls) > bounds))
-            if signs is not None:
-                guess[guess * signs < 0] = 0  # a slope stops at zero before it changes sign
-                if (guess == signs).all():
-                    break
-            signs = guess
-            ever = np.flatnonzero(signs.any(axis=0))
-            is_free = abs(signs.take(ever, axis=1))
-            systems = self._reduced[ever].take(ever, axis=1) * is_free[:, None]
-            np.einsum("pii->pi", systems)[:] += 1 - is_free
-            right = (at_zero - bounds * signs).take(ever, axis=1)
-            slopes = np.zeros(before.shape)
-            slopes[:, ever] = np.linalg.solve(systems, right[..., None])[..., 0] * is_free
-            pulls = at_zero - slopes @ self._reduced
-        return np.where(slopes * signs > 0, slopes, 0)
 
 
 Step = DiagonalStep | FullStep
