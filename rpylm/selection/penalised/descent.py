@@ -12,7 +12,7 @@ import numpy as np
 from rpylm.errors import RpylmError
 from rpylm.selection.penalised.newton import newton
 from rpylm.selection.penalised.objective import Objective, Solutions
-from rpylm.selection.penalised.steps import DiagonalStep, FullStep, Step
+from rpylm.selection.penalised.steps import DiagonalStep, FullStep, SolvedStep, Step
 
 _FIRST_STRETCH, _LONGEST_STRETCH = 8, 24
 _STRETCH_CELLS = 400_000  # penalties times rows
@@ -20,6 +20,7 @@ _FULL_STEPS = 25
 _LONGEST_IF_WIDE = 12  # its active set changes faster
 # Diagonal steps are tried if this many take no longer than full ones. Ridge needs fewer.
 _WORTH_TRYING, _WORTH_TRYING_RIDGE = 200, 25
+_FEW_COLUMNS = 24
 _MOST_ACTIVE = 6000  # for a Hessian
 _NEARLY_ACTIVE = 0.9  # of the gradient at which a column enters
 
@@ -103,7 +104,11 @@ class _Descent:
                 f"The path does not converge where over {_MOST_ACTIVE:,} predictors are in play. "
                 "End it sooner, with a larger lambda_min_ratio= or lambda_=."
             )
-        step = FullStep(part, curvatures, penalties[middle], guesses)
+        step: Step
+        if columns.count <= _FEW_COLUMNS and part.l2.any():
+            step = SolvedStep(part, curvatures)
+        else:
+            step = FullStep(part, curvatures, penalties[middle], guesses)
         slopes, means, steps = _iterate(part, step, *problem, _FULL_STEPS)
         if len(slopes) < len(penalties) or steps > 12:
             self.length = max(self.length // 2, 1)

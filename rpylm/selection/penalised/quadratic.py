@@ -18,24 +18,31 @@ def shrunk(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return values - np.minimum(np.maximum(values, -bounds), bounds)
 
 
-def _by_signs(
-    hessian: np.ndarray, start: np.ndarray, pulls: np.ndarray, bounds: np.ndarray
+def by_signs(
+    hessian: np.ndarray,
+    start: np.ndarray,
+    pulls: np.ndarray,
+    bounds: np.ndarray,
+    ridges: np.ndarray | float = 0.0,
 ) -> np.ndarray:
-    """Guess the signs, solve, and guess again (Hintermüller, Ito and Kunisch, 2002)."""
+    """Guess the signs, solve, and guess again (Hintermüller, Ito and Kunisch, 2002).
+
+    `ridges` are the weights of an l2 penalty, which `pulls` leaves out.
+    """
     at_zero = pulls + start @ hessian  # the pulls, were all the slopes zero
     slopes, signs = start, None
     for _ in range(_MOST_GUESSES):
         guess = np.where(slopes, np.sign(slopes), np.sign(pulls) * (abs(pulls) > bounds))
         if signs is not None:
-            guess[guess * signs < 0] = 0  # a slope stops at zero before it changes sign
+            guess[(guess * signs < 0) & (bounds > 0)] = 0  # a slope stops at zero before it changes sign
             if (guess == signs).all():
                 break
         signs, is_free = guess, abs(guess)
         systems = hessian * is_free[:, None]
-        np.einsum("pii->pi", systems)[:] += 1 - is_free
+        np.einsum("pii->pi", systems)[:] += 1 - is_free + ridges
         slopes = np.linalg.solve(systems, (at_zero - bounds * signs)[..., None])[..., 0] * is_free
         pulls = at_zero - slopes @ hessian
-    return np.where(slopes * signs > 0, slopes, 0)
+    return np.where((slopes * signs > 0) | (bounds == 0), slopes, 0)
 
 
 def _by_gradients(
@@ -68,7 +75,7 @@ def minimised(
     """A slope that is content at zero in every row stays there, until the next outer step."""
     moving = np.flatnonzero(((start != 0) | (abs(pulls) > bounds)).any(axis=0))
     # Solving is quicker for a few columns, and doesn't mind how they are correlated.
-    method = _by_signs if len(moving) <= _MOST_SOLVED else _by_gradients
+    method = by_signs if len(moving) <= _MOST_SOLVED else _by_gradients
     slopes = np.zeros(start.shape)
     slopes[:, moving] = method(
         hessian[moving].take(moving, axis=1),

@@ -1,4 +1,4 @@
-"""Two ways to improve the slopes at several penalties at once, each by one proximal step.
+"""Three ways to improve the slopes at several penalties at once, each by one proximal step.
 
 A step minimises the penalty plus a quadratic model of the deviance. The penalties share one
 estimate of the Hessian, which `stiffness` scales for each of them.
@@ -7,9 +7,15 @@ estimate of the Hessian, which `stiffness` scales for each of them.
 import numpy as np
 
 from rpylm.selection.penalised.objective import Objective
-from rpylm.selection.penalised.quadratic import minimised, shrunk
+from rpylm.selection.penalised.quadratic import by_signs, minimised, shrunk
 
 _JITTER = 1e-10  # the Hessian only guides the steps, so this leaves no trace in the solutions
+
+
+def _hessian(objective: Objective, curvatures: np.ndarray) -> np.ndarray:
+    hessian = objective.columns.gram(curvatures)
+    np.einsum("ii->i", hessian)[:] += _JITTER * hessian.diagonal().max()
+    return hessian
 
 
 class DiagonalStep:
@@ -33,6 +39,25 @@ class DiagonalStep:
         return pulls / (curvatures + sizes * self._objective.l2)
 
 
+class SolvedStep:
+    """Gives each penalty its own system, with its own ridge. That pays for a few columns."""
+
+    def __init__(self, objective: Objective, curvatures: np.ndarray) -> None:
+        self._objective, self._hessian = objective, _hessian(objective, curvatures)
+
+    def ridge_in_model(self, penalties: np.ndarray) -> np.ndarray | float:
+        return 0.0
+
+    def bent(self, moves: np.ndarray) -> np.ndarray:
+        return moves @ self._hessian
+
+    def __call__(
+        self, sizes: np.ndarray, slopes: np.ndarray, gradients: np.ndarray, stiffness: np.ndarray
+    ) -> np.ndarray:
+        l1, l2 = sizes / stiffness * self._objective.l1, sizes / stiffness * self._objective.l2
+        return by_signs(self._hessian, slopes, gradients / stiffness, l1, l2)
+
+
 class FullStep:
     """Uses the whole Hessian, so that a few steps are enough however the columns are correlated.
 
@@ -43,9 +68,8 @@ class FullStep:
     def __init__(
         self, objective: Objective, curvatures: np.ndarray, penalty: float, guesses: np.ndarray
     ) -> None:
-        self._objective, self._hessian = objective, objective.columns.gram(curvatures)
-        diagonal = np.einsum("ii->i", self._hessian)
-        diagonal += penalty * objective.l2 + _JITTER * diagonal.max()
+        self._objective, self._hessian = objective, _hessian(objective, curvatures)
+        np.einsum("ii->i", self._hessian)[:] += penalty * objective.l2
         sizes = guesses * np.sign(guesses[0])
         is_clear_of_zero = sizes.min(axis=0) > 0.5 * sizes[0]
         self._eliminate(is_clear_of_zero | (objective.l1 == 0))
@@ -91,4 +115,4 @@ class FullStep:
             self._eliminate(self._is_core)
 
 
-Step = DiagonalStep | FullStep
+Step = DiagonalStep | SolvedStep | FullStep

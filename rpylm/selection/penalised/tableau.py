@@ -3,6 +3,8 @@
 So it can be followed exactly, from each column's entry or exit to the next.
 """
 
+import math
+
 import numpy as np
 
 from rpylm.selection.penalised.newton import JITTER
@@ -68,9 +70,9 @@ class Tableau:
         cells[:active, :active] = -inverse
         cells[active:, :active], cells[:active, active:] = reach, reach.T
         cells[active:, active:] = new @ new.T - reach @ shared.T if active else new @ new.T
-        constant = -right[:active] @ cells[:active]
-        constant[active:] += right[active:]
-        self._lines = np.array([constant, (l1 * signs)[:active] @ cells[:active]])
+        self._constant = -right[:active] @ cells[:active]
+        self._constant[active:] += right[active:]
+        self._slope = (l1 * signs)[:active] @ cells[:active]
         self._gram, self._l1, self.signs = _SweptGram(cells), l1, signs
         self._limits = l1 * (1 + 1e-10)  # so that a tie with an active column is not an event
         self._bounds = np.where(signs, 0, self._limits)
@@ -81,9 +83,8 @@ class Tableau:
 
     def _next_event(self) -> tuple[float, int, np.ndarray]:
         """The penalty at which a gradient reaches its bound, or a coefficient zero; and whose."""
-        constant, slope = self._lines
-        heading = np.sign(constant)
-        events = abs(constant) / (self._bounds - heading * slope)
+        heading = np.sign(self._constant)
+        events = self._constant / (heading * self._bounds - self._slope)
         events[heading == self.signs] = 0
         while True:
             position = int(events.argmax())
@@ -93,23 +94,23 @@ class Tableau:
             events[position] = 0
 
     def _toggle(self, position: int, column: np.ndarray) -> None:
-        lines, pivot, sign = self._lines, column.item(position), self.signs.item(position)
-        constant, slope = lines[:, position].tolist()
-        if sign:
-            change = constant / pivot, slope / pivot
-            own = -change[0], self._l1.item(position) * sign - change[1]
-            self.signs[position], self._bounds[position] = 0, self._limits[position]
-        else:
-            heading = 1 if constant > 0 else -1
-            own = change = constant / pivot, (slope - self._l1.item(position) * heading) / pivot
-            self.signs[position], self._bounds[position] = heading, 0
-        lines -= np.multiply.outer(change, column)
-        lines[:, position] = own
-        self._gram.sweep(position, column, -1 if sign else 1)
+        """Bring a column in, or take it out."""
+        pivot, weight = column.item(position), self._l1.item(position)
+        constant, slope = self._constant.item(position), self._slope.item(position)
+        old_sign = self.signs.item(position)
+        new_sign = 0 if old_sign else math.copysign(1, constant)
+        direction = -1 if old_sign else 1
+        constant, slope = constant / pivot, (slope - weight * new_sign) / pivot
+        self._constant -= constant * column
+        self._slope -= slope * column
+        self._constant[position] = direction * constant
+        self._slope[position] = direction * slope + weight * old_sign
+        self.signs[position] = new_sign
+        self._bounds[position] = 0 if new_sign else self._limits[position]
+        self._gram.sweep(position, column, direction)
 
     def follow(self, penalties: np.ndarray) -> np.ndarray:
         """The solution at each of these falling penalties."""
-        constant, slope = self._lines
         solutions = np.zeros((len(penalties), len(self.signs)))
         remaining, done = [*penalties.tolist(), -1.0], 0  # the last is below every event
         for _ in range(100 + 20 * len(self.signs)):
@@ -118,7 +119,7 @@ class Tableau:
             while remaining[done] >= event:
                 done += 1
             if done > first:
-                values = constant + penalties[first:done, None] * slope
+                values = self._constant + penalties[first:done, None] * self._slope
                 np.copyto(solutions[first:done], values, where=self.signs != 0)
             if done == len(penalties) or not column.item(position):
                 break
