@@ -6,12 +6,15 @@ the columns that it says are active or about to be. Each solution is then checke
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from rpylm.errors import RpylmError
+from rpylm.selection.penalised.columns import DenseColumns
 from rpylm.selection.penalised.newton import newton
 from rpylm.selection.penalised.objective import Objective, Solutions
+from rpylm.selection.penalised.ridge import principal_axes
 from rpylm.selection.penalised.steps import DiagonalStep, FullStep, SolvedStep, Step
 
 _FIRST_STRETCH, _LONGEST_STRETCH = 8, 24
@@ -50,8 +53,9 @@ def _iterate(
     found, found_means = np.empty(slopes.shape), np.empty((len(slopes), objective.columns.rows))
     pending, sizes = np.arange(len(slopes)), penalties[:, None]
     stiffness = np.ones(sizes.shape)
+    wild = 10 * np.sqrt(objective.shares @ objective.response**2)  # for a gradient
     for count in range(most):
-        before, gradients_before = slopes, gradients
+        before, gradients_before, stiffness_before = slopes, gradients, stiffness
         slopes = step(sizes, slopes, gradients, stiffness)
         means = objective.means(slopes)
         gradients = objective.gradients(means)
@@ -61,12 +65,16 @@ def _iterate(
             ratios = (moves * met).sum(axis=1) / (moves * step.bent(moves)).sum(axis=1)
             stiffness = np.where(ratios[:, None] > 0, ratios[:, None], stiffness)
         worst = objective.violations(sizes[:, 0], slopes, gradients).max(axis=1)
+        if not worst.max() < wild:  # go back, and take a shorter step
+            back = ~(worst < wild)
+            slopes[back], gradients[back] = before[back], gradients_before[back]
+            stiffness[back] = 10 * stiffness_before[back]
         if (is_done := worst < tolerance).any():
             found[pending[is_done]], found_means[pending[is_done]] = slopes[is_done], means[is_done]
             rest = np.flatnonzero(~is_done)
             pending, sizes, stiffness = pending[rest], sizes[rest], stiffness[rest]
             slopes, gradients = slopes[rest], gradients[rest]
-        if not len(pending) or not np.isfinite(worst).all():
+        if not len(pending):
             break
     good = pending[0] if len(pending) else len(found)
     return found[:good], found_means[:good], count + 1
@@ -151,12 +159,44 @@ class _Descent:
         return stretch
 
 
-def descend(
+def _along_axes(
+    objective: Objective,
+    values: np.ndarray,
+    penalties: np.ndarray,
+    start: Solutions,
+    tolerance: float,
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """A wide ridge, as one with no more columns than rows."""
+    free, held = np.flatnonzero(objective.l2 == 0), np.flatnonzero(objective.l2)
+    roots = np.sqrt(objective.shares)
+    scores, squares, loadings = principal_axes(values[held] * roots, objective.l2[held])
+    l2 = np.append(np.zeros(len(free)), 1 / squares)
+    columns = DenseColumns(np.vstack([values[free], scores / roots]))
+    narrow = replace(objective, columns=columns, l1=np.zeros(len(l2)), l2=l2)
+    first = np.append(start.slopes[0, free], np.zeros(len(scores)))[None]
+    start = narrow.at(start.penalties, first, narrow.means(first))
+    for found, deviances in _stretches(narrow, penalties, start, tolerance):
+        slopes = np.empty((len(found), len(values)))
+        slopes[:, free], slopes[:, held] = found[:, : len(free)], found[:, len(free) :] @ loadings
+        yield slopes, deviances
+
+
+def _stretches(
     objective: Objective, penalties: np.ndarray, start: Solutions, tolerance: float
-) -> Iterator[Solutions]:
-    """The solutions at falling penalties, which follow on closely from that of `start`."""
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     descent, done = _Descent(objective, start, tolerance), 0
     while done < len(penalties):
         if count := len((stretch := descent.next_stretch(penalties[done:])).penalties):
             done += count
-            yield stretch
+            yield stretch.slopes, stretch.deviances
+
+
+def descend(
+    objective: Objective, penalties: np.ndarray, start: Solutions, tolerance: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The slopes and deviances at falling penalties, which follow on closely from `start`'s."""
+    columns = objective.columns
+    is_wide_ridge = not objective.l1.any() and np.count_nonzero(objective.l2) > 2 * columns.rows
+    if is_wide_ridge and isinstance(columns, DenseColumns):
+        return _along_axes(objective, columns.values, penalties, start, tolerance)
+    return _stretches(objective, penalties, start, tolerance)

@@ -137,11 +137,11 @@ class Problem:
         route = np.insert(penalties, below[is_needed], halts[is_needed])
         is_wanted = np.insert(np.ones(len(penalties), bool), below[is_needed], False)
         start, done = self.start._replace(penalties=np.array([self.top])), 0
-        for found in descend(self.objective, route, start, self.tolerance()):
-            wanted = is_wanted[done : done + len(found.slopes)]
+        for slopes, deviances in descend(self.objective, route, start, self.tolerance()):
+            wanted = is_wanted[done : done + len(slopes)]
             done += len(wanted)
             if wanted.any():
-                yield self.stretch(found.slopes[wanted], found.deviances[wanted])
+                yield self.stretch(slopes[wanted], deviances[wanted])
 
     def tolerance(self) -> float:
         return self.penalty.tolerance

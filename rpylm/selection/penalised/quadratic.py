@@ -34,7 +34,9 @@ def by_signs(
     for _ in range(_MOST_GUESSES):
         guess = np.where(slopes, np.sign(slopes), np.sign(pulls) * (abs(pulls) > bounds))
         if signs is not None:
-            guess[(guess * signs < 0) & (bounds > 0)] = 0  # a slope stops at zero before it changes sign
+            guess[(guess * signs < 0) & (bounds > 0)] = (
+                0  # a slope stops at zero before it changes sign
+            )
             if (guess == signs).all():
                 break
         signs, is_free = guess, abs(guess)

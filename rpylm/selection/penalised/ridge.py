@@ -1,20 +1,38 @@
-"""Ridge regression's path, in closed form. `columns` holds one predictor in each row."""
+"""Ridge regression along the principal axes. `columns` holds one predictor in each row.
+
+A solution lies in the span of the observations, however many predictors there are (Hastie and
+Tibshirani, 2004).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Axes(NamedTuple):
+    """Orthonormal `scores` that span the columns. Their ridge weights are 1 / `squares`."""
+
+    scores: np.ndarray
+    squares: np.ndarray
+    loadings: np.ndarray  # turn slopes on the scores into slopes on the columns
+
+
+def principal_axes(columns: np.ndarray, l2: np.ndarray) -> Axes:
+    root = np.sqrt(l2)
+    scaled = columns / root[:, None]
+    if len(columns) > 2 * columns.shape[1] and l2.max() < 1e4 * l2.min():
+        squares, left = np.linalg.eigh(scaled.T @ scaled)
+        kept = squares > 1e-13 * squares[-1]
+        squares, scores = squares[kept], left.T[kept]
+        return Axes(scores, squares, scores / squares[:, None] @ scaled.T / root)
+    right, values, left = np.linalg.svd(scaled, full_matrices=False)
+    kept = values > 1e-12 * values[0]
+    return Axes(left[kept], values[kept] ** 2, (right[:, kept] / values[kept]).T / root)
 
 
 def ridge_path(
     columns: np.ndarray, target: np.ndarray, l2: np.ndarray, penalties: np.ndarray
 ) -> np.ndarray:
-    """Every solution at once, from one decomposition. One row for each penalty."""
-    root = np.sqrt(l2)
-    scaled = columns / root[:, None]
-    if len(columns) > 2 * columns.shape[1]:
-        squares, left = np.linalg.eigh(scaled.T @ scaled)
-        kept = squares > 1e-13 * squares[-1]
-        squares, left = squares[kept], left[:, kept]
-        return (target @ left / (squares + penalties[:, None])) @ left.T @ scaled.T / root
-    right, values, left = np.linalg.svd(scaled, full_matrices=False)
-    kept = values > 1e-12 * values[0]
-    shrunk = (left[kept] @ target) * values[kept] / (values[kept] ** 2 + penalties[:, None])
-    return shrunk @ right[:, kept].T / root
+    """Least squares at every penalty, in a row for each."""
+    scores, squares, loadings = principal_axes(columns, l2)
+    return (scores @ target) * squares / (squares + penalties[:, None]) @ loadings
