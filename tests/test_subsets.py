@@ -61,6 +61,47 @@ def test_the_search_equals_brute_force(seed):
         assert_allclose(deviance(best.select(size)), expected[size][0], 1e-7)
 
 
+@pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
+@pytest.mark.parametrize("method", ["forward", "backward"])
+@pytest.mark.parametrize("seed", range(16))
+def test_greedy_searches_equal_plain_refits(seed, method):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(40, 10)) + random.normal(size=(40, 1)) * 10 ** (seed % 3)
+    w, noise = random.uniform(1, 3, 40), 1e-5 if seed % 5 == 0 else 1
+    y = x[:, :6] @ random.normal(size=6) + noise * random.normal(size=40)
+    nbest, inside, outside = 1 + seed % 4, [4] * (seed % 2), [7] * (seed % 3 == 0)
+    free = [j for j in range(10) if j not in inside + outside]
+    if method == "backward" and seed > 10:
+        x[:, free.pop()] = x[:, 1] - x[:, 2]
+
+    def rss(columns):
+        return brute_force(x, y, w, [inside + columns]).popitem()[1][0]
+
+    def leading(columns):
+        return [columns[:size] for size in range(1, len(columns) + 1) if nbest > 1]
+
+    met, chosen = leading(free), [] if method == "forward" else free
+    for _ in free:
+        if method == "forward":
+            met += (steps := [[*chosen, j] for j in free if j not in chosen])
+        else:
+            met += [chosen, *leading(chosen)]
+            steps = [[j for j in chosen if j != leaving] for leaving in chosen]
+        chosen = min(steps, key=rss)
+    expected = brute_force(x, y, w, (inside + list(m) for m in {tuple(sorted(m)) for m in met}))
+    best = regsubsets(x, y, w, nbest, 10, inside, outside, method=method)
+    assert_allclose(
+        summary(best).rss, [rss for values in expected.values() for rss in values[:nbest]], 1e-7
+    )
+
+
+@pytest.mark.parametrize("method", ["forward", "backward", "seqrep", "exhaustive"])
+def test_tied_effects_give_a_model_of_every_size(method):
+    x = np.array(list(itertools.product([-1.0, 1.0], repeat=4)))
+    best = regsubsets(x, x.sum(axis=1) + x.prod(axis=1), method=method)
+    assert_allclose(summary(best).rss, [64, 48, 32, 16])
+
+
 def test_the_search_is_the_same_when_memory_is_short(monkeypatch):
     x = np.random.default_rng(1).normal(size=(100, 25))
     expected = summary(regsubsets(x[:, 1:], x[:, 0], nvmax=24, nbest=2)).which

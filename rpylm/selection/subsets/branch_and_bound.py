@@ -8,18 +8,27 @@ better than its node, which prunes most of the tree when the most important colu
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rpylm.linalg.least_squares import column_norms, invert
 from rpylm.printing.progress import progress
-from rpylm.selection.subsets.greedy import Leaders, SubsetProblem, backward, replacement
+from rpylm.selection.subsets.greedy import (
+    Leaders,
+    SubsetProblem,
+    backward,
+    backward_at_once,
+    forward,
+    replacement,
+)
 
 _BATCH_CELLS = 200_000
 _WAITING_CELLS = 20_000_000  # 160 MB; past this the search goes depth first
 _SAFE_INFLATION = 1e6  # of variance, below which an inverse keeps enough digits
 _FEW_CANDIDATES = 25
+_FEW_CLEAR_CANDIDATES = 30
 _SLACK = 1 + 1e-9
 
 
@@ -80,23 +89,22 @@ def _children(nodes: _Nodes, leaders: Leaders) -> Iterator[_Nodes]:
     least = costs[:, :0:-1].cumsum(axis=1) * discount
     affordable = np.minimum(room[:, 1:], (room[:, 1:] - least) / discount)
     promising = costs[:, :-1] < np.maximum.accumulate(affordable, axis=1)[:, ::-1]
-    cells = nodes.covariance.reshape(-1)
-    for place in np.flatnonzero(promising.any(axis=0)).tolist():
-        parents = np.flatnonzero(promising[:, place])
-        kept = order[parents, place:]  # the first of these leaves, and is swept out of the rest
-        rows = parents[:, None] * width + kept
-        block = cells.take(rows[:, :, None] * width + kept[:, None, 1:])
-        slopes, free = nodes.slopes.take(rows), nodes.free.take(rows)
-        pull = block[:, 0] / variances[parents, kept[:, 0], None]
-        members = nodes.members[parents]
-        members[np.arange(len(parents)), free[:, 0]] = False
-        yield _Nodes(
-            members,
-            nodes.rss[parents] + costs[parents, place],
-            free[:, 1:],
-            slopes[:, 1:] - pull * slopes[:, :1],
-            block[:, 1:] - pull[:, :, None] * block[:, :1],
-        )
+    # Each child's leaving column is swept out of the rest; all but the covariance in one go.
+    places, parents = np.nonzero(promising.T)
+    cells, columns = nodes.covariance.reshape(-1), order[parents]
+    rows, leaving = parents[:, None] * width + columns, parents * width + order[parents, places]
+    shared = cells.take(leaving[:, None] * width + columns)
+    pull = shared / variances.take(leaving)[:, None]
+    slopes = nodes.slopes.take(rows) - pull * nodes.slopes.take(leaving)[:, None]
+    members, rss = nodes.members[parents], nodes.rss[parents] + costs[parents, places]
+    members[np.arange(len(parents)), nodes.free.take(leaving)] = False
+    for place, (first, last) in enumerate(pairwise(places.searchsorted(range(width)).tolist())):
+        if first < last:
+            own, rest = np.s_[first:last], np.s_[first:last, place + 1 :]
+            block = cells.take(rows[rest][:, :, None] * width + columns[rest][:, None])
+            block -= pull[rest][:, :, None] * shared[rest][:, None]
+            free = nodes.free.take(rows[rest])  # and copies, as a view would hold on to the whole
+            yield _Nodes(members[own].copy(), rss[own].copy(), free, slopes[rest].copy(), block)
 
 
 def _search_in_batches(roots: list[_Nodes], leaders: Leaders, bar: Any) -> None:
@@ -164,10 +172,28 @@ def _well_conditioned_roots(problem: SubsetProblem, bar: Any) -> Iterator[_Nodes
             stack.append((fixed + first, rest))
 
 
+def _limit_by_neighbours(problem: SubsetProblem) -> None:
+    """The runners-up fit no worse than the best few of the models one swap from a leader."""
+    factor, leaders, start = problem.factor, problem.leaders, len(problem.forced)
+    rounding = 1e-9 * (factor.rotated[start:, -1] ** 2).sum()
+    for size, best in leaders.by_size.items():
+        leader = min(best, key=best.__getitem__)
+        factor.select(problem.columns([[c] for c in leader if c not in problem.forced]))
+        after = factor.rss_after_swaps([c for (c,) in problem.groups if c not in leader])[start:]
+        if after.size >= leaders.count:
+            limit = np.sort(after, axis=None)[leaders.count - 1] + rounding
+            leaders.limits[size] = min(leaders.limits[size], limit)
+
+
 def exhaustive(problem: SubsetProblem) -> None:
     # Good early leaders prune the most, and a larger tree repays more effort on them.
     head_start = replacement if len(problem.groups) > _FEW_CANDIDATES else backward
+    is_clear = problem.is_plain and backward_at_once(problem)  # of aliasing and of ties
+    if is_clear and len(problem.groups) <= _FEW_CLEAR_CANDIDATES:
+        head_start = forward
     head_start(problem)
+    if is_clear and problem.leaders.count > 1:
+        _limit_by_neighbours(problem)
     with progress("Searching subsets") as bar:
         roots = []
         for root in _well_conditioned_roots(problem, bar):

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
+from rpylm.linalg.factor import triangle_of
 from rpylm.linalg.updating import MovableFactor
+from rpylm.selection.subsets.ordering import greedy_order, sums_from
 
 Subset = tuple[int, ...]
 
@@ -38,6 +41,7 @@ class SubsetProblem:
     forced: list[int]
     groups: list[list[int]]
     leaders: Leaders
+    is_plain: bool = False  # the groups are single columns, far from aliased in any order
 
     @property
     def largest(self) -> int:
@@ -55,7 +59,7 @@ class SubsetProblem:
     def offer_leading(self, groups: list[list[int]]) -> None:
         """Every model made of the first few groups, all read off one factor."""
         self.factor.select(columns := self.columns(groups))
-        left_over = np.append((self.factor.rotated[::-1, -1] ** 2).cumsum()[::-1], 0)
+        left_over = np.append(sums_from(self.factor.rotated[:, -1] ** 2), 0)
         for size in np.cumsum([len(self.forced), *map(len, groups)])[1:].tolist():
             self.leaders.offer(columns[:size], left_over[size])
 
@@ -80,7 +84,52 @@ def _improve_by_swaps(problem: SubsetProblem, chosen: list[list[int]]) -> list[l
     return chosen
 
 
+def _forward_at_once(problem: SubsetProblem) -> bool:
+    """False, with nothing offered, if the search must go step by step."""
+    start, count = len(problem.forced), problem.leaders.count
+    free, lower = problem.factor.kept[start:], problem.factor.rotated[start:]
+    order, rss = greedy_order(lower[:, free], lower[:, -1], problem.largest - start, 1, count)
+    entering = [free[position] for position in order]
+    for step, best in enumerate(np.argsort(rss)[:, :count].tolist() if order else []):
+        for i in best:
+            problem.leaders.offer([*problem.forced, *entering[:step], entering[i]], rss[step, i])
+    return bool(order)
+
+
+def backward_at_once(problem: SubsetProblem, swap: bool = False) -> bool:
+    """False, with nothing offered, if the search must go step by step."""
+    factor, start = problem.factor, len(problem.forced)
+    factor.select(columns := problem.columns(problem.groups))
+    effects = factor.rotated[start : factor.rank, -1]
+    order, _ = greedy_order(factor.inverse()[start:, start:].T, effects, len(effects), -1)
+    leaving = [columns[start + position] for position in order]
+    if problem.leaders.count > 1:
+        _offer_models_met(problem, leaving)
+    if order:
+        problem.offer_leading(staying := [[column] for column in reversed(leaving)])
+        for size in range(problem.largest - start, 0, -1) if swap else ():
+            _improve_by_swaps(problem, staying[:size])
+    return bool(order)
+
+
+def _offer_models_met(problem: SubsetProblem, leaving: list[int]) -> None:
+    """The leading columns of what is left of the selection, after each of these has gone."""
+    columns, met = list(problem.factor.kept), []
+    triangle = triangle_of(problem.factor.rotated[:, [*columns, -1]])
+    unused = np.eye(len(triangle), order="F")
+    for column in leaving:
+        columns.pop(place := columns.index(column))
+        _, triangle = scipy.linalg.qr_delete(unused, triangle, place, 1, "col", overwrite_qr=True)
+        met.append((list(columns), place, sums_from(triangle[:, -1] ** 2)))
+    for columns, place, left_over in reversed(met):  # the best come first, so few are offered
+        sizes = np.arange(place + 1, len(columns) + 1)
+        for size in sizes[left_over[sizes] < problem.leaders.limits[sizes]].tolist():
+            problem.leaders.offer(columns[:size], left_over[size])
+
+
 def forward(problem: SubsetProblem, swap: bool = False) -> None:
+    if problem.is_plain and not swap and _forward_at_once(problem):
+        return
     factor = problem.factor
     chosen: list[list[int]] = []
     while True:
@@ -104,6 +153,8 @@ def forward(problem: SubsetProblem, swap: bool = False) -> None:
 
 
 def backward(problem: SubsetProblem, swap: bool = False) -> None:
+    if problem.is_plain and backward_at_once(problem, swap):
+        return
     factor, chosen = problem.factor, problem.independent()
     while chosen:
         factor.select(columns := problem.columns(chosen))

@@ -9,7 +9,7 @@ import pandas as pd
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.design import Design
 from rpylm.formula.language.terms import term_label
-from rpylm.linalg.least_squares import TOLERANCE
+from rpylm.linalg.least_squares import TOLERANCE, column_norms
 from rpylm.linalg.triangle import Triangle
 from rpylm.linalg.updating import MovableFactor
 from rpylm.selection.subsets.branch_and_bound import exhaustive
@@ -47,16 +47,25 @@ class SubsetSearch:
         movable.select(always + [column for group in self.groups for column in group])
         if movable.kept[: len(always)] != always:
             raise RpylmError("The columns forced in are linearly dependent. Force fewer.")
-        sizes = {len(always)}
+        possible = 1 << len(always)  # a bit for each size that whole groups can make
         for group in self.groups:
-            sizes |= {size + len(group) for size in sizes}
+            possible |= possible << len(group)
         largest = min(self.nvmax + self.intercept, movable.rank)
-        leaders = Leaders(
-            sorted(s for s in sizes if len(always) < s <= largest), len(movable.floors), self.nbest
-        )
+        sizes = [size for size in range(len(always) + 1, largest + 1) if possible >> size & 1]
+        leaders = Leaders(sizes, len(movable.floors), self.nbest)
         if not leaders.by_size:
             raise RpylmError("No predictor adds anything within nvmax columns.")
         problem = SubsetProblem(movable, always, self.groups, leaders)
+        if self.method == "backward":  # which never looks at the others
+            problem.groups = problem.independent()
+        if (
+            movable.rank
+            == len(always) + len(problem.groups)
+            == len(problem.columns(problem.groups))
+        ):
+            problem.is_plain = (
+                movable.floors[movable.kept] @ column_norms(movable.inverse().T) < 0.01
+            )
         if self.nbest > 1:  # leaps counts the leading columns among the models that it has met
             problem.offer_leading(problem.independent())
         METHODS[self.method](problem)
