@@ -89,10 +89,11 @@ def _forward_at_once(problem: SubsetProblem) -> bool:
     start, count = len(problem.forced), problem.leaders.count
     free, lower = problem.factor.kept[start:], problem.factor.rotated[start:]
     order, rss = greedy_order(lower[:, free], lower[:, -1], problem.largest - start, 1, count)
-    entering = [free[position] for position in order]
+    inside, entering = problem.forced, [free[position] for position in order]
     for step, best in enumerate(np.argsort(rss)[:, :count].tolist() if order else []):
         for i in best:
-            problem.leaders.offer([*problem.forced, *entering[:step], entering[i]], rss[step, i])
+            problem.leaders.offer([*inside, entering[i]], rss[step, i])
+        inside = sorted([*inside, entering[step]])  # so that each offer has little to sort
     return bool(order)
 
 

@@ -20,6 +20,7 @@ def greedy_order(
 ) -> tuple[list[int], np.ndarray]:
     """The order of the columns, and the RSS from taking each (in that order) at each step.
 
+    `sign` is 1 to take the largest effect, and -1 the smallest.
     The order is empty if rounding might decide it, or the `count` best choices at any step.
     """
     crossed, products, order = vectors.T @ vectors, target @ vectors, []

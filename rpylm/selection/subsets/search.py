@@ -58,14 +58,10 @@ class SubsetSearch:
         problem = SubsetProblem(movable, always, self.groups, leaders)
         if self.method == "backward":  # which never looks at the others
             problem.groups = problem.independent()
-        if (
-            movable.rank
-            == len(always) + len(problem.groups)
-            == len(problem.columns(problem.groups))
-        ):
-            problem.is_plain = (
-                movable.floors[movable.kept] @ column_norms(movable.inverse().T) < 0.01
-            )
+        columns = problem.columns(problem.groups)
+        if movable.rank == len(columns) == len(always) + len(problem.groups):
+            # The others leave of a column the reciprocal of the length of its row of the inverse.
+            problem.is_plain = movable.floors[columns] @ column_norms(movable.inverse().T) < 0.01
         if self.nbest > 1:  # leaps counts the leading columns among the models that it has met
             problem.offer_leading(problem.independent())
         METHODS[self.method](problem)
