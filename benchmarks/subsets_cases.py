@@ -13,7 +13,7 @@ def five_of_thirty():
 
 
 def search(options, goal=1):
-    in_r = options.replace("force_in=[0, 1]", "force.in=1:2")
+    in_r = options.replace("force_in=[0, 1]", "force.in=1:2").replace(", really_big=True", "")
     peers = {"R leaps": f"regsubsets(f, d, {in_r}, really.big=TRUE)"}
     return options, f"regsubsets(f, d, {options})", peers, goal
 
@@ -42,6 +42,11 @@ def exact(name, make, goal):
     return Suite(f"Exact subsets, {name}", make, [search("nvmax=99", goal), *map(search, others)])
 
 
+def few(rows, width):
+    searches = [search(f"nvmax={size}, really_big=True") for size in (2, 3, 4)]
+    return Suite(f"Small subsets, {rows} by {width}", lambda: simulated(rows, width), searches)
+
+
 SUITES = [
     greedy(1000, 200, 2),
     greedy(5000, 100, 1),
@@ -49,4 +54,6 @@ SUITES = [
     exact("5 of 30 correlated", lambda: simulated(1000, 30, signals=5), 3),
     exact("300 by 25", lambda: simulated(300, 25), 1),
     exact("10 numbers and 4 factors", lambda: simulated(1000, 10, 4, 6), 1),
+    few(500, 80),
+    few(50, 100),
 ]

@@ -95,6 +95,28 @@ def test_greedy_searches_equal_plain_refits(seed, method):
     )
 
 
+@pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
+@pytest.mark.parametrize("seed", range(20))
+def test_a_few_of_many_columns_equal_brute_force(seed):
+    random = np.random.default_rng(seed)
+    rows, width, room = [(40, 26, 2), (9, 14, 3), (10, 15, 4), (20, 30, 1)][seed % 4]
+    x = random.normal(size=(rows, width)) + random.normal(size=(rows, 1)) * (seed % 3)
+    if seed % 5 == 1:
+        x[:, -1] = x[:, -2] - x[:, -3]
+    if seed % 5 == 2:
+        x[:, 5] = 3
+    w, noise = random.uniform(1, 3, rows), 1e-5 if seed % 5 == 3 else 1
+    y = x[:, 2] + noise * (x[:, -2] - x[:, 7] + random.normal(size=rows))
+    nbest, inside = 1 + seed % 3, [0] * (seed % 7 < 3)
+    best = regsubsets(x, y, w, nbest, room + len(inside), inside, really_big=True)
+    free, sizes = range(len(inside), width), range(1, room + 1)
+    subsets = (inside + list(c) for size in sizes for c in itertools.combinations(free, size))
+    expected = brute_force(x, y, w, subsets)
+    assert_allclose(
+        summary(best).rss, [rss for values in expected.values() for rss in values[:nbest]], 1e-7
+    )
+
+
 @pytest.mark.parametrize("method", ["forward", "backward", "seqrep", "exhaustive"])
 def test_tied_effects_give_a_model_of_every_size(method):
     x = np.array(list(itertools.product([-1.0, 1.0], repeat=4)))
@@ -162,6 +184,17 @@ def test_replacement_lies_between_greedy_and_exact():
     }
     assert (rss["exhaustive"] <= rss["seqrep"] + 1e-3).all()
     assert (rss["seqrep"] <= np.minimum(rss["forward"], rss["backward"]) + 1e-3).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_swap_improves_a_replacement_search_of_wide_data(seed):
+    random = np.random.default_rng(seed)
+    x, y = random.normal(size=(15, 20)), random.normal(size=15)
+    best = summary(regsubsets(x, y, nvmax=4, method="seqrep"))
+    for marks, rss in zip(best.which.to_numpy()[:, 1:], best.rss):
+        inside, outside = np.flatnonzero(marks), np.flatnonzero(~marks)
+        swaps = [[*inside[inside != old], new] for old in inside for new in outside]
+        assert_allclose(rss, brute_force(x, y, np.ones(15), [inside, *swaps])[len(inside)][0])
 
 
 def test_wide_data_is_searched_forward_and_refused_exhaustively():

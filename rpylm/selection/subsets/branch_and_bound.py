@@ -15,6 +15,7 @@ import numpy as np
 
 from rpylm.linalg.least_squares import column_norms, invert
 from rpylm.printing.progress import progress
+from rpylm.selection.subsets.enumeration import try_every_subset
 from rpylm.selection.subsets.greedy import (
     Leaders,
     SubsetProblem,
@@ -186,9 +187,11 @@ def _limit_by_neighbours(problem: SubsetProblem) -> None:
 
 
 def exhaustive(problem: SubsetProblem) -> None:
+    if try_every_subset(problem):
+        return
     # Good early leaders prune the most, and a larger tree repays more effort on them.
     head_start = replacement if len(problem.groups) > _FEW_CANDIDATES else backward
-    is_clear = problem.is_plain and backward_at_once(problem)  # of aliasing and of ties
+    is_clear = backward_at_once(problem, problem.groups)  # of aliasing and of ties
     if is_clear and len(problem.groups) <= _FEW_CLEAR_CANDIDATES:
         head_start = forward
     head_start(problem)

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from rpylm.linalg.factor import triangle_of
+from rpylm.linalg.least_squares import column_norms
 from rpylm.linalg.updating import MovableFactor
 from rpylm.selection.subsets.ordering import greedy_order, sums_from
 
@@ -41,7 +42,6 @@ class SubsetProblem:
     forced: list[int]
     groups: list[list[int]]
     leaders: Leaders
-    is_plain: bool = False  # the groups are single columns, far from aliased in any order
 
     @property
     def largest(self) -> int:
@@ -55,6 +55,15 @@ class SubsetProblem:
         self.factor.select(self.columns(self.groups))
         kept = set(self.factor.kept)
         return [group for group in self.groups if kept.issuperset(group)]
+
+    def is_plain(self, groups: list[list[int]]) -> bool:
+        """Select them. Are they single columns, far from aliased in any order?"""
+        factor = self.factor
+        factor.select(columns := self.columns(groups))
+        if not factor.rank == len(columns) == len(self.forced) + len(groups):
+            return False
+        # The others leave of a column the reciprocal of the length of its row of the inverse.
+        return bool(factor.floors[columns] @ column_norms(factor.inverse().T) < 0.01)
 
     def offer_leading(self, groups: list[list[int]]) -> None:
         """Every model made of the first few groups, all read off one factor."""
@@ -86,6 +95,8 @@ def _improve_by_swaps(problem: SubsetProblem, chosen: list[list[int]]) -> list[l
 
 def _forward_at_once(problem: SubsetProblem) -> bool:
     """False, with nothing offered, if the search must go step by step."""
+    if not problem.is_plain(problem.groups):
+        return False
     start, count = len(problem.forced), problem.leaders.count
     free, lower = problem.factor.kept[start:], problem.factor.rotated[start:]
     order, rss = greedy_order(lower[:, free], lower[:, -1], problem.largest - start, 1, count)
@@ -97,10 +108,11 @@ def _forward_at_once(problem: SubsetProblem) -> bool:
     return bool(order)
 
 
-def backward_at_once(problem: SubsetProblem, swap: bool = False) -> bool:
+def backward_at_once(problem: SubsetProblem, groups: list[list[int]], swap: bool = False) -> bool:
     """False, with nothing offered, if the search must go step by step."""
-    factor, start = problem.factor, len(problem.forced)
-    factor.select(columns := problem.columns(problem.groups))
+    if not problem.is_plain(groups):
+        return False
+    factor, start, columns = problem.factor, len(problem.forced), problem.columns(groups)
     effects = factor.rotated[start : factor.rank, -1]
     order, _ = greedy_order(factor.inverse()[start:, start:].T, effects, len(effects), -1)
     leaving = [columns[start + position] for position in order]
@@ -129,7 +141,7 @@ def _offer_models_met(problem: SubsetProblem, leaving: list[int]) -> None:
 
 
 def forward(problem: SubsetProblem, swap: bool = False) -> None:
-    if problem.is_plain and not swap and _forward_at_once(problem):
+    if not swap and _forward_at_once(problem):
         return
     factor = problem.factor
     chosen: list[list[int]] = []
@@ -154,9 +166,9 @@ def forward(problem: SubsetProblem, swap: bool = False) -> None:
 
 
 def backward(problem: SubsetProblem, swap: bool = False) -> None:
-    if problem.is_plain and backward_at_once(problem, swap):
-        return
     factor, chosen = problem.factor, problem.independent()
+    if backward_at_once(problem, chosen, swap):
+        return
     while chosen:
         factor.select(columns := problem.columns(chosen))
         problem.leaders.offer(columns, factor.rss)

@@ -9,7 +9,7 @@ import pandas as pd
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.design import Design
 from rpylm.formula.language.terms import term_label
-from rpylm.linalg.least_squares import TOLERANCE, column_norms
+from rpylm.linalg.least_squares import TOLERANCE
 from rpylm.linalg.triangle import Triangle
 from rpylm.linalg.updating import MovableFactor
 from rpylm.selection.subsets.branch_and_bound import exhaustive
@@ -56,12 +56,6 @@ class SubsetSearch:
         if not leaders.by_size:
             raise RpylmError("No predictor adds anything within nvmax columns.")
         problem = SubsetProblem(movable, always, self.groups, leaders)
-        if self.method == "backward":  # which never looks at the others
-            problem.groups = problem.independent()
-        columns = problem.columns(problem.groups)
-        if movable.rank == len(columns) == len(always) + len(problem.groups):
-            # The others leave of a column the reciprocal of the length of its row of the inverse.
-            problem.is_plain = movable.floors[columns] @ column_norms(movable.inverse().T) < 0.01
         if self.nbest > 1:  # leaps counts the leading columns among the models that it has met
             problem.offer_leading(problem.independent())
         METHODS[self.method](problem)
