@@ -73,3 +73,18 @@ def test_many_quantiles_of_a_count_are_those_of_each_alone():
     p = np.append(np.random.default_rng(0).uniform(size=300), ppois(np.arange(20), 12))
     assert qpois(p, 12).tolist() == [qpois(each, 12) for each in p]
     assert qbinom(p, 30, 0.2).tolist() == [qbinom(each, 30, 0.2) for each in p]
+
+
+@pytest.mark.parametrize("lower_tail", [True, False])
+@pytest.mark.parametrize("freedom", [1, 2.5, 30, 1000])
+@pytest.mark.parametrize("ncp", [-8, -0.5, 2, 8])
+def test_noncentral_t_at_many_points_is_as_at_each(ncp, freedom, lower_tail):
+    q = np.append(ncp + 2 * np.random.default_rng(0).standard_t(2, 150), [0, inf, -inf, nan])
+    halves = [pt(half, freedom, ncp=ncp, lower_tail=lower_tail) for half in np.split(q, 2)]
+    together = pt(q, freedom, ncp=ncp, lower_tail=lower_tail)
+    assert_allclose(together, np.concatenate(halves), 1e-9)
+    assert np.isfinite(together[:-1]).all()
+
+
+def test_noncentral_t_far_out():
+    assert_allclose(pt([14.2, -10.5], [95, 73], ncp=[-13, 5.7]), [1, 0], atol=1e-12)

@@ -12,6 +12,7 @@ import scipy
 from numpy import inf, nan
 from numpy import ndarray as Array
 
+from rpylm.probability import noncentral_t
 from rpylm.probability.studentised_range import StudentisedRange
 
 
@@ -167,6 +168,17 @@ def _from_scipy(name: str, is_discrete: bool = False, convert: Callable | None =
     return Law(log_density, tail, quantile, is_discrete)
 
 
+def _noncentral_pt(q: Array, df: Array, ncp: Array, lower: bool) -> Array:
+    if lower:  # by symmetry, since SciPy's lower tail is often NaN far out
+        q, ncp = -q, -ncp
+    if not noncentral_t.suits(q, df, ncp):
+        return np.asarray(scipy.stats.nct.sf(q, df, ncp))
+    tail = noncentral_t.upper_tail(q, float(df), float(ncp))
+    if (is_rough := ~(tail > noncentral_t.SMALLEST)).any():
+        tail[is_rough] = scipy.stats.nct.sf(q[is_rough], df, ncp)
+    return tail
+
+
 def _by_range(compute: Callable[[StudentisedRange, float, bool], float]) -> Callable[..., Array]:
     def on_arrays(values: Array, means: Array, df: Array, lower: bool) -> Array:
         built = cache(StudentisedRange)
@@ -202,7 +214,7 @@ LAWS = {
     "t": Law(_dt, _pt, _qt),
     "f": Law(_df, _pf, _qf),
     "chisq": Law(_dchisq, _pchisq, _qchisq),
-    "noncentral t": _from_scipy("nct"),
+    "noncentral t": _from_scipy("nct")._replace(tail=_noncentral_pt),
     # SciPy's upper tail is wrong at a noncentrality of exactly 0.
     "noncentral f": _from_scipy("ncf", convert=lambda a, b, ncp: (a, b, ncp + 1e-20)),
     "noncentral chisq": _from_scipy("ncx2"),
