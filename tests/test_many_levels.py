@@ -78,7 +78,9 @@ def test_lm_is_unchanged(both_ways, seed, terms, weights):
         fit = lm(f"y ~ {terms}", d, weights=weights)
         tables = [table.to_frame() for table in (anova(fit), drop1(fit))]
         by_row = [residuals(fit), hatvalues(fit), predict(fit, d), model_matrix(fit)]
-        robust = [vcovHC(fit, "HC1"), vcovCL(fit, "~ region + flag")]
+        by_row.append(predict(fit, d, se_fit=True).se_fit)
+        pairs = np.arange(len(d)) // 2  # too many clusters for a table of sums
+        robust = [vcovHC(fit, "HC1"), vcovCL(fit, "~ region + flag"), vcovCL(fit, pairs)]
         kind = isinstance(fit._regression.rows, StripedRows)
         return kind, coef(fit), vcov(fit), *tables, *by_row, *robust
 
@@ -111,6 +113,33 @@ def test_search_intervals_and_cross_validation_are_unchanged(both_ways, family):
     assert_same(*both_ways(answers))
 
 
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_leaving_one_out_is_unchanged(both_ways, weights):
+    d = panel(23)
+    assert_same(*both_ways(lambda: cv_glm(d, lm("y ~ x + region + g", d, weights=weights)).delta))
+
+
+def test_only_rows_that_break_the_nesting_are_arbitrary():
+    d = panel(24, 20_000)
+    fit = lm("y ~ x + region + g", d)
+    assert isinstance(fit._regression.rows, StripedRows)
+    moved = d.copy()
+    moved.loc[d.index[d.region == 0][-3:], "region"] = 1
+    with pytest.warns(RpylmWarning, match="and 3 of the new rows"):
+        predict(fit, moved)
+
+
+@pytest.mark.parametrize("size", [1, 1e12])
+def test_a_wide_fit_drops_a_column_that_is_only_rounding_error(size):
+    x = np.random.default_rng(25).normal(size=(600, 220))
+    x[:, 0] = size + x[:, 0]
+    x[:, 1] += x[:, 0]
+    x[:, -1] = x[:, 1] - x[:, 0] + x[:, 2] / 3
+    x[:, 1] += size * np.finfo(float).eps * np.sign(x[:, 3] * x[:, 4])
+    d = pd.DataFrame(x).add_prefix("x").assign(y=x[:, 5] + np.sin(np.arange(600)))
+    assert coef(lm("y ~ .", d)).isna().tolist() == [False] * 220 + [True]
+
+
 def test_a_nearly_aliased_slope_is_kept(both_ways):
     d = panel(21).assign(twin=lambda d: d.x + 1e-5 * np.sin(np.arange(len(d))) * (d.h == 3))
     striped, dense = both_ways(lambda: lm("y ~ g:x + region:twin", d))
@@ -126,8 +155,9 @@ def test_no_pass_writes_the_design_out(monkeypatch, terms):
     monkeypatch.setattr(StripedRows, "fill", None)
     tracemalloc.start()
     fit = glm(f"count ~ {terms}", poisson, d)
-    str(summary(fit)), anova(fit)
+    str(summary(fit)), anova(fit), vcovCL(fit, "g")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * len(d) * len(coef(fit)) / 3
+    assert np.isfinite(predict(fit, d, se_fit=True).se_fit).all()
     assert fit.rank == {"x": 192, "r": 191, "g": 360}[terms[0]]

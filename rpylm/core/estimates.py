@@ -12,6 +12,7 @@ import pandas as pd
 from rpylm.arguments import check_level
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.columns import name_index
+from rpylm.linalg.rows import Rows
 from rpylm.printing.numbers import format_numbers
 from rpylm.probability.distributions import critical_value, two_sided_p
 
@@ -65,10 +66,11 @@ class Estimates:
         errors[self.kept] = np.sqrt(np.einsum("ij,ij->i", self.root, self.root))
         return errors
 
-    def variances_of(self, block: np.ndarray) -> np.ndarray:
-        """Of x'b, for each column x of `block`."""
-        whitened = self.root.T @ (block if len(self.kept) == len(block) else block[self.kept])
-        return np.einsum("ij,ij->j", whitened, whitened)
+    def variances_on(self, rows: Rows) -> np.ndarray:
+        """Of x'b, for each row x."""
+        root = np.zeros((rows.width, self.root.shape[1]))
+        root[self.kept] = self.root
+        return rows.squared_lengths(root.T)
 
     def tests(self) -> dict[str, np.ndarray]:
         return coefficient_tests(self.coefficients, self.errors, self.df)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rpylm.arguments import choose, switch, whole_number
 from rpylm.errors import RpylmError, examples, warn
@@ -43,33 +44,37 @@ def _basis_and_residuals(fit: Regression) -> tuple[np.ndarray, np.ndarray]:
     return basis[:, _used(fit)], _weighted_residuals(fit)[_used(fit)]
 
 
-def _scores_spread(fit: Regression, squares: np.ndarray) -> np.ndarray:
-    """The meat for independent rows, whose weighted residuals have these squares."""
+def _spread(fit: Regression, scores: np.ndarray) -> np.ndarray:
+    """The covariance due to independent orthonormal `scores`, one in each column."""
+    moves = scipy.linalg.blas.dtrmm(1.0, fit.solution.inverse, scores)
+    return moves @ moves.T
+
+
+def _rows_spread(fit: Regression, squares: np.ndarray) -> np.ndarray:
+    """For independent rows, whose weighted residuals have these squares."""
     if np.isnan(squares).any():
         return np.full((fit.rank, fit.rank), np.nan)
     weights = squares if fit.solver_weights is None else squares * fit.solver_weights
-    factor = fit.rows.triangle(fit.observed, weights).factor
-    scores = fit.solution.whitening @ factor[:, :-1].T
-    return scores @ scores.T
+    scores = fit.rows.triangle(fit.observed, weights).factor.T[fit.solution.kept]
+    return _spread(fit, scipy.linalg.blas.dtrmm(1.0, fit.solution.inverse, scores, trans_a=True))
 
 
 def _clusters_spread(fit: Regression, cells: np.ndarray) -> np.ndarray:
-    """The meat for rows that are independent only if they are in different cells."""
+    """For rows that are independent only if they are in different cells."""
     residuals, used = _weighted_residuals(fit), _used(fit)
     if cells.max() + 1 == len(cells):
-        return _scores_spread(fit, residuals**2)
+        return _rows_spread(fit, residuals**2)
     if fit.solver_weights is not None:
         residuals = residuals * np.sqrt(fit.solver_weights)
     sums = fit.rows.on_rows(used).group_sums(cells, residuals[used])
-    meat = np.zeros((fit.rank, fit.rank))
+    covariance = np.zeros((fit.rank, fit.rank))
     for _, scores in sums.products(fit.solution.whitening):
-        meat += scores @ scores.T
-    return meat
+        covariance += _spread(fit, scores)
+    return covariance
 
 
-def _sandwich(fit: Regression, meat: np.ndarray) -> pd.DataFrame:
-    inverse, names = fit.solution.inverse, fit.kept_names
-    return labelled(inverse @ meat @ inverse.T, name_index(names), names)
+def _named(fit: Regression, covariance: np.ndarray) -> pd.DataFrame:
+    return labelled(covariance, name_index(fit.kept_names), fit.kept_names)
 
 
 def _inflation(kind: str, fit: Regression) -> float | np.ndarray:
@@ -104,10 +109,8 @@ def vcovHC(fit: RegressionFit, type: str = "HC3") -> pd.DataFrame:
     kind = choose("type", type, ("const", "HC", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"))
     squares = _weighted_residuals(solved) ** 2
     if kind == "const":
-        meat = np.eye(solved.rank) * squares.sum() / solved.df_residual
-    else:
-        meat = _scores_spread(solved, squares * _inflation(kind, solved))
-    return _sandwich(solved, meat)
+        return _named(solved, solved.solution.covariance * squares.sum() / solved.df_residual)
+    return _named(solved, _rows_spread(solved, squares * _inflation(kind, solved)))
 
 
 def _clusterings(keys: list[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
@@ -182,24 +185,23 @@ def vcovCL(
     if cluster is not None:
         given = row_keys(solved.frame, cluster, "cluster", _used(solved), env)
         keys = [pd.factorize(key)[0] for key in given]
-    meat = np.zeros((solved.rank, solved.rank))
+    covariance = np.zeros((solved.rank, solved.rank))
     for sign, cells in _clusterings(keys):
         if (count := cells.max() + 1) < 2:
             raise RpylmError("cluster puts all the rows in one group. At least two are needed.")
         factor = count / (count - 1) if switch("cadjust", cadjust) else 1
         if kind in ("HC2", "HC3"):
             sums = _corrected_sums(solved, cells, kind)
-            meat += sign * factor * (count - 1) / count * (sums @ sums.T)
+            covariance += sign * factor * (count - 1) / count * _spread(solved, sums)
         else:
-            meat += sign * factor * _clusters_spread(solved, cells)
+            covariance += sign * factor * _clusters_spread(solved, cells)
     if kind == "HC1":
-        meat *= (solved.nobs - 1) / solved.df_residual
-    covariance = _sandwich(solved, meat)
+        covariance *= (solved.nobs - 1) / solved.df_residual
     if switch("fix", fix):
         values, vectors = np.linalg.eigh(covariance)
         if values.min() < 0:
-            covariance.iloc[:] = vectors * np.maximum(values, 0) @ vectors.T
-    return covariance
+            covariance = vectors * np.maximum(values, 0) @ vectors.T
+    return _named(solved, covariance)
 
 
 def _prewhitened(scores: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray]:
@@ -277,4 +279,5 @@ def NeweyWest(
     meat /= lag + 1
     if switch("adjust", adjust):
         meat *= solved.nobs / solved.df_residual
-    return _sandwich(solved, recolour @ meat @ recolour.T)
+    bread = solved.solution.inverse @ recolour
+    return _named(solved, bread @ meat @ bread.T)

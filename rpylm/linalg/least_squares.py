@@ -13,6 +13,7 @@ Positions = list[int] | np.ndarray
 
 TOLERANCE = 1e-7
 _ROUNDING_NOISE = 1e-13
+_COSTLY_INVERSE = 200  # columns
 _PANEL = 32  # columns whose reflections are applied together
 _EXACT_BITS = 19  # products of two such numbers add up exactly, over as many as 2^15 rows
 
@@ -125,20 +126,36 @@ class LeastSquares:
             self.rank = len(self.kept)
             kept = slice(self.rank) if self.rank == len(floors) else self.kept  # a slice is quicker
             self.triangle = rotated[: self.rank, kept]
-            self.inverse = invert(self.triangle)
-            # How much the solution magnifies rounding in the data.
-            self.condition = max((aliasing.norms[kept] @ abs(self.inverse)).tolist(), default=1.0)
+            self._norms = aliasing.norms[kept]
+            if self.rank > _COSTLY_INVERSE and self._rough_condition() * aliasing.roughest < 1e-3:
+                break
             if self.condition * aliasing.roughest <= 1:
                 break
             if (spurious := aliasing.first_spurious(self.kept, self.inverse)) is None:
                 break
             floors[spurious] = np.inf
-        self.effects = rotated[: self.rank, -1]
+            del self.inverse, self.condition
+        self._rotated = rotated[: self.rank]
+        self.effects = self._rotated[:, -1]
         left_over = rotated[self.rank :, -1]
         self.rss = float(left_over @ left_over)
         self.slopes = np.zeros(len(floors))  # zero where aliased, ready for prediction
         if self.rank:
             self.slopes[kept] = scipy.linalg.lapack.dtrtrs(self.triangle, self.effects)[0]
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        return invert(self.triangle)
+
+    @cached_property
+    def condition(self) -> float:
+        """How much the solution magnifies rounding in the data."""
+        return max((self._norms @ abs(self.inverse)).tolist(), default=1.0)
+
+    def _rough_condition(self) -> float:
+        """LAPACK's estimate, which needs no inverse and is seldom short by a factor of 10."""
+        reciprocal = scipy.linalg.lapack.dpocon(self.triangle / self._norms, 1.0)[0]
+        return math.sqrt(self.rank / reciprocal) if reciprocal > 0 else math.inf
 
     def refine(self, columns: np.ndarray, target: np.ndarray, weights: np.ndarray | None) -> None:
         """Win back digits lost to ill-conditioning, by regressing the residuals on the columns.
@@ -186,8 +203,9 @@ class LeastSquares:
 
     def recipes(self, aliased: np.ndarray) -> np.ndarray:
         """How the kept columns (rows) add up to each of these aliased ones (columns)."""
-        basis = self.factor[:, self.kept] @ self.inverse
-        return self.inverse @ np.linalg.lstsq(basis, self.factor[:, aliased], rcond=None)[0]
+        if not self.rank:
+            return self._rotated[:, aliased]
+        return scipy.linalg.lapack.dtrtrs(self.triangle, self._rotated[:, aliased])[0]
 
     @property
     def whitening(self) -> np.ndarray:

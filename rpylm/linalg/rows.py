@@ -65,6 +65,13 @@ class Rows:
             product[..., chosen] = block
         return product
 
+    def squared_lengths(self, matrix: np.ndarray) -> np.ndarray:
+        """Of `matrix` times each of the rows."""
+        squares = np.empty(self.size)
+        for chosen, block in self.products(matrix):
+            np.einsum("ij,ij->j", block, block, out=squares[chosen])
+        return squares
+
     def group_sums(self, groups: np.ndarray, weights: np.ndarray) -> "Rows":
         """A row for each group, numbered from 0: the weighted sum of its members."""
         sums = [np.bincount(groups, column * weights) for column in self.matrix()]

@@ -10,9 +10,10 @@ from rpylm.linalg.factor import cholesky_factor, sampled_means, triangle_of
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.linalg.rows import ALL, Chosen, Rows
 from rpylm.linalg.sparse_rows import SparseRows
-from rpylm.linalg.stripes import Stripe, cross_products, projected_factor, spans_of
+from rpylm.linalg.stripes import Stripe, cross_products, projected_factor, spans_of, table_of
 
 _FINEST_TOLERANCE = 1e-9  # sums by level can't show that less than this is left of a column
+_CELLS_FOR_EACH_ROW = 4  # a larger table of groups by columns is mostly empty
 
 
 class StripedRows(SparseRows):
@@ -38,6 +39,14 @@ class StripedRows(SparseRows):
 
     def sparse(self, chosen: Chosen = ALL) -> "scipy.sparse.csr_array":
         return self._uncoded(chosen) @ self._coding
+
+    def group_sums(self, groups: np.ndarray, weights: np.ndarray) -> Rows:
+        members = Stripe(groups, int(groups.max()) + 1, weights)
+        if members.width * self.width > _CELLS_FOR_EACH_ROW * self.size:
+            return super().group_sums(groups, weights)
+        tables = [members.sums(column)[:, None] for column in self._plain.matrix()]
+        tables += [table_of(members, stripe) for stripe in self._stripes]
+        return SparseRows(scipy.sparse.csr_array(np.hstack(tables)) @ self._coding, intercept=False)
 
     def _mixed(self, shares: "scipy.sparse.csr_array") -> "scipy.sparse.csr_array":
         return shares @ self._uncoded(ALL) @ self._coding
@@ -119,6 +128,8 @@ class StripedRows(SparseRows):
                 projected = projected_factor(self._stripes, fill, width, weights, gram)
                 if projected is None:
                     return super()._factor(target, weights, None)
-                factor = triangle_of(projected @ coding)
+                top = triangle_of(projected @ coding)
+                factor = np.zeros((top.shape[1],) * 2, order="F")  # square ones merge far faster
+                factor[: len(top)] = top
         factor[0] += factor[0, 0] * (shift @ coding[:width])
         return factor

@@ -61,6 +61,11 @@ def _crossed(first: Stripe, second: Stripe, is_diagonal: bool) -> Stripe:
     return Stripe(first.codes * second.width + second.codes, first.width * second.width, values)
 
 
+def table_of(first: Stripe, second: Stripe) -> np.ndarray:
+    """The product of each column of the first with each of the second."""
+    return _crossed(first, second, False).sums(None).reshape(first.width, second.width)
+
+
 def cross_products(
     stripes: Sequence[Stripe], fill: Fill, width: int, weights: np.ndarray | None
 ) -> "scipy.sparse.csr_array":

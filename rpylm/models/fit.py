@@ -211,6 +211,10 @@ class RegressionFit(SolvedFit):
             ".std.resid": standardised,
         }
 
+    def _named_coefficients(self) -> tuple[np.ndarray, list[str]]:
+        """Without their covariance, which for many columns costs as much as the fit."""
+        return self._regression.coefficients(), self._regression.design.names
+
     def _check_estimable(self, points: Points) -> None:
         """New rows must obey the same dependencies among columns as the fitted rows did."""
         solution = self._regression.solution
@@ -218,11 +222,13 @@ class RegressionFit(SolvedFit):
             return
         recipes, dependent = solution.recipes(aliased).T, solution.factor[:, aliased]
         typical = abs(dependent).max(axis=0)[:, None] / math.sqrt(self._nobs())
+        dependencies = np.zeros((len(aliased), points.rows.width))
+        dependencies[:, aliased], dependencies[:, solution.kept] = np.eye(len(aliased)), -recipes
         is_arbitrary = np.zeros(points.rows.size, bool)
-        for rows, block in points.rows.blocks():
-            kept = block[solution.kept]
-            slack = 1e-6 * (abs(recipes) @ abs(kept) + typical)
-            is_arbitrary[rows] = (abs(block[aliased] - recipes @ kept) > slack).any(axis=0)
+        for rows, gaps in points.rows.products(dependencies):
+            if (abs(gaps) > 1e-6 * typical).any():  # unless large terms have cancelled
+                sizes = abs(recipes) @ abs(points.rows.matrix(rows)[solution.kept])
+                is_arbitrary[rows] = (abs(gaps) > 1e-6 * (sizes + typical)).any(axis=0)
         if count := np.count_nonzero(is_arbitrary & ~np.asarray(points.missing)):
             warn(
                 f"The fit is rank-deficient, and {count} of the new rows depend on an aliased "

@@ -66,14 +66,18 @@ class LinearPredictor(Model):
             residuals *= np.sqrt(self._frame.weights_or_ones())
         return residuals
 
+    def _named_coefficients(self) -> tuple[np.ndarray, Sequence[str]]:
+        estimates = self.estimates()
+        return estimates.coefficients.copy(), estimates.names
+
     def _per_row(self, values: np.ndarray) -> pd.Series:
         return labelled(values.copy(), self._frame.index)
 
     @property
     def coefficients(self) -> pd.Series:
         """The estimates by name. An aliased one is NaN."""
-        estimates = self.estimates()
-        return labelled(estimates.coefficients.copy(), name_index(estimates.names))
+        values, names = self._named_coefficients()
+        return labelled(values, name_index(names))
 
     @property
     def fitted_values(self) -> pd.Series:
@@ -164,9 +168,9 @@ class LinearPredictor(Model):
     def _term_effects(self, rows: Rows) -> Effects:
         return linear_effects(self.estimates(), self.spec.design.spans, self._frame.rows(), rows)
 
-    def _variances_of(self, block: np.ndarray) -> np.ndarray:
-        """Of the linear predictor, at each row (column) of a block of the design."""
-        return self.estimates().variances_of(block)
+    def _variances_on(self, rows: Rows) -> np.ndarray:
+        """Of the linear predictor, at each of these rows of the design."""
+        return self.estimates().variances_on(rows)
 
     def _check_estimable(self, points: Points) -> None:
         """A model that allows aliased coefficients warns of rows that depend on them."""

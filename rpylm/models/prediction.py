@@ -145,9 +145,7 @@ def predictions(
     result = points.label(to_scale(values))
     if interval == "none" and not wants_errors:
         return result
-    variances = np.empty(points.rows.size)
-    for chosen, block in points.rows.blocks():
-        variances[chosen] = fit._variances_of(block)
+    variances = fit._variances_on(points.rows)
     if interval != "none":
         check_level(level := 0.95 if level is None else level)
         spread = variances

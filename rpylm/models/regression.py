@@ -132,13 +132,14 @@ class Regression:
     def kept_names(self) -> list[str]:
         return [self.design.names[column] for column in self.solution.kept.tolist()]
 
+    def coefficients(self) -> np.ndarray:
+        return self.solution.spread(self.solution.slopes[self.solution.kept])
+
     @cached_property
     def estimates(self) -> Estimates:
-        solution = self.solution
-        coefficients = solution.spread(solution.slopes[solution.kept])
-        root = solution.inverse * math.sqrt(self.dispersion)
+        root = self.solution.inverse * math.sqrt(self.dispersion)
         df = math.inf if self.family.fixed_dispersion else self.df_residual
-        return Estimates(self.design.names, coefficients, root, df, self.is_exact)
+        return Estimates(self.design.names, self.coefficients(), root, df, self.is_exact)
 
     def orthonormal_blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """The Q of the weighted design's QR, transposed, in blocks of rows."""
@@ -149,9 +150,9 @@ class Regression:
 
     @cached_property
     def leverages(self) -> np.ndarray:
-        hat = np.empty(self.frame.size)
-        for rows, orthonormal in self.orthonormal_blocks():
-            np.einsum("ij,ij->j", orthonormal, orthonormal, out=hat[rows])
+        hat = self.rows.squared_lengths(self.solution.whitening)
+        if self.solver_weights is not None:
+            hat *= self.solver_weights
         hat[hat > 1 - self.solution.rounding(self.frame.size)] = 1
         return hat
 
@@ -173,27 +174,47 @@ class Regression:
             warn("Without some rows the fit is rank-deficient, so their predictions are arbitrary.")
         return part.slopes
 
-    def _slopes_without_each(self) -> np.ndarray:
-        """Leaving out row i moves the slopes by (X'WX)^-1 x w r / (1 - h), unless h is 1."""
-        solution, weights, hat = self.solution, self.case_weights, self.leverages
+    def _pulls(self) -> np.ndarray:
+        """Leaving out row i moves the slopes by (X'WX)^-1 x times w r / (1 - h), unless h is 1."""
+        hat = self.leverages
         pulls = (self.observed - self.means) / np.where(hat < 1, 1 - hat, np.inf)
-        if weights is not None:
-            pulls *= weights
-        slopes = np.tile(solution.slopes, (self.frame.size, 1))
-        moves = solution.inverse @ self.rows.times(solution.whitening) * pulls
-        slopes[:, solution.kept] -= moves.T
+        return pulls if self.case_weights is None else pulls * self.case_weights
+
+    def _refitted_without_each(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each row of leverage 1, with the slopes from the others."""
         target = self.frame.less_offset(self.observed)
-        for row in np.flatnonzero(hat == 1).tolist():
-            others = self.rows.triangle(target, weights, other_rows(len(hat), np.array([row])))
-            slopes[row] = self._slopes_from(others.solve(self.tol))
+        for row in np.flatnonzero(self.leverages == 1).tolist():
+            others = other_rows(self.frame.size, np.array([row]))
+            triangle = self.rows.triangle(target, self.case_weights, others)
+            yield row, self._slopes_from(triangle.solve(self.tol))
+
+    def _slopes_without_each(self) -> np.ndarray:
+        solution = self.solution
+        slopes = np.tile(solution.slopes, (self.frame.size, 1))
+        moves = solution.inverse @ self.rows.times(solution.whitening) * self._pulls()
+        slopes[:, solution.kept] -= moves.T
+        for row, refitted in self._refitted_without_each():
+            slopes[row] = refitted
         return slopes
 
     def left_out(self) -> LeftOut | None:
-        slopes, target = self._slopes_without_each(), self.frame.less_offset(self.observed)
-        errors = target - np.einsum("ij,ji->i", slopes, self.rows.matrix())
+        solution, hat, pulls = self.solution, self.leverages, self._pulls()
+        target = self.frame.less_offset(self.observed)
+        errors = (self.observed - self.means) / np.where(hat < 1, 1 - hat, 1)
+        # The errors on all the rows are as long as those on their triangle, which is far smaller.
         counted = None if self.case_weights is None else np.sign(self.case_weights)
-        overall = self.rows.triangle(target, counted).squared_errors(slopes) / self.nobs
-        return LeftOut(errors, overall)
+        whole = self.rows.triangle(target, counted)
+        at_fit = whole.factor[:, -1] - whole.factor[:, :-1] @ solution.slopes
+        response_to_pull = whole.factor[:, solution.kept] @ solution.inverse @ solution.whitening
+        overall = np.empty(len(hat))
+        for rows, moves in self.rows.products(response_to_pull):
+            moves *= pulls[rows]
+            moves += at_fit[:, None]
+            overall[rows] = np.einsum("ij,ij->j", moves, moves)
+        for row, slopes in self._refitted_without_each():
+            errors[row] = target[row] - slopes @ self.rows.matrix(np.array([row]))[:, 0]
+            overall[row] = whole.squared_errors(slopes[None])[0]
+        return LeftOut(errors, overall / self.nobs)
 
 
 class LinearRegression(Regression):
@@ -212,7 +233,7 @@ class LinearRegression(Regression):
         self.solution = self.triangle.solve(tol)
         self.deviance = self.solution.rss if self.df_residual else 0.0
         is_small = frame.size * self.design.width <= _WORTH_REFINING
-        if self.solution.condition > _ILL_CONDITIONED and is_small:
+        if is_small and self.solution.condition > _ILL_CONDITIONED:
             self.solution.refine(self.rows.matrix(), target, frame.weights)
 
     def on(self, frame: ModelFrame) -> Self:

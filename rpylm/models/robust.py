@@ -19,6 +19,7 @@ from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.data import Data, PerRow
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
+from rpylm.linalg.rows import Rows
 from rpylm.models.families import normal_log_likelihood
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.summaries import residual_lines
@@ -111,8 +112,8 @@ class RobustFit(LinearPredictor, kind="rlm"):
     def _sigma(self) -> float:
         return self.s
 
-    def _variances_of(self, block: np.ndarray) -> np.ndarray:
-        return self.s**2 * self._unscaled.variances_of(block)  # as R predicts
+    def _variances_on(self, rows: Rows) -> np.ndarray:
+        return self.s**2 * self._unscaled.variances_on(rows)  # as R predicts
 
     def _df_of_means(self) -> float:
         return math.nan  # R's rlm has no residual degrees of freedom

@@ -226,9 +226,12 @@ class BackfitRegression(AdditiveRegression):
             values[chosen] += sum(bend.at(block) for bend in self.bends)
         return values
 
-    def variances_of(self, block: np.ndarray) -> np.ndarray:
-        of_bends = sum(bend.variances_at(block) for bend in self.bends)
-        return self.estimates.variances_of(block) + self.dispersion * of_bends
+    def variances_on(self, rows: Rows) -> np.ndarray:
+        variances = self.estimates.variances_on(rows)
+        for chosen, block in rows.blocks():
+            of_bends = sum(bend.variances_at(block) for bend in self.bends)
+            variances[chosen] += self.dispersion * of_bends
+        return variances
 
     def term_effects(self, rows: Rows) -> Effects:
         effects = linear_effects(self.estimates, self.design.spans, self.rows, rows)

@@ -167,8 +167,8 @@ class AdditiveFit(SolvedFit, kind="gam"):
     def _df_of_means(self) -> float:
         return self.df_residual
 
-    def _variances_of(self, block: np.ndarray) -> np.ndarray:
-        return self._regression.variances_of(block)
+    def _variances_on(self, rows: Rows) -> np.ndarray:
+        return self._regression.variances_on(rows)
 
     def _term_effects(self, rows: Rows) -> Effects:
         return self._regression.term_effects(rows)

@@ -61,7 +61,7 @@ class AdditiveRegression(GeneralisedRegression):
         """Without any offset."""
         raise NotImplementedError
 
-    def variances_of(self, block: np.ndarray) -> np.ndarray:
+    def variances_on(self, rows: Rows) -> np.ndarray:
         raise NotImplementedError
 
     def term_effects(self, rows: Rows) -> Effects:

@@ -246,8 +246,8 @@ class PenalisedRegression(AdditiveRegression):
     def link_values_on(self, rows: Rows) -> np.ndarray:
         return self.coefficient_rows(rows).times(self.solution.slopes)
 
-    def variances_of(self, block: np.ndarray) -> np.ndarray:
-        return self.estimates.variances_of(self.coefficient_rows(self.rows).expand(block))
+    def variances_on(self, rows: Rows) -> np.ndarray:
+        return self.estimates.variances_on(self.coefficient_rows(rows))
 
     @cached_property
     def spans(self) -> list[slice]:
