@@ -67,10 +67,12 @@ def _clusters_spread(fit: Regression, cells: np.ndarray) -> np.ndarray:
     if fit.solver_weights is not None:
         residuals = residuals * np.sqrt(fit.solver_weights)
     sums = fit.rows.on_rows(used).group_sums(cells, residuals[used])
-    covariance = np.zeros((fit.rank, fit.rank))
+    if sums.size <= 2 * fit.rank:  # so few that the meat would cost more than it saves
+        return _spread(fit, sums.times(fit.solution.whitening))
+    meat = np.zeros((fit.rank, fit.rank))
     for _, scores in sums.products(fit.solution.whitening):
-        covariance += _spread(fit, scores)
-    return covariance
+        meat += scores @ scores.T
+    return fit.solution.inverse @ meat @ fit.solution.inverse.T
 
 
 def _named(fit: Regression, covariance: np.ndarray) -> pd.DataFrame:
