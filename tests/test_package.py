@@ -73,7 +73,8 @@ def test_star_import_gives_the_documented_api_only():
 
 
 def test_slow_libraries_load_only_when_needed():
-    slow = ("matplotlib", "scipy.linalg", "scipy.special", "scipy.stats", "tabulate", "tqdm")
+    slow = ("matplotlib", "scipy.linalg", "scipy.sparse", "scipy.special", "scipy.stats")
+    slow += ("tabulate", "tqdm")
     code = f"import sys, rpylm; print([name for name in {slow} if name in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

@@ -21,7 +21,7 @@ from rpylm.formula.building import (
     frame_of_matrix,
     recipe_fields,
 )
-from rpylm.formula.columns import snapshot
+from rpylm.formula.columns import refuse_sparse, snapshot
 from rpylm.formula.data import Columns, Data
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame
@@ -57,6 +57,7 @@ class Model(Result):
     predict: Callable[..., Any]
     _kind: ClassVar[str | None]
     _takes_smooths = False
+    _takes_sparse = False  # as its x
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         cls._kind = kind
@@ -89,6 +90,8 @@ class Model(Result):
         if "formula" in given:
             frame = frame_of_arguments(as_formula(given.pop("formula")), changed, caller)
         else:
+            if not cls._takes_sparse:
+                refuse_sparse(given["x"])
             frame = frame_of_matrix(given.pop("x"), given.pop("y"), changed, caller)
         frame.recipe.spare.update(caller.vectors(len(frame.data_index)))
         call = Call(function.__name__.replace("_", "."), {}).with_arguments(caller, changed)

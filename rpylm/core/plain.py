@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rpylm.errors import RpylmError
 from rpylm.formula.language.parser import parse_expression
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.transforms.contrasts import Coding, coding_for
-from rpylm.formula.values import Factor, Matrix
+from rpylm.formula.values import Factor, Matrix, is_sparse
 
 
 def _plain_column(column: pd.Series | pd.Index) -> Any:
@@ -51,6 +52,12 @@ def _plain_pandas(value: Any) -> Any:
     return "array", _plain_column(pd.Series(value))
 
 
+def _plain_numbers(table: Any) -> Any:
+    if is_sparse(table):
+        return "sparse", table.data, table.indices, table.indptr, plain(table.shape)
+    return table
+
+
 def _by_public_name(value: Any) -> Any:
     """Functions, families and contrasts from rpylm and patsy, wherever they may move within it."""
     named: Any = value if hasattr(value, "__name__") else type(value)
@@ -80,7 +87,7 @@ def plain(value: Any) -> Any:
         case Coding():
             return "coding", list(value.suffixes), value.indicated, value.matrix
         case Matrix():
-            return "matrix", value.values, list(value.suffixes)
+            return "matrix", _plain_numbers(value.values), list(value.suffixes)
         case Node() | Formula():
             return "expression" if isinstance(value, Node) else "formula", value.text
         case pd.Index() | pd.Series() | pd.DataFrame() | pd.api.extensions.ExtensionArray():
@@ -114,11 +121,18 @@ def _frame(columns: list[Any], index: pd.Index, names: list[Any]) -> pd.DataFram
     return pd.DataFrame(dict(enumerate(columns)), index).set_axis(names, axis=1)
 
 
+def _sparse(
+    data: np.ndarray, columns: np.ndarray, starts: np.ndarray, shape: tuple[int, int]
+) -> "scipy.sparse.csr_array":
+    return scipy.sparse.csr_array((data, columns, starts), shape)
+
+
 _BUILDERS: dict[str, Any] = {
     "tuple": tuple,
     "factor": lambda codes, levels, kind, contrast: Factor(codes, tuple(levels), kind, contrast),
     "coding": lambda suffixes, indicated, matrix: Coding(tuple(suffixes), indicated, matrix),
     "matrix": lambda values, suffixes: Matrix(values, tuple(suffixes)),
+    "sparse": _sparse,
     "expression": parse_expression,
     "formula": Formula.parse,
     "public": _public,

@@ -10,7 +10,15 @@ import pandas as pd
 from rpylm.arguments import choose, refuse_unused
 from rpylm.errors import RpylmError, examples
 from rpylm.formula import misreads
-from rpylm.formula.columns import LABELLED, aligned, from_python, native, row_numbers, snapshot
+from rpylm.formula.columns import (
+    LABELLED,
+    aligned,
+    from_python,
+    native,
+    refuse_sparse,
+    row_numbers,
+    snapshot,
+)
 from rpylm.formula.data import Columns, UserColumns
 from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.frame import ModelFrame, Recipe
@@ -26,7 +34,7 @@ from rpylm.formula.transforms.subscripts import (
     positions,
     row_selection,
 )
-from rpylm.formula.values import Factor, Matrix, Variable, is_missing, logical, numeric
+from rpylm.formula.values import Factor, Matrix, Variable, entries, is_missing, logical, numeric
 
 Levels = Literal["used", "all", "unchecked"]  # those that a factor keeps; a model needs two or more
 RECIPE_ARGUMENTS = ("data", "subset", "weights", "offset", "na_action", "contrasts")
@@ -115,7 +123,7 @@ def _gaps(values: Mapping[str, Variable], columns: Columns | None) -> dict[str, 
         if isinstance(value, Factor):
             is_finite = value.codes.min(initial=0) >= 0
         else:
-            numbers = value.values if isinstance(value, Matrix) else value
+            numbers = entries(value.values) if isinstance(value, Matrix) else value
             is_known = columns and columns.is_known_finite(label, numbers)
             # On a short column, counting is quicker than `all`.
             is_finite = is_known or np.count_nonzero(np.isfinite(numbers)) == numbers.size
@@ -237,18 +245,20 @@ def frame_of_matrix(x: Any, y: Any, arguments: Mapping[str, Any], names: Names) 
     """Predictors given as a matrix are the one variable of the formula y ~ x."""
     refuse_unused("with a matrix x. Give a formula in its place", data=arguments.get("data"))
     values, column_names, _ = numeric_matrix(x, "x")
-    given = (x, y, arguments.get("weights"))
+    refuse_sparse(y)
+    size, width = values.shape
+    given = (x, y, arguments.get("weights"), arguments.get("offset"))
     indexes = (each.index for each in given if isinstance(each, LABELLED))
-    index = next((own for own in indexes if len(own) == len(values)), pd.RangeIndex(len(values)))
+    index = next((own for own in indexes if len(own) == size), pd.RangeIndex(size))
     if isinstance(y, LABELLED):
         y = aligned(y, index, "y")
     if isinstance(y, pd.DataFrame):
         y = y.squeeze(axis=1)
-    if not np.ndim(y := native(y)) or len(y) != len(values):
-        raise RpylmError(f"y needs one value for each of the {len(values)} rows of x.")
+    if not np.ndim(y := native(y)) or len(y) != size:
+        raise RpylmError(f"y needs one value for each of the {size} rows of x.")
     columns = UserColumns(x if isinstance(x, pd.DataFrame) else pd.DataFrame(index=index))
     columns.matrices = {
-        "x": Matrix(values, tuple(column_names or (f"V{j + 1}" for j in range(values.shape[1])))),
+        "x": Matrix(values, tuple(column_names or (f"V{j + 1}" for j in range(width)))),
         "y": y if np.ndim(y) > 1 else pd.Series(y).array,
     }
     recipe = Recipe(Formula.parse("y ~ x"), columns, **recipe_fields(arguments))

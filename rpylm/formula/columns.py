@@ -16,6 +16,7 @@ from rpylm.formula.values import (
     Variable,
     Widened,
     from_labels,
+    is_sparse,
     level_label,
     logical,
     numbered,
@@ -176,6 +177,14 @@ def _from_array(array: np.ndarray) -> Any:
     raise TypeError(f"an array of {array.ndim} dimensions can't be a variable")
 
 
+def refuse_sparse(value: object) -> None:
+    if is_sparse(value):
+        raise RpylmError(
+            "A sparse matrix can only be the x of glmnet() or cv_glmnet(). "
+            "Convert this one with .toarray()."
+        )
+
+
 def from_python(value: Any) -> Any:
     """Vectors and tables become floats, dates, factors or matrices; anything else is unchanged."""
     if isinstance(value, np.ndarray):
@@ -198,6 +207,7 @@ def from_python(value: Any) -> Any:
         return pd.Timestamp(value).to_datetime64()
     if isinstance(value, datetime.timedelta):
         return pd.Timedelta(value).to_timedelta64()
+    refuse_sparse(value)
     return value
 
 

@@ -14,7 +14,7 @@ from rpylm.errors import RpylmError
 from rpylm.formula.columns import VECTORS, is_foreign, native, snapshot
 from rpylm.formula.misreads import unknown_name
 from rpylm.formula.names import NOT_FOUND
-from rpylm.formula.values import Matrix
+from rpylm.formula.values import Matrix, is_sparse
 from rpylm.linalg.rows import Chosen
 
 
@@ -214,6 +214,8 @@ class UserColumns(Columns):
 
     def _read(self, name: str) -> Column | None:
         if isinstance(matrix := self.matrices.get(name), Matrix):
+            if is_sparse(matrix.values):  # `numeric_matrix` has copied it
+                return matrix
             values = self._owned(name, matrix.values, matrix.values.size // 10)
             return Matrix(values, matrix.suffixes)
         if matrix is not None or (label := self._label_of(name)) is NOT_FOUND:

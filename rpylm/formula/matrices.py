@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.columns import from_python, is_foreign
 from rpylm.formula.data import as_frame
-from rpylm.formula.values import Factor, numeric
+from rpylm.formula.values import Factor, any_entry, entries, is_sparse, numeric
 
 
 def _numeric_column(name: object, column: pd.Series, argument: str) -> np.ndarray:
@@ -22,8 +23,18 @@ def _numeric_column(name: object, column: pd.Series, argument: str) -> np.ndarra
     return numeric(value)
 
 
+def _own_sparse(x: Any) -> "scipy.sparse.csr_array":
+    """A copy, since SciPy sorts and merges a matrix's entries in place."""
+    values = scipy.sparse.csr_array(x, copy=True)
+    values.sum_duplicates()  # in the user's type, as `toarray` does
+    return values.astype(float, copy=False)
+
+
 def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None, pd.Index | None]:
-    """The values of a table of numbers, with its column names and index if it has them."""
+    """The values of a table of numbers, with its column names and index if it has them.
+
+    A sparse matrix stays sparse.
+    """
     if is_foreign(x) or isinstance(x, dict):
         x = as_frame(x, argument)[0]
     names = index = None
@@ -35,22 +46,24 @@ def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None,
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in set(x.dtypes)):
             x = np.array([_numeric_column(name, column, argument) for name, column in x.items()]).T
     try:
-        values = np.asarray(x, dtype=float)
+        values = _own_sparse(x) if is_sparse(x) else np.asarray(x, dtype=float)
     except (TypeError, ValueError) as error:
         raise RpylmError(f"{argument} must be a table of numbers: {error}.") from None
-    if values.ndim != 2 or not values.size:
+    if values.ndim != 2 or 0 in values.shape:
         raise RpylmError(f"{argument} must have rows and columns; its shape is {values.shape}.")
     return values, names, index
 
 
 def matching_columns(
-    new: object, fitted: Sequence[str], by_name: bool
+    new: Any, fitted: Sequence[str], by_name: bool
 ) -> tuple[np.ndarray, pd.Index | None, np.ndarray | None]:
     """New rows of the columns that were fitted: their values, labels, and which are incomplete."""
     if isinstance(new, pd.Series):
         new = new.to_frame().T
     elif isinstance(new, np.ndarray | list):
         new = np.atleast_2d(new)
+    elif is_sparse(new) and new.ndim == 1:
+        new = new.reshape(1, -1)
     values, names, index = numeric_matrix(new, "newx")
     if by_name and names is not None and names != list(fitted):
         faults = {"lacks": set(fitted) - set(names), "also has": set(names) - set(fitted)}
@@ -64,8 +77,8 @@ def matching_columns(
             f"newx has {values.shape[1]} columns, but {len(fitted)} were fitted: "
             f"{examples(fitted)}."
         )
-    if np.isfinite(values).all():
+    if np.isfinite(entries(values)).all():
         return values, index, None
-    if np.isinf(values).any():
+    if np.isinf(entries(values)).any():
         raise RpylmError("newx has infinite values.")
-    return values, index, np.isnan(values).any(axis=1)
+    return values, index, any_entry(np.isnan, values, axis=1)

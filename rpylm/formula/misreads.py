@@ -11,7 +11,7 @@ import pandas as pd
 
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.language import syntax
-from rpylm.formula.values import Factor, Matrix, Variable
+from rpylm.formula.values import Factor, Matrix, Variable, any_entry
 
 _CURRENCY = r"[A-Z]{0,3}[$€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|kr\.?|zł|Rs\.?"
 _NUMBER = re.compile(
@@ -181,7 +181,7 @@ def unfit_matrix(label: str, value: Variable) -> RpylmError:
     """For predictors given as a matrix, from which no rows are dropped."""
     where = ""
     if isinstance(value, Matrix) and label == "x":
-        is_bad = ~np.isfinite(value.values).all(axis=0)
+        is_bad = any_entry(lambda numbers: ~np.isfinite(numbers), value.values, axis=0)
         where = " in " + examples(name for name, bad in zip(value.suffixes, is_bad) if bad)
     return RpylmError(
         f"{label.strip('()')} has missing or infinite values{where}. "

@@ -17,6 +17,7 @@ from rpylm.formula.values import (
     Matrix,
     Variable,
     as_factor,
+    entries,
     is_missing,
     is_temporal,
     numeric,
@@ -113,7 +114,7 @@ class NewDataEvaluator(Evaluator):
                 value[gaps], node, self.trained, self.new.take(gaps)
             ):
                 raise depends_on_other_rows(node)
-        if not isinstance(value, Factor) and np.isinf(numeric(value)).any():
+        if not isinstance(value, Factor) and np.isinf(entries(numeric(value))).any():
             raise RpylmError(f"{node.text} is infinite in some rows of newdata.")
         return _conformed(value, shape, node.text)
 

@@ -21,8 +21,9 @@ from rpylm.formula.newdata import NewDataEvaluator
 from rpylm.formula.striping import design_rows
 from rpylm.formula.transforms.contrasts import coding_for, default_contrast
 from rpylm.formula.transforms.functions import TRANSFORMS
-from rpylm.formula.values import Factor, Matrix, Variable, is_missing, numeric
+from rpylm.formula.values import Factor, Matrix, Variable, is_missing, is_sparse, numeric
 from rpylm.linalg.rows import AfterOnes, MatrixRows, Rows
+from rpylm.linalg.sparse_rows import sparse_design
 
 _SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 _Kind = tuple[str, tuple[str, ...], object]  # a label; for a factor, its levels and contrast
@@ -191,7 +192,7 @@ class ModelSpec:
 
     def _is_design(self, newdata: object) -> bool:
         """Whether new data is already the columns of `model_matrix`, less the intercept."""
-        if self.from_matrix or isinstance(newdata, np.ndarray):
+        if self.from_matrix or isinstance(newdata, np.ndarray) or is_sparse(newdata):
             return True
         names = self.design.predictor_names
         if not isinstance(newdata, pd.DataFrame) or newdata.shape[1] != len(names):
@@ -208,6 +209,8 @@ class ModelSpec:
         if design.terms != whole.terms:
             terms = [whole.terms.index(term) + 1 for term in design.terms]
             values = values[:, np.isin(whole.assign[whole.assign > 0], terms)]
+        if is_sparse(values):
+            return Points(sparse_design(values, design.intercept), 0.0, index, missing)
         rows = AfterOnes(values.T) if design.intercept else MatrixRows(values.T, intercept=False)
         return Points(rows, 0.0, index, missing)
 

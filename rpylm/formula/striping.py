@@ -1,4 +1,4 @@
-"""Chooses how a design's rows are given: in full, or with large factors left as codes."""
+"""Chooses how a design's rows are given: in full, sparse, or with large factors left as codes."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,8 +8,9 @@ import numpy as np
 import scipy
 
 from rpylm.formula.design import Design, DesignRows, Part, Variables
-from rpylm.formula.values import Factor
+from rpylm.formula.values import Factor, Matrix, is_sparse
 from rpylm.linalg.rows import ALL, Rows
+from rpylm.linalg.sparse_rows import sparse_design
 from rpylm.linalg.striped_rows import StripedRows
 from rpylm.linalg.stripes import Stripe
 
@@ -63,6 +64,8 @@ def design_rows(
     design: Design, variables: Variables, size: int, check: Callable[[], None] | None = None
 ) -> Rows:
     """In whichever form a pass over them is quicker."""
+    if isinstance(x := variables.get("x"), Matrix) and is_sparse(x.values):  # the only predictor
+        return sparse_design(x.values, design.intercept)
     whole = DesignRows(design, variables, size, check)
     if size * design.width**2 < _LITTLE_WORK or size <= design.width:
         return whole

@@ -1,7 +1,8 @@
 """The values that formulas compute with: float arrays, factors and matrices."""
 
+import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any
@@ -102,13 +103,16 @@ class Factor:
 
 @dataclass(slots=True, eq=False)
 class Matrix:
-    """Several numeric columns that enter as one term. `suffixes` end their coefficient names."""
+    """Several numeric columns that enter as one term. `suffixes` end their coefficient names.
+
+    Only the `x` of a model that `_takes_sparse` may have a SciPy CSR array for its `values`.
+    """
 
     values: np.ndarray
     suffixes: tuple[str, ...]
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self.values.shape[0]
 
     def __getitem__(self, rows: Any) -> "Matrix":
         return Matrix(self.values[rows], self.suffixes)
@@ -173,11 +177,31 @@ def is_temporal(value: object) -> bool:
     return isinstance(value, _NUMPY_VALUES) and value.dtype.kind in "mM"
 
 
+def is_sparse(value: object) -> bool:
+    """Whether it is a sparse matrix of SciPy's, which isn't imported for the sake of asking."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(value)
+
+
+def entries(numbers: Any) -> np.ndarray:
+    """All the numbers of an array, or those that a sparse matrix stores."""
+    return numbers if isinstance(numbers, np.ndarray) else numbers.data
+
+
+def any_entry(test: Callable[[np.ndarray], np.ndarray], table: Any, axis: int) -> np.ndarray:
+    """`test(table).any(axis)`, for a table that may be sparse and a test that zero fails."""
+    if not is_sparse(table):
+        return test(table).any(axis=axis)
+    marked = table.copy()
+    marked.data = test(table.data)
+    return marked.sum(axis=axis) > 0
+
+
 def is_missing(value: Any) -> np.ndarray:
     if isinstance(value, Factor):
         return value.codes < 0
     if isinstance(value, Matrix):
-        return np.isnan(value.values).any(axis=1)
+        return any_entry(np.isnan, value.values, axis=1)
     return np.isnan(value)
 
 

@@ -40,3 +40,11 @@ class SparseRows(Rows):
 
     def _mixed(self, shares: "scipy.sparse.csr_array") -> "scipy.sparse.csr_array":
         return shares @ self._values
+
+
+def sparse_design(values: "scipy.sparse.csr_array", intercept: bool) -> SparseRows:
+    """The rows of these predictors, after a column of ones if there is an `intercept`."""
+    if intercept:
+        ones = scipy.sparse.csr_array(np.ones((values.shape[0], 1)))
+        values = scipy.sparse.hstack([ones, values], format="csr")
+    return SparseRows(values, intercept)

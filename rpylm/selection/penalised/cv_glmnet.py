@@ -98,6 +98,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
     lambda_min: float
     lambda_1se: float
     glmnet_fit: PenalisedFit
+    _takes_sparse = True
 
     @classmethod
     def _option_names(cls) -> list[str]:

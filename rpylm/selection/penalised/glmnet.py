@@ -60,6 +60,7 @@ class PenalisedFit(Model, kind="glmnet"):
     _penalty: Penalty
     _problem: Problem
     _path: Path
+    _takes_sparse = True
 
     def _fit(
         self,
