@@ -157,7 +157,10 @@ class Model(Result):
         return self._options
 
     def _points(
-        self, newdata: Data | Columns | np.ndarray | None, design: Design | None = None
+        self,
+        newdata: Data | Columns | np.ndarray | None,
+        design: Design | None = None,
+        with_offset: bool = True,
     ) -> Points:
         """The rows to predict: those of `newdata`, or else those fitted."""
         frame = self._frame
@@ -166,7 +169,7 @@ class Model(Result):
         if frame.training.opaque:
             terms = design.terms if design else frame.formula.terms
             check_predictable(frame, {*frame.formula.offsets, *(v for t in terms for v in t)})
-        return frame.spec.points(newdata, design)
+        return frame.spec.points(newdata, design, with_offset)
 
     def _nobs(self) -> int:
         weights = self._frame.weights

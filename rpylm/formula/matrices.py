@@ -35,7 +35,7 @@ def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None,
 
     A sparse matrix stays sparse.
     """
-    if is_foreign(x) or isinstance(x, dict):
+    if is_foreign(x) or (isinstance(x, dict) and not is_sparse(x)):  # SciPy's DOK is a dict
         x = as_frame(x, argument)[0]
     names = index = None
     if isinstance(x, pd.DataFrame):

@@ -16,15 +16,13 @@ from rpylm.formula.building import model_frame
 from rpylm.formula.data import Columns
 from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.frame import ModelFrame, Recipe
-from rpylm.formula.language import syntax
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Known, Names
 from rpylm.formula.newdata import agree, depends_on_other_rows, evaluates_to
+from rpylm.formula.spec import ARRAY_OFFSET
 from rpylm.formula.values import Factor, Variable, numeric
 from rpylm.linalg.rows import ALL, Chosen
-
-_OFFSET = syntax.name("(offset)")
 
 
 def _opaque_nodes(frame: ModelFrame, labels: Iterable[str]) -> list[Node]:
@@ -98,7 +96,7 @@ def as_newdata(frame: ModelFrame, rows: Chosen) -> Columns:
     columns = frame.inputs(frame.positions[rows])
     if frame.spec.offset is True and frame.offset is not None:
         written = sum(numeric(frame.variables[label]).ravel() for label in frame.formula.offsets)
-        columns.taken[_OFFSET.value] = (frame.offset - written)[rows]
+        columns.taken[ARRAY_OFFSET.value] = (frame.offset - written)[rows]
     return columns
 
 
@@ -110,7 +108,7 @@ def relearnt(frame: ModelFrame, rows: np.ndarray) -> ModelFrame:
         frame.formula.simplified,
         as_newdata(frame, rows),
         weights=None if frame.weights is None else frame.weights[rows],
-        offset=_OFFSET if frame.spec.offset is True else frame.recipe.offset,
+        offset=ARRAY_OFFSET if frame.spec.offset is True else frame.recipe.offset,
         contrasts=frame.recipe.contrasts,
         from_matrix=frame.recipe.from_matrix,
     )

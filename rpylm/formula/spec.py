@@ -14,6 +14,7 @@ from rpylm.formula.columns import labelled
 from rpylm.formula.data import Columns, Data, read_columns
 from rpylm.formula.design import CodedTerm, Design, Part, code_terms
 from rpylm.formula.evaluation import Training
+from rpylm.formula.language import syntax
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula, Term
 from rpylm.formula.matrices import matching_columns
@@ -25,6 +26,7 @@ from rpylm.formula.values import Factor, Matrix, Variable, is_missing, is_sparse
 from rpylm.linalg.rows import AfterOnes, MatrixRows, Rows
 from rpylm.linalg.sparse_rows import sparse_design
 
+ARRAY_OFFSET = syntax.name("(offset)")  # the column that holds such an offset in a refit
 _SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 _Kind = tuple[str, tuple[str, ...], object]  # a label; for a factor, its levels and contrast
 
@@ -175,9 +177,22 @@ class ModelSpec:
             total = total + numeric(value).ravel()
         return total
 
-    def points(self, newdata: Data | Columns | np.ndarray, design: Design | None = None) -> Points:
+    def finds_offset_in(self, newdata: object) -> bool:
+        """Whether the model's offset has a name, and new data has more than a design's columns."""
+        return self.offset not in (True, ARRAY_OFFSET) and not self._is_design(newdata)
+
+    def points(
+        self,
+        newdata: Data | Columns | np.ndarray,
+        design: Design | None = None,
+        with_offset: bool = True,
+    ) -> Points:
         """The rows of new data. Given a `design` of some of the terms, they may be a matrix."""
         if design and not isinstance(newdata, Columns) and self._is_design(newdata):
+            if with_offset and (self.offset or self.formula.offsets):
+                raise RpylmError(
+                    "The model has an offset, so newdata must be a DataFrame that has it."
+                )
             return self._matrix_points(newdata, design)
         design = design or self.design
         columns = read_columns(newdata, "newdata")
@@ -188,7 +203,8 @@ class ModelSpec:
         for value in variables.values():
             missing |= is_missing(value)
         rows = design_rows(design, variables, size)
-        return Points(rows, self._offset_on(columns), columns.index, missing)
+        offset = self._offset_on(columns) if with_offset else 0.0
+        return Points(rows, offset, columns.index, missing)
 
     def _is_design(self, newdata: object) -> bool:
         """Whether new data is already the columns of `model_matrix`, less the intercept."""
@@ -201,8 +217,6 @@ class ModelSpec:
         return given == names and not set(self.training.per_row.values()) <= set(given)
 
     def _matrix_points(self, newdata: object, design: Design) -> Points:
-        if self.offset or self.formula.offsets:
-            raise RpylmError("The model has an offset, so newdata must be a DataFrame that has it.")
         whole = self.design
         names = whole.predictor_names
         values, index, missing = matching_columns(newdata, names, self.from_matrix != "position")

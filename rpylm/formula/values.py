@@ -191,7 +191,7 @@ def entries(numbers: Any) -> np.ndarray:
 def any_entry(test: Callable[[np.ndarray], np.ndarray], table: Any, axis: int) -> np.ndarray:
     """`test(table).any(axis)`, for a table that may be sparse and a test that zero fails."""
     if not is_sparse(table):
-        return test(table).any(axis=axis)
+        return np.asarray(test(table).any(axis=axis))
     marked = table.copy()
     marked.data = test(table.data)
     return marked.sum(axis=axis) > 0

@@ -239,6 +239,7 @@ def cv_glmnet(
     x: str | Formula | Data | npt.ArrayLike,
     y: Data | npt.ArrayLike | None = None,
     weights: PerRow | None = None,
+    offset: PerRow | None = None,
     *,
     nfolds: int | None = None,
     foldid: npt.ArrayLike | None = None,

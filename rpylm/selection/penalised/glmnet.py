@@ -28,6 +28,7 @@ from rpylm.formula.data import Columns, Data, PerRow
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.matrices import matching_columns
 from rpylm.formula.names import Env
+from rpylm.formula.spec import Points
 from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import FamilyLike, as_family, gaussian
 from rpylm.printing.fields import Array
@@ -35,6 +36,7 @@ from rpylm.printing.numbers import round_all
 from rpylm.printing.table import Table
 from rpylm.selection.penalised.inputs import (
     Sample,
+    new_offset,
     penalty_factors,
     read_penalties,
     reduced_problem,
@@ -117,21 +119,28 @@ class PenalisedFit(Model, kind="glmnet"):
         """At each penalty."""
         return (1 - self.dev_ratio) * self.nulldev
 
-    def _problem_for(self, x: Any, y: Any, weights: PerRow | None) -> Problem:
+    def _problem_for(
+        self, x: Any, y: Any, weights: PerRow | None, offset: PerRow | None
+    ) -> Problem:
+        by_row = {"weights": weights, "offset": offset}
         if x is None:
-            refuse_unused("without x=. Give x, y and any weights, or none", y=y, weights=weights)
+            refuse_unused("without x=. Give x, y and any weights, or none", y=y, **by_row)
             return self._problem
         if weights is None and self._frame.weights is not None:
             raise RpylmError("The fit has weights, so give weights= too, or leave out x and y.")
         names = self._sample.design.names[1:]
         if isinstance(x, str | Formula):
-            frame = frame_of_arguments(as_formula(x), {"data": y, "weights": weights}, Caller())
+            frame = frame_of_arguments(as_formula(x), {"data": y, **by_row}, Caller())
             if frame.spec.predictor_design().names[1:] != names:
                 raise RpylmError("The formula x= must give the columns that were fitted.")
         else:
             values, index, _ = matching_columns(x, names, self.spec.from_matrix != "position")
             x = values if index is None else pd.DataFrame(values, index)
-            frame = frame_of_matrix(x, y, {"weights": weights}, Caller())
+            frame = frame_of_matrix(x, y, by_row, Caller())
+        if frame.offset is None and self._frame.offset is not None:
+            raise RpylmError("The fit has an offset, so give offset= too, or leave out x and y.")
+        if frame.offset is not None and self._frame.offset is None:
+            raise RpylmError("The fit has no offset, so x and y can't have one.")
         return Sample(frame, self.family).problem(self._penalty)
 
     def _at(self, s: Penalties, exact: bool, **sample: Any) -> Path:
@@ -158,15 +167,29 @@ class PenalisedFit(Model, kind="glmnet"):
         x: Any = None,
         y: Any = None,
         weights: PerRow | None = None,
+        offset: PerRow | None = None,
     ) -> pd.Series | pd.DataFrame:
         """The coefficients at each penalty in `s`: interpolated, or if `exact` solved there.
 
         >>> glmnet("mpg ~ wt + hp", data("mtcars")).coef(s=1).round(2).tolist()
         [33.9, -3.25, -0.02]
         """
-        return self._coefficients(self._at(s, exact, x=x, y=y, weights=weights), s)
+        return self._coefficients(self._at(s, exact, x=x, y=y, weights=weights, offset=offset), s)
 
     _coef = coef
+
+    def _points_with_offset(self, newdata: Data | np.ndarray | None, newoffset: object) -> Points:
+        design, has_offset = self._sample.design, self._frame.offset is not None
+        if not has_offset:
+            refuse_unused("with a fit that has no offset", newoffset=newoffset)
+        elif newdata is None:
+            refuse_unused("without newx=: the fitted rows keep their offset", newoffset=newoffset)
+        elif newoffset is not None:
+            points = self._points(newdata, design, with_offset=False)
+            return replace(points, offset=new_offset(newoffset, points))
+        elif not self.spec.finds_offset_in(newdata):
+            raise RpylmError("The fit has an offset, so give that of the new rows as newoffset=.")
+        return self._points(newdata, design)
 
     @overload
     def predict(
@@ -177,9 +200,11 @@ class PenalisedFit(Model, kind="glmnet"):
         exact: bool = False,
         *,
         newx: Data | np.ndarray | None = None,
+        newoffset: npt.ArrayLike | None = None,
         x: Any = None,
         y: Any = None,
         weights: PerRow | None = None,
+        offset: PerRow | None = None,
     ) -> Predicted: ...
     @overload
     def predict(
@@ -193,13 +218,16 @@ class PenalisedFit(Model, kind="glmnet"):
         exact: bool = False,
         *,
         newx: Data | np.ndarray | None = None,
+        newoffset: npt.ArrayLike | None = None,
         x: Any = None,
         y: Any = None,
         weights: PerRow | None = None,
+        offset: PerRow | None = None,
     ) -> Predicted | Names:
         """Predictions for the rows of `newdata` (or `newx`), in a column for each penalty in `s`.
 
         `type` is "link", "response" or "class"; or "coefficients" or "nonzero", which need no rows.
+        `newoffset` is the whole offset of the new rows, for when `newdata` can't supply it.
 
         >>> glmnet("mpg ~ .", data("mtcars")).predict(s=2, type="nonzero")
         ['cyl', 'hp', 'wt']
@@ -207,9 +235,11 @@ class PenalisedFit(Model, kind="glmnet"):
         kind = choose("type", type, ("link", "response", "coefficients", "nonzero", "class"))
         newdata = one_of(newdata=newdata, newx=newx)
         design = self._sample.design
-        path = self._at(s, exact, x=x, y=y, weights=weights)
+        path = self._at(s, exact, x=x, y=y, weights=weights, offset=offset)
         if kind in ("coefficients", "nonzero"):
-            refuse_unused(f"with type={kind!r}, which predicts no rows", newx=newdata)
+            refuse_unused(
+                f"with type={kind!r}, which predicts no rows", newx=newdata, newoffset=newoffset
+            )
         if kind == "coefficients":
             return self._coefficients(path, s)
         if kind == "nonzero":
@@ -217,11 +247,12 @@ class PenalisedFit(Model, kind="glmnet"):
             return names[0] if len(names) == 1 else names
         if kind == "class" and self.family.name != "binomial":
             raise RpylmError("type='class' needs a binomial fit.")
-        points = self._points(newdata, design)
+        points = self._points_with_offset(newdata, newoffset)
         values = points.linear_predictor(path.coefficients(design.width))
         if kind == "response":
             values = self.family.link.inverse(values)
         elif kind == "class":
+            points.missing = np.isnan(values[0])  # for want of a predictor or of the offset
             values = np.array(self._sample.classes)[(values > 0).astype(int)]
         return points.label(by_candidate(values), _labels(values, s))
 
@@ -301,6 +332,7 @@ def glmnet(
     y: Data | npt.ArrayLike | None = None,
     family: FamilyLike = gaussian,
     weights: PerRow | None = None,
+    offset: PerRow | None = None,
     *,
     alpha: float = 1,
     nlambda: int | None = None,
@@ -315,11 +347,11 @@ def glmnet(
 ) -> PenalisedFit:
     """Fit the lasso (`alpha=1`, the default), ridge (`alpha=0`) or a mixture, for many lambdas.
 
-    `x` and `y` are a matrix and a response, or a formula and data. `family` is "gaussian",
-    "binomial" or "poisson". By default there are up to 100 values of lambda, the predictors are
-    standardised, and there is an intercept. `penalty_factor` goes by name if it has names.
-    `thresh` is R's bound on the error left. Solutions here are converged to rounding, which meets
-    any such bound, so they are the same for every value.
+    `x` and `y` are a matrix, which may be sparse, and a response; or a formula and data. `family`
+    is "gaussian", "binomial" or "poisson". An `offset` is added to the linear predictor. By default
+    there are up to 100 values of lambda, the predictors are standardised, and there is an
+    intercept. `penalty_factor` goes by name if it has names. The optimality conditions are met to
+    1e-8, or to the square root of R's `thresh` if that is less, down to 1e-12.
 
     >>> fit = glmnet("mpg ~ .", data=data("mtcars"))
     >>> predict(fit, s=2, type="nonzero")

@@ -1,4 +1,4 @@
-"""The rows that `glmnet` fits, and checks on its penalties."""
+"""The rows that `glmnet` fits, and checks on its other arguments."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,9 @@ import pandas as pd
 
 from rpylm.core.refits import Folds, FoldTriangles, fold_triangles
 from rpylm.errors import RpylmError, examples
+from rpylm.formula.columns import from_python, in_order_of, row_numbers
 from rpylm.formula.frame import ModelFrame
+from rpylm.formula.spec import Points
 from rpylm.formula.values import Factor, Matrix, as_factor
 from rpylm.linalg.rows import ALL, Chosen, Rows
 from rpylm.linalg.sparse_rows import SparseRows
@@ -103,6 +105,16 @@ def penalty_factors(given: Any, names: list[str]) -> np.ndarray:
             f"penalty_factor needs {len(names)} values, none negative and not all zero."
         )
     return factors
+
+
+def new_offset(given: object, points: Points) -> np.ndarray:
+    """One value for each row to predict, or one for them all. Labelled rows go by label."""
+    offset = row_numbers("newoffset", from_python(in_order_of(given, points.index, "newoffset")))
+    if len(offset) not in (1, points.rows.size):
+        raise RpylmError(f"newoffset has {len(offset)} values, for {points.rows.size} rows.")
+    if np.isinf(offset).any():
+        raise RpylmError("newoffset has infinite values.")
+    return offset
 
 
 def read_penalties(values: npt.ArrayLike) -> np.ndarray:
