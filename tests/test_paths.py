@@ -118,7 +118,7 @@ def test_cross_validation_with_an_offset_equals_a_loop_over_folds(family, form):
     y = RESPONSES[family]
     cv = cv_glmnet(form(X), y, offset=OFFSET, family=family, foldid=FOLDS, type_measure="mse")
     errors = []
-    for held in (FOLDS == fold for fold in range(3)):
+    for held in (fold == FOLDS for fold in range(3)):
         part = glmnet(X[~held], y[~held], family, offset=OFFSET[~held])
         means = predict(part, X[held], s=cv.lambda_, type="response", newoffset=OFFSET[held])
         errors.append((y[held, None] - means) ** 2)
@@ -150,6 +150,10 @@ def test_exact_solutions_keep_the_offset():
     assert_allclose(coef(fit, s=0, exact=True), expected, atol=1e-6)
     for x in (X, sparse.csr_matrix(X)):
         assert_allclose(coef(fit, s=0, exact=True, x=x, y=Y, offset=OFFSET), expected, atol=1e-6)
+    again = coef(fit, s=0, exact=True, x=TABLE.iloc[:, :6], y=Y, offset=TABLE["o"])
+    assert_allclose(again, expected, atol=1e-6)
+    named = glmnet(TEXT + " + offset(o)", TABLE, "poisson", nlambda=5)
+    assert_allclose(coef(named, s=0, exact=True, x=TEXT, y=TABLE, offset="o"), expected, atol=1e-6)
 
 
 def test_a_missing_offset_predicts_no_class():
@@ -235,6 +239,7 @@ def test_entries_that_are_not_finite(form, value):
     [
         lambda fit: predict(pickle.loads(pickle.dumps(fit)), s=0.02),
         lambda fit: coef(update(fit, alpha=0.5, subset=range(60)), s=0.02),
+        model_frame,
         lambda fit: coef(fit.refit(range(60)), s=0.02),
         lambda fit: cross_validate(fit, folds=np.arange(90) // 45)["error"],
         lambda fit: predict(fit, sparse.csr_array(X[:2]), s=0.02, newoffset=1),

@@ -69,7 +69,7 @@ def test_an_argument_that_would_be_dropped_is_refused(call, word):
 
 
 @pytest.mark.parametrize(
-    "call", ["glmnet(x, y, 'gaussian', None, 0)", "coef(best, 2, True)", "coef(components, 2, 1)"]
+    "call", ["cv_glmnet(x, y, None, None, 5)", "coef(best, 2, True)", "coef(components, 2, 1)"]
 )
 def test_a_position_that_means_something_else_in_r_is_refused(call):
     with pytest.raises(TypeError, match="positional"):
@@ -82,6 +82,8 @@ def test_positions_are_rs():
     assert_allclose(coef(path, 0, True), coef(lm("mpg ~ wt + hp + qsec", cars)))
     weighted = cv_glmnet(x, y, cars.wt, nfolds=4, foldid=folds)
     assert_allclose(weighted.lambda_, glmnet(x, y, weights=cars.wt).lambda_)
+    shifted = glmnet(x, y, "gaussian", None, cars.wt)
+    assert_allclose(shifted.lambda_, glmnet(x, y - cars.wt).lambda_)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -17,7 +17,7 @@ from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.spec import ModelSpec, Points
 from rpylm.formula.striping import design_rows
-from rpylm.formula.values import Matrix, Variable
+from rpylm.formula.values import Matrix, Variable, is_sparse
 from rpylm.linalg.rows import Chosen, Rows
 
 _NO_ROWS = np.empty(0, int)
@@ -155,7 +155,9 @@ class ModelFrame:
         columns: dict[str, object] = {}
         for label, value in self.variables.items():
             if isinstance(value, Matrix):
-                columns |= {label + end: each for end, each in zip(value.suffixes, value.values.T)}
+                held: Any = value.values
+                numbers = held.toarray() if is_sparse(held) else held
+                columns |= {label + end: each for end, each in zip(value.suffixes, numbers.T)}
             else:
                 columns[label] = to_python(value)
         return pd.DataFrame(columns, self.index.view(), copy=True)

@@ -148,7 +148,7 @@ def predict(fit: Any, newdata: Any = None, *arguments: Any, **options: Any) -> o
     """Predictions for `newdata`, or for the fitted rows. `help(fit.predict)` has the arguments.
 
     lm, glm and rlm take `type=`, `se_fit=`, `interval=` and `level=`. Subset searches take `id=`,
-    glmnet takes `s=` and `type=`, and pcr and plsr take `ncomp=`.
+    glmnet takes `s=`, `type=` and `newoffset=`, and pcr and plsr take `ncomp=`.
 
     >>> predict(lm("dist ~ speed", data("cars")), {"speed": 20}).round(1).tolist()
     [61.1]

@@ -131,7 +131,7 @@ class PenalisedFit(Model, kind="glmnet"):
         names = self._sample.design.names[1:]
         if isinstance(x, str | Formula):
             frame = frame_of_arguments(as_formula(x), {"data": y, **by_row}, Caller())
-            if frame.spec.predictor_design().names[1:] != names:
+            if frame.spec.predictor_design(takes_offset=True).names[1:] != names:
                 raise RpylmError("The formula x= must give the columns that were fitted.")
         else:
             values, index, _ = matching_columns(x, names, self.spec.from_matrix != "position")
