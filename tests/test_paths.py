@@ -265,3 +265,11 @@ def test_a_sparse_matrix_is_never_written_out(family):
         tracemalloc.stop()
     assert predicted.shape == (size, 5) and cv.nzero[-1] > 10
     assert peak < 100e6  # in full, x has 3,200 MB
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_row_far_on_the_wrong_side_still_pulls(seed):
+    """Beyond 30 the logit's means are flat, so the deviance alone can't judge a step."""
+    x, y, options = random_problem(seed, "binomial", "tall")
+    options |= {"offset": np.random.default_rng(seed).normal(20, 1, len(y)), "intercept": False}
+    assert worst_violation(glmnet(x, y, **options), x, y, options) < 1e-6

@@ -6,11 +6,13 @@ the columns that it says are active or about to be. Each solution is then checke
 """
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from rpylm.errors import RpylmError
+from rpylm.printing.progress import progress
 from rpylm.selection.penalised.columns import DenseColumns
 from rpylm.selection.penalised.newton import newton
 from rpylm.selection.penalised.objective import Objective, Solutions
@@ -25,6 +27,7 @@ _LONGEST_IF_WIDE = 12  # its active set changes faster
 _WORTH_TRYING, _WORTH_TRYING_RIDGE = 200, 25
 _FEW_COLUMNS = 24
 _MOST_ACTIVE = 6000  # for a Hessian
+_WORTH_A_BAR = 1_000_000  # multiplications in one product
 _NEARLY_ACTIVE = 0.9  # of the gradient at which a column enters
 
 
@@ -185,10 +188,14 @@ def _stretches(
     objective: Objective, penalties: np.ndarray, start: Solutions, tolerance: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     descent, done = _Descent(objective, start, tolerance), 0
-    while done < len(penalties):
-        if count := len((stretch := descent.next_stretch(penalties[done:])).penalties):
-            done += count
-            yield stretch.slopes, stretch.deviances
+    is_long = objective.columns.work > _WORTH_A_BAR
+    with progress("Following the path", total=len(penalties)) if is_long else nullcontext() as bar:
+        while done < len(penalties):
+            if count := len((stretch := descent.next_stretch(penalties[done:])).penalties):
+                done += count
+                if is_long:
+                    bar.update(count)
+                yield stretch.slopes, stretch.deviances
 
 
 def descend(

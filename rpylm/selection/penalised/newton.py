@@ -51,7 +51,7 @@ def newton(objective: Objective, penalty: float, slopes: np.ndarray) -> np.ndarr
 
     def assess(slopes: np.ndarray) -> tuple[np.ndarray, float]:
         means = objective.means(slopes[None])
-        return means, objective.deviances(means)[0] / 2 + l1 @ abs(slopes) + l2 @ slopes**2 / 2
+        return means, objective.loss(slopes, means) + l1 @ abs(slopes) + l2 @ slopes**2 / 2
 
     means, value = assess(slopes)
     rounding = 1e-13 * value

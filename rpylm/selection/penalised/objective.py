@@ -54,6 +54,14 @@ class Objective:
     def deviances(self, means: np.ndarray) -> np.ndarray:
         return self.family.unit_deviance(self.response, means) @ self.shares
 
+    def loss(self, slopes: np.ndarray, means: np.ndarray) -> float:
+        """Half the deviance, give or take a constant. The logit's means are flat beyond 30."""
+        if self.family.name != "binomial":
+            return self.deviances(means)[0] / 2
+        links = self.columns.times(slopes[None])[0] + (0 if self.offset is None else self.offset)
+        of_successes, of_failures = np.logaddexp(0, -links), np.logaddexp(0, links)
+        return (self.response * of_successes + (1 - self.response) * of_failures) @ self.shares
+
     def curvatures(self, slopes: np.ndarray) -> np.ndarray:
         """Each row's weight in the Hessian, at one vector of slopes."""
         return self.shares * self.family.variance(self.means(slopes[None])[0])
