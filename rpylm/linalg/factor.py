@@ -13,6 +13,7 @@ _BLOCK_ROWS = 8192
 _BLOCK_CELLS = 4_000_000
 _SAMPLED_ROWS = 500
 _FEW_CELLS = 8000  # below this QR is as quick as anything
+_WAKES_THREADS = range(64, 600)  # columns; beyond, NumPy's copies cost more than the fight
 _GRAM_CONDITION = 1e6  # leaves at least ten correct digits
 
 
@@ -66,6 +67,16 @@ def merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return triangle_of(np.concatenate([first, second]))
 
 
+def _cholesky(gram: np.ndarray) -> np.ndarray | None:
+    if len(gram) in _WAKES_THREADS:  # SciPy's would fight with NumPy's, which made the products
+        try:
+            return np.linalg.cholesky(gram.T).T
+        except np.linalg.LinAlgError:
+            return None
+    triangle, failed = scipy.linalg.lapack.dpotrf(gram.T, overwrite_a=True)
+    return None if failed else triangle
+
+
 def cholesky_factor(gram: np.ndarray) -> np.ndarray | None:
     """The factor from cross-products, which it overwrites. None unless well conditioned."""
     norms = np.sqrt(gram.diagonal())
@@ -73,8 +84,8 @@ def cholesky_factor(gram: np.ndarray) -> np.ndarray | None:
         return None
     gram /= norms
     gram /= norms[:, None]
-    triangle, failed = scipy.linalg.lapack.dpotrf(gram.T, overwrite_a=True)
-    if failed or scipy.linalg.lapack.dpocon(triangle, 1.0)[0] * _GRAM_CONDITION < 1:
+    triangle = _cholesky(gram)
+    if triangle is None or scipy.linalg.lapack.dpocon(triangle, 1.0)[0] * _GRAM_CONDITION < 1:
         return None
     triangle *= norms
     return triangle

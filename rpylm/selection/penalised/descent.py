@@ -193,7 +193,7 @@ def _stretches(
         while done < len(penalties):
             if count := len((stretch := descent.next_stretch(penalties[done:])).penalties):
                 done += count
-                if is_long:
+                if bar is not None:
                     bar.update(count)
                 yield stretch.slopes, stretch.deviances
 
