@@ -191,6 +191,10 @@ class Model(Result):
     def _weights(self) -> np.ndarray | None:
         return self._frame.weights
 
+    def _losses(self, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Of each row, unless the user gives a cost."""
+        return (observed - predicted) ** 2
+
     def _candidates(self) -> Sequence[object]:
         """Names for the several models of a search or path."""
         return ()

@@ -1,8 +1,8 @@
 """The one cross-validation loop, and `cv_glm` and `cross_validate` over it.
 
 A model's error is the mean of its cost on each fold, weighted by the folds' sizes. The cost is the
-mean squared error unless one is given. A fit's weights shape its refits, and don't enter the cost;
-rows of zero weight are not scored.
+mean squared error, or a classifier's error rate, unless one is given. A fit's weights shape its
+refits, and don't enter the cost; rows of zero weight are not scored.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,6 +23,7 @@ from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.formula.revising import revised
 from rpylm.linalg.rows import ALL, Chosen
+from rpylm.models.classifier import Classifier
 from rpylm.models.families import FamilyLike
 from rpylm.models.generalised import glm
 from rpylm.models.linear import lm
@@ -69,7 +70,7 @@ class _Scorer:
     def __init__(self, model: Model, cost: Cost | None) -> None:
         if not (cost is None or callable(cost)):
             raise RpylmError(f"cost must be a function. For {cost} folds, write K={cost}.")
-        self.observed, self.cost = model._observed(), cost
+        self.observed, self.losses, self.cost = model._observed(), model._losses, cost
         weights = model._weights()
         self.counts = np.ones(len(self.observed), bool) if weights is None else weights > 0
 
@@ -78,7 +79,7 @@ class _Scorer:
         if not counts.all():
             observed, predicted = observed[counts], predicted[:, counts]
         if self.cost is None or not len(observed):
-            return ((observed - predicted) ** 2).sum(axis=1) / max(len(observed), 1)
+            return self.losses(observed, predicted).sum(axis=1) / max(len(observed), 1)
         return np.array(
             [self.cost(observed.copy(), each.copy()) for each in predicted], dtype=float
         )
@@ -114,7 +115,7 @@ def cv_glm(
 ) -> CrossValidated:
     """Cross-validate a fit on R's `K` folds; by default, leave one out.
 
-    `cost(observed, predicted)` is the mean squared error unless given.
+    `cost(observed, predicted)` is by default the mean squared error, or a classifier's error rate.
 
     >>> Auto = data("Auto")
     >>> cv_glm(Auto, glm("mpg ~ horsepower", data=Auto)).delta.round(4).tolist()
@@ -173,7 +174,7 @@ def _errors(model: Model, folds: Folds, cost: Cost | None) -> tuple[np.ndarray, 
     if cost is None and len(folds) == 1:  # a validation set's standard error is across its rows
         (rows,) = folds
         (predicted,) = over_folds(model._refits(folds), folds, predictions_on)
-        return mean_and_error((scorer.observed[rows] - predicted) ** 2, scorer.counts[rows])
+        return mean_and_error(scorer.losses(scorer.observed[rows], predicted), scorer.counts[rows])
     if cost is None and len(folds) == len(scorer.counts) and (left_out := model._left_out(folds)):
         return mean_and_error(left_out.errors[None] ** 2, scorer.counts)
     costs = over_folds(
@@ -234,6 +235,11 @@ def cross_validate(
     if all(isinstance(model, Model) for model in listed):
         refuse_unused("without a formula to fit", family=family, env=env)
     fits = _on_common_rows([_as_fit(model, data, family, env) for model in listed])
+    if cost is None and len({isinstance(fit, Classifier) for fit in fits}) > 1:
+        raise RpylmError(
+            "A classifier's error rate can't be compared with another model's squared error. "
+            "For a logistic regression that is scored by its error rate, use multinom()."
+        )
     if not all(np.array_equal(fit._observed(), fits[0]._observed()) for fit in fits):
         warn("The models have different responses, so their errors are on different scales.")
     held_out, heading = chosen_split(fits[0]._frame, K, folds, train)
