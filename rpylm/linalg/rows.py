@@ -54,6 +54,10 @@ class Rows:
         noise = None if self.noise is None else self.noise[columns]
         return MatrixRows(self.matrix()[columns], self.intercept and columns[:1] == [0], noise)
 
+    def beside(self, columns: np.ndarray) -> "Rows":
+        """With more columns after its own, such as responses that are to share one triangle."""
+        return _Beside(self, columns)
+
     def products(self, slopes: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """`times`, a block of rows at a time."""
         return ((chosen, slopes @ block) for chosen, block in self.blocks())
@@ -134,6 +138,19 @@ class AfterOnes(Rows):
 
     def times(self, slopes: np.ndarray) -> np.ndarray:
         return slopes[..., 1:] @ self._columns + slopes[..., :1]
+
+
+class _Beside(Rows):
+    def __init__(self, rows: Rows, columns: np.ndarray) -> None:
+        super().__init__(rows.size, rows.width + len(columns), rows.intercept)
+        self._rows, self._columns = rows, columns
+
+    def check(self) -> None:
+        self._rows.check()
+
+    def fill(self, chosen: Chosen, block: np.ndarray) -> None:
+        self._rows.fill(chosen, block)
+        copy_rows(self._columns, chosen, block[self._rows.width : self.width])
 
 
 def copy_rows(columns: np.ndarray, chosen: Chosen, out: np.ndarray) -> None:

@@ -96,14 +96,22 @@ class StripedRows(SparseRows):
         noise = None if self.noise is None else self.noise[columns]
         return StripedRows(plain, stripes, coding[np.flatnonzero(is_needed)], noise)
 
+    def beside(self, columns: np.ndarray) -> Rows:
+        coding = self._coding_with(len(columns))
+        return StripedRows(self._plain.beside(columns), self._stripes, coding, None)
+
     def solve(self, target: np.ndarray, weights: np.ndarray | None, tol: float) -> LeastSquares:
         return super().solve(target, weights, max(tol, _FINEST_TOLERANCE))
 
     @cached_property
     def _coding_with_target(self) -> "scipy.sparse.csr_array":
-        """The target comes after the plain columns in a pass, and last in the factor."""
-        order = np.insert(np.arange(self._coding.shape[0]), self._plain.width, -1)
-        return scipy.sparse.block_diag([self._coding, [[1.0]]], format="csr")[order]
+        return self._coding_with(1)
+
+    def _coding_with(self, count: int) -> "scipy.sparse.csr_array":
+        """More columns come after the plain ones in a pass, and last in the factor."""
+        order = np.insert(np.arange(self._coding.shape[0]), self._plain.width, range(-count, 0))
+        added = scipy.sparse.eye_array(count)
+        return scipy.sparse.block_diag([self._coding, added], format="csr")[order]
 
     def _factor(
         self, target: np.ndarray, weights: np.ndarray | None, only: np.ndarray | None
