@@ -1,6 +1,6 @@
 """`aov`: a linear model shown as an analysis of variance, perhaps in several strata."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NoReturn, Self
 
@@ -21,6 +21,7 @@ from rpylm.formula.revising import revised
 from rpylm.formula.spec import ModelSpec
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.linear import LinearFit
+from rpylm.models.multivariate import MultivariateFit
 from rpylm.models.strata import (
     StrataSpec,
     has_strata,
@@ -41,10 +42,13 @@ def _summary_cells(columns: Columns) -> dict[str, list[str]]:
     return statistic_cells({**columns, **squares}, 4, "", tests=["F value"], zapped=names)
 
 
-def _summary_table(rows: list[str], columns: Columns, footing: Sequence[str] = ()) -> Table:
+def summary_table(rows: list[str], columns: Columns, intercept: bool) -> Table:
+    """R leaves room for the label of an `intercept`, though it hides that row."""
     if not columns["Df"][-1]:  # no residuals, so no tests
         rows, columns = rows[:-1], {k: columns[k][:-1] for k in ("Df", "Sum Sq", "Mean Sq")}
-    return Table(rows, columns, footing=footing, style=_summary_cells, label_width=11)
+    return Table(
+        rows, columns, style=_summary_cells, label_width=len(INTERCEPT) if intercept else 0
+    )
 
 
 def _term_lines(table: Table, solution: LeastSquares, has_terms: bool) -> list[str]:
@@ -55,6 +59,11 @@ def _term_lines(table: Table, solution: LeastSquares, has_terms: bool) -> list[s
     if "F value" in table.numbers:
         sigma = table.numbers["Mean Sq"][-1] ** 0.5
         lines.append(f"Residual standard error: {format_number(sigma)}")
+    return lines + balance_lines(solution, has_terms)
+
+
+def balance_lines(solution: LeastSquares, has_terms: bool) -> list[str]:
+    lines = []
     if solution.rank < (width := len(solution.slopes)):
         lines.append(f"{width - solution.rank} out of {width} effects not estimable")
     if has_terms:
@@ -64,7 +73,7 @@ def _term_lines(table: Table, solution: LeastSquares, has_terms: bool) -> list[s
     return lines
 
 
-class _Stratifiable(Model):
+class Stratifiable(Model):
     """An analysis of variance, which a new formula may give strata or take them from."""
 
     def update(
@@ -90,10 +99,11 @@ class _Stratifiable(Model):
         return AnovaFit(frame, call, {})
 
 
-class AnovaFit(_Stratifiable, LinearFit, kind="aov"):
+class AnovaFit(Stratifiable, LinearFit, kind="aov"):
     """A linear fit that prints and summarises by term."""
 
     _cluster_type = "HC0"  # as in R, where only a plain lm has "HC1"
+    _kind_for_several = "maov"
 
     def summary(self) -> Table:  # type: ignore[override]
         """The analysis of variance, with each term after those before it.
@@ -101,8 +111,8 @@ class AnovaFit(_Stratifiable, LinearFit, kind="aov"):
         >>> aov("weight ~ group", data("PlantGrowth")).summary()["Df"].to_dict()
         {'group': 2.0, 'Residuals': 27.0}
         """
-        footing = list(filter(None, [self._frame.omitted_note()]))
-        return _summary_table(*self._regression.sequential_squares(), footing)
+        table = summary_table(*self._regression.sequential_squares(), self.spec.design.intercept)
+        return replace(table, footing=list(filter(None, [self._frame.omitted_note()])))
 
     def _tidy(self) -> pd.DataFrame:  # type: ignore[override]
         return self.summary()._tidy()
@@ -139,7 +149,7 @@ class StrataCoefficients(dict[str, pd.Series]):
         return "\n".join(lines)
 
 
-class StrataFit(_Stratifiable, kind="aovlist"):
+class StrataFit(Stratifiable, kind="aovlist"):
     """A fit from `aov` with an `Error()` term: one regression in each stratum."""
 
     def _fit(self, written: str) -> None:
@@ -166,8 +176,9 @@ class StrataFit(_Stratifiable, kind="aovlist"):
         tables = StrataSummary()
         for name, stratum in self._strata.items():
             if name != INTERCEPT:
-                table = _summary_table(*stratum.sequential_squares())
-                tables[f"Error: {name}"] = replace(table, label_width=0)
+                tables[f"Error: {name}"] = summary_table(
+                    *stratum.sequential_squares(), intercept=False
+                )
         return tables
 
     def predict(self, *arguments: object, **options: object) -> NoReturn:
@@ -206,7 +217,7 @@ def _with_strata(formula: Formula, arguments: Mapping[str, Any]) -> StrataFit:
 
 @refuses_unknown_names
 def aov(
-    formula: str | Formula | LinearFit,
+    formula: str | Formula | LinearFit | MultivariateFit,
     data: Data | None = None,
     *,
     subset: PerRow | None = None,
@@ -226,7 +237,7 @@ def aov(
     {'group': 2.0, 'Residuals': 27.0}
     """
     arguments = dict(locals())
-    if not isinstance(formula, LinearFit):
+    if not isinstance(formula, LinearFit | MultivariateFit):
         if has_strata(parsed := as_formula(formula)):
             return _with_strata(parsed, arguments)
         return AnovaFit._from_call(aov, arguments)

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 from rpylm.arguments import refuses_unknown_names
+from rpylm.core.storage import KINDS
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Data, PerRow
+from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.linalg.least_squares import TOLERANCE
+from rpylm.linalg.triangle import Triangle
 from rpylm.models.fit import RegressionFit
 from rpylm.models.regression import LinearRegression
+from rpylm.models.responses import has_several_responses
 from rpylm.models.summaries import LinearSummary
 
 
@@ -20,13 +24,24 @@ class LinearFit(RegressionFit, kind="lm"):
 
     _regression: LinearRegression
     _cluster_type = "HC1"
+    _kind_for_several = "mlm"
+
+    def __new__(cls, frame: ModelFrame, *arguments: Any, **known: Any) -> Self:
+        """Only the evaluated response can tell whether it is really several."""
+        if has_several_responses(frame):
+            return KINDS[cls._kind_for_several](frame, *arguments, **known)
+        return object.__new__(cls)
 
     def _fit(
-        self, tol: float = TOLERANCE, *, path: Mapping[str, Sequence[Any]] | None = None
+        self,
+        tol: float = TOLERANCE,
+        *,
+        path: Mapping[str, Sequence[Any]] | None = None,
+        triangle: Triangle | None = None,
     ) -> None:
         if not (isinstance(tol, Real) and 0 <= float(tol) < 1):
             raise RpylmError(f"tol must be a small number, such as 1e-7; got {tol!r}.")
-        self._regression, self._moves = LinearRegression(self._frame, tol), path
+        self._regression, self._moves = LinearRegression(self._frame, tol, None, triangle), path
 
     def summary(self, correlation: bool = False) -> LinearSummary:
         """R's summary: the table of `coefficients`, `sigma`, `r_squared`, `fstatistic` and more.
@@ -66,6 +81,7 @@ def lm(
         R's formula in quotes: "y ~ x + z". Text and categorical columns become factors. `a:b` is an
         interaction, `a * b` is `a + b + a:b`, `.` is every other column, and `- 1` removes the
         intercept. Transform inside it, as in "log(y) ~ I(x^2) + poly(z, 2) + factor(g)".
+        With several responses, as in "cbind(y1, y2) ~ x", results have a column for each.
     data
         A DataFrame, or a dict of columns. A name that is no column is one of your variables.
     subset, weights, offset

@@ -16,6 +16,7 @@ from rpylm.formula.language.terms import term_label
 from rpylm.formula.values import numeric_response
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
 from rpylm.linalg.rows import ALL, Chosen
+from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import Family, gaussian, normal_log_likelihood
 from rpylm.printing.statistics import Columns
 from rpylm.probability.distributions import pf
@@ -223,17 +224,24 @@ class LinearRegression(Regression):
     analysis = "Variance"
     partial_tests = ("F",)
 
-    def __init__(self, frame: ModelFrame, tol: float = TOLERANCE, design: Design | None = None):
+    def __init__(
+        self,
+        frame: ModelFrame,
+        tol: float = TOLERANCE,
+        design: Design | None = None,
+        triangle: Triangle | None = None,  # if the rows have already been reduced
+    ) -> None:
         self.observed = numeric_response(frame.response, frame.formula.response)
         super().__init__(frame, design)
         self.tol = tol
         self.case_weights = self.solver_weights = frame.weights
         target = frame.less_offset(self.observed)
-        self.triangle = self.rows.triangle(target, frame.weights)
+        self.triangle = triangle or self.rows.triangle(target, frame.weights)
         self.solution = self.triangle.solve(tol)
         self.deviance = self.solution.rss if self.df_residual else 0.0
         is_small = frame.size * self.design.width <= _WORTH_REFINING
-        if is_small and self.solution.condition > _ILL_CONDITIONED:
+        self.is_refined = is_small and self.solution.condition > _ILL_CONDITIONED
+        if self.is_refined:
             self.solution.refine(self.rows.matrix(), target, frame.weights)
 
     def on(self, frame: ModelFrame) -> Self:
