@@ -58,6 +58,8 @@ class Model(Result):
     _kind: ClassVar[str | None]
     _takes_smooths = False
     _takes_sparse = False  # as its x
+    _qualifier = ""  # in a message, what tells it from its function's usual fit
+    _refused_verbs: tuple[str, ...] = ()  # which don't apply, though it has what they call
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         cls._kind = kind
@@ -171,6 +173,9 @@ class Model(Result):
             check_predictable(frame, {*frame.formula.offsets, *(v for t in terms for v in t)})
         return frame.spec.points(newdata, design, with_offset)
 
+    def _described(self) -> str:
+        return f"fit from {self.call.function}(){self._qualifier}"
+
     def _nobs(self) -> int:
         weights = self._frame.weights
         return self._frame.size if weights is None else int(np.count_nonzero(weights))
@@ -235,9 +240,9 @@ class Model(Result):
 
 def require(kind: type[M], value: object, function: str, source: str = "") -> M:
     """The value, if `function` applies to it."""
+    if isinstance(value, Model) and function in value._refused_verbs:
+        raise RpylmError(f"{function}() doesn't apply to a {value._described()}.")
     if isinstance(value, kind):
         return value
-    given = (
-        f"a fit from {value.call.function}()" if isinstance(value, Model) else type(value).__name__
-    )
+    given = f"a {value._described()}" if isinstance(value, Model) else type(value).__name__
     raise RpylmError(f"{function}() needs {source or 'a fitted model'}, not {given}.")

@@ -38,13 +38,13 @@ def kept_covariance(fit: LinearPredictor, vcov: Covariance) -> np.ndarray:
         return estimates.root @ estimates.root.T
     given = vcov(fit) if callable(vcov) else vcov
     matrix, kept, names = np.asarray(given), estimates.kept, estimates.names
-    if matrix.dtype.kind not in "iuf" or matrix.shape not in [(fit.rank,) * 2, (len(names),) * 2]:
+    if matrix.dtype.kind not in "iuf" or matrix.shape not in [(len(kept),) * 2, (len(names),) * 2]:
         raise RpylmError(
             "vcov must be a function such as vcovHC, or a matrix with a row and a column for "
             f"each of {examples(estimates.kept_names, 12)}."
         )
-    if len(matrix) == fit.rank:
-        kept, names = np.arange(fit.rank), estimates.kept_names
+    if len(matrix) == len(kept):
+        kept, names = np.arange(len(kept)), estimates.kept_names
     if isinstance(given, pd.DataFrame) and (sides := list(filter(is_labelled, given.axes))):
         # If only one side has labels, the other is in the same order.
         rows = np.argsort(label_positions(sides[0], names, "vcov"))

@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-from rpylm.arguments import choose, one_of
+from rpylm.arguments import choose, one_of, refuse_unused
+from rpylm.core.model import Model, require
 from rpylm.errors import RpylmError
 from rpylm.formula.design import INTERCEPT
 from rpylm.inference.covariances import Covariance, chosen_covariance, kept_covariance
@@ -87,18 +88,22 @@ def Anova(
 
     For a glm, `test_statistic` (or `test`) is "LR" (the default), "Wald" or "F".
     An lm has only "F". `white_adjust` (True, or "hc0" to "hc4") or `vcov` gives Wald tests under
-    another covariance, as in `linearHypothesis`.
+    another covariance, as in `linearHypothesis`. With several responses the test is "Pillai" (the
+    default), "Wilks", "Hotelling-Lawley" or "Roy".
 
     >>> Anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 252.6, 'hp': 83.3, 'Residuals': 195.0}
     """
-    solved = with_residuals(fit, "Anova")
-    formula = solved.frame.formula
+    formula = require(Model, fit, "Anova", "a fit from lm() or glm()").spec.formula
     kind = choose("type", {"2": "II", "3": "III"}.get(str(type), str(type)), ("II", "III"))
     kind = kind if formula.terms else "III"
     test = one_of(test_statistic=test_statistic, test=test)
-    test = choose("test_statistic", test or solved.partial_tests[0], solved.partial_tests)
     vcov = chosen_covariance(vcov, vcov_, white_adjust)
+    if own_table := getattr(fit, "_partial_table", None):
+        refuse_unused(f"on a {fit._described()}", vcov=vcov)
+        return own_table(kind, test)
+    solved = with_residuals(fit, "Anova")
+    test = choose("test_statistic", test or solved.partial_tests[0], solved.partial_tests)
     if vcov is not None and not solved.is_exact and test != "Wald":
         raise RpylmError('For a glm, only Wald tests can use another covariance. Add test="Wald".')
     by_factor = solved.is_exact or test == "Wald"  # so that no model need be fitted again

@@ -54,9 +54,12 @@ if TYPE_CHECKING:
 
 def offering(value: T, method: str, verb: str = "") -> T:
     """The value, if it has this method or field."""
-    if hasattr(type(value), method) and not isinstance(value, pd.DataFrame | pd.Series):
+    is_refused = isinstance(value, Model) and verb in value._refused_verbs
+    if hasattr(type(value), method) and not (
+        is_refused or isinstance(value, pd.DataFrame | pd.Series)
+    ):
         return value
-    what = f"fit from {value.call.function}()" if isinstance(value, Model) else type(value).__name__
+    what = value._described() if isinstance(value, Model) else type(value).__name__
     hint = " For a DataFrame or Series, use pandas." if isinstance(value, pd.DataFrame) else ""
     raise RpylmError(f"{verb or method.lstrip('_')}() doesn't apply to a {what}.{hint}")
 
