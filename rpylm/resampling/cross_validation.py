@@ -203,6 +203,15 @@ def _as_fit(model: Any, data: Data | None, family: FamilyLike | None, env: Env |
     return model if data is None else _on_data(model, data=data)
 
 
+def _names(fits: list[Model]) -> list[str]:
+    """Their formulas, with the function too where only that tells two fits apart."""
+    functions = [fit.call.function for fit in fits]
+    names = [fit.call.arguments.get("formula", fit.call.function) for fit in fits]
+    if len(set(zip(functions, names))) == len(set(names)):
+        return names
+    return [name if name == own else f"{own}({name})" for own, name in zip(functions, names)]
+
+
 def cross_validate(
     *models: Candidate | Sequence[Candidate] | Mapping[Any, Candidate] | Data,
     data: Data | None = None,
@@ -243,9 +252,8 @@ def cross_validate(
     if not all(np.array_equal(fit._observed(), fits[0]._observed()) for fit in fits):
         warn("The models have different responses, so their errors are on different scales.")
     held_out, heading = chosen_split(fits[0]._frame, K, folds, train)
-    names = [fit.call.arguments.get("formula", fit.call.function) for fit in fits]
     rows = []
-    for name, fit in zip(given if isinstance(given, Mapping) else names, fits):
+    for name, fit in zip(given if isinstance(given, Mapping) else _names(fits), fits):
         labels = list(fit._candidates()) or [name]
         if len(fits) > 1 and fit._candidates():
             labels = [f"{name} [{candidate:g}]" for candidate in labels]
