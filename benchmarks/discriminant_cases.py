@@ -22,7 +22,7 @@ def three_classes(rows, numbers):
 
 def suite(name, make, goal):
     rows = []
-    for model, peer in [("lda", 'LDA(solver="eigen")'), ("qda", "QDA()")]:
+    for model, peer in [("lda", 'LDA(solver="lsqr")'), ("qda", 'QDA(solver="eigen")')]:
         fitting = {"R": f"MASS::{model}(f, d)"}
         predicting = {"R": f"predict({model}_fit, d)"}
         if goal > 1:
