@@ -153,3 +153,8 @@ def test_fits_of_one_formula_are_told_apart(model):
     assert sorted(table.rows) == ["lda(y ~ a)", "qda(y ~ a)"]
     with pytest.raises(RpylmError, match="error rate can't be compared"):
         cross_validate(model("y ~ a", iris), lm("b ~ a", iris))
+
+
+def test_classes_have_no_fitted_curve(model):
+    with pytest.raises(RpylmError, match="predicts classes"):
+        plot_fit(model("y ~ a", iris))

@@ -58,6 +58,7 @@ class Model(Result):
     _kind: ClassVar[str | None]
     _takes_smooths = False
     _takes_sparse = False  # as its x
+    _predicts_numbers = True  # and not classes
     _qualifier = ""  # in a message, what tells it from its function's usual fit
     _refused_verbs: tuple[str, ...] = ()  # which don't apply, though it has what they call
 

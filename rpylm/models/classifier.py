@@ -45,6 +45,7 @@ class Classifier(Model):
     """A subclass starts its `_fit` with `_read_classes`, and defines `_probabilities`."""
 
     _response: Factor  # whose levels are the classes that have some weight; other rows have -1
+    _predicts_numbers = False
 
     def _probabilities(self, points: Points) -> np.ndarray:
         """In a row for each class."""

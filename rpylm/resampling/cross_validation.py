@@ -23,7 +23,6 @@ from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.formula.revising import revised
 from rpylm.linalg.rows import ALL, Chosen
-from rpylm.models.classifier import Classifier
 from rpylm.models.families import FamilyLike
 from rpylm.models.generalised import glm
 from rpylm.models.linear import lm
@@ -244,7 +243,7 @@ def cross_validate(
     if all(isinstance(model, Model) for model in listed):
         refuse_unused("without a formula to fit", family=family, env=env)
     fits = _on_common_rows([_as_fit(model, data, family, env) for model in listed])
-    if cost is None and len({isinstance(fit, Classifier) for fit in fits}) > 1:
+    if cost is None and len({fit._predicts_numbers for fit in fits}) > 1:
         raise RpylmError(
             "A classifier's error rate can't be compared with another model's squared error. "
             "For a logistic regression that is scored by its error rate, use multinom()."
