@@ -1,5 +1,6 @@
 """Analysis of variance and of deviance: sequential, and between fits."""
 
+import inspect
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -236,20 +237,28 @@ def anova(
     test: Test = None,
     scale: float = 0,
     dispersion: float = 0,
+    **options: object,
 ) -> Table:
     """Test one fit's terms in order, or test each of several nested fits against the one before.
 
     `test` is "F", "Chisq" (or "LRT"), "Rao" (the score test), "Cp" or False. The default is "F", or
     "Chisq" where the family fixes the dispersion. `scale`, or `dispersion`, is the error variance
     if that is known.
-    The terms of a single lm always get F tests against its own residuals.
+    The terms of a single lm always get F tests against its own residuals. Other models have
+    their own tests and options: see `help(fit.anova)`.
 
     >>> anova(lm("mpg ~ wt + hp", data("mtcars")))["Sum Sq"].round(1).to_dict()
     {'wt': 847.7, 'hp': 83.3, 'Residuals': 195.0}
     """
-    options = {"test": test, "scale": scale or None, "dispersion": dispersion or None}
+    usual = {"test": test, "scale": scale or None, "dispersion": dispersion or None}
+    given = options | {name: value for name, value in usual.items() if value is not None}
     method = offering(fit, "anova").anova  # type: ignore[attr-defined]
-    return method(*others, **{name: value for name, value in options.items() if value is not None})
+    try:
+        if given:
+            inspect.signature(method).bind_partial(**given)
+    except TypeError as error:
+        raise RpylmError(f"For a fit from {fit.call.function}(), anova() {error}.") from None
+    return method(*others, **given)
 
 
 def anova_table(
