@@ -39,7 +39,7 @@ def test_every_score_equals_a_plain_refit(seed):
     adds = [
         t for t in upper.terms if t not in terms and (len(t) == 1 or all((v,) in terms for v in t))
     ]
-    space = submodels(*widened(fit._regression, upper, Caller()))
+    space = submodels(fit._regression, widened(fit._frame, upper, Caller()))
     space.groups([*terms, *adds])
     moves = score_moves(space, terms, drops, adds)
     changes = ["", *(f"- {':'.join(t)}" for t in drops), *(f"+ {':'.join(t)}" for t in adds)]

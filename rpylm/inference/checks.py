@@ -83,7 +83,9 @@ def bptest(
     frame = solved.frame
     if varformula is not None:
         other = frame.formula.updated(as_formula(varformula).right_side())
-        solved, frame = widened(solved, other, Caller(env))
+        frame = widened(frame, other, Caller(env))
+        if frame.size != solved.frame.size:
+            solved = solved.on(frame.with_formula(solved.frame.formula))
         frame = frame.with_formula(other)
     variance = solved.deviance / solved.nobs
     excess = solved.residual_values("pearson") ** 2 - variance
@@ -164,7 +166,7 @@ def _row_order(solved: LinearRegression, by: ArrayLike | Formula, env: Env | Non
         formula = as_formula(by)
         if formula.left or len(formula.predictors) != 1:
             raise RpylmError(f'order_by names one variable, as in "~ time"; got "{formula}".')
-        _, wider = widened(solved, frame.formula.updated(formula), Caller(env))
+        wider = widened(frame, frame.formula.updated(formula), Caller(env))
         key = wider.variables[formula.predictors[0]]
     else:
         key = from_python(frame.on_rows(by, "order_by"))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose
 from rpylm.core.estimates import Estimates, Parm, coefficient_tests
+from rpylm.core.model import Model
 from rpylm.errors import RpylmError
 from rpylm.formula.language.constraints import linear_constraints
 from rpylm.inference.covariances import Covariance, chosen_covariance, errors_under, kept_covariance
@@ -50,7 +52,7 @@ class CoefficientTable(Table):
 
 
 def coeftest(
-    fit: LinearPredictor,
+    fit: Model,
     vcov: Covariance = None,
     df: float | None = None,
     *,
@@ -66,10 +68,11 @@ def coeftest(
     [5.932, 0.428]
     """
     vcov = chosen_covariance(vcov, vcov_, **options)
-    estimates = offering(fit, "estimates", "coeftest").estimates()
-    errors = errors_under(fit, vcov)
+    model: Any = offering(fit, "estimates", "coeftest")
+    estimates, errors = model.estimates(), errors_under(model, vcov)
     if df is None:
-        df = fit.df_residual if estimates.is_exact else math.inf
+        has_t_tests = getattr(fit, "_has_t_tests", estimates.is_exact)
+        df = model.df_residual if has_t_tests else math.inf
     if isinstance(df, str) or not df >= 0:
         raise RpylmError(f"df must be a number of degrees of freedom; got {df!r}.")
     df = df or math.inf
@@ -80,7 +83,7 @@ def coeftest(
     rows = estimates.names if vcov is None else estimates.kept_names
     style = partial(coefficient_cells, digits=5)
     try:
-        about = fit._criteria() | {"nobs": fit._nobs()}
+        about = model._criteria() | {"nobs": fit._nobs()}
     except NotImplementedError:  # the model has no likelihood
         about = {"nobs": fit._nobs()}
     return CoefficientTable(rows, columns, heading, [""], style, df=df, about=about)

@@ -9,6 +9,7 @@ import numpy as np
 
 from rpylm.arguments import one_of
 from rpylm.core.estimates import coefficient_tests
+from rpylm.core.model import Model
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
 from rpylm.inference.covariances import Covariance, Errors, errors_under, given_errors
@@ -105,7 +106,7 @@ def _coefficient_cells(
 
 
 def model_table(
-    *fits: LinearPredictor,
+    *fits: Model,
     names: Sequence[str] | None = None,
     digits: int = 3,
     se: Errors | Sequence[Errors] = None,
@@ -135,17 +136,17 @@ def model_table(
         raise RpylmError("model_table() needs at least one fit, and a different name for each.")
     if digits not in range(20):
         raise RpylmError(f"digits must be a number of decimals, such as 3; got {digits!r}.")
+    models: list[Any] = [offering(fit, "estimates", "model_table") for fit in fits]
     labels: dict[str, str] = {}
-    for fit in fits:
-        offering(fit, "estimates", "model_table")
+    for fit in models:
         labels.update(zip(_row_keys(fit), fit.estimates().names))
-    statistics = list(map(_statistics, fits))
+    statistics = list(map(_statistics, models))
     shown = [name for name in _STATISTICS if any(name in own for own in statistics)]
     columns = {}
     errors = map(
-        _errors, fits, _for_each_fit("se", se, len(fits)), _for_each_fit("vcov", vcov, len(fits))
+        _errors, models, _for_each_fit("se", se, len(fits)), _for_each_fit("vcov", vcov, len(fits))
     )
-    for name, fit, own, own_errors in zip(names, fits, statistics, errors):
+    for name, fit, own, own_errors in zip(names, models, statistics, errors):
         cells = _coefficient_cells(fit, own_errors, int(digits))
         columns[name] = [cell for key in labels for cell in cells.get(key, ["", ""])]
         columns[name] += [own.get(statistic, "") + "   " for statistic in shown]

@@ -1,28 +1,25 @@
 """Which terms may enter or leave a model, and the rows on which to compare them."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
+from rpylm.core.model import M, Model
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, Term, term_label
 from rpylm.formula.revising import revised
-from rpylm.models.fit import Terms
-from rpylm.models.regression import Regression
+from rpylm.models.searchable import Terms
 from rpylm.models.verbs import formula
 
-Solved = TypeVar("Solved", bound=Regression)
 
-
-def scope_formula(fit: Regression, scope: Terms, with_model: bool = False) -> Formula:
+def scope_formula(fit: Model, scope: Terms, with_model: bool = False) -> Formula:
     """A scope given as a formula, a fit or term labels. A dot means the fit's own terms."""
     if isinstance(scope, str) and "~" not in scope:
         scope = [scope]
     if isinstance(scope, Sequence) and not isinstance(scope, str):
         labels = list(map(str, scope))
         scope = "~" + " + ".join([".", *labels] if with_model else labels)
-    return fit.frame.formula.updated(formula(scope).right_side())
+    return fit._frame.formula.updated(formula(scope).right_side())
 
 
 def absent_from(terms: Sequence[Term], others: Sequence[Term]) -> list[Term]:
@@ -52,19 +49,24 @@ def addable(terms: Sequence[Term]) -> list[Term]:
     return [t for t, own in zip(terms, sets) if len(t) == 1 or not any(map(own.__gt__, sets))]
 
 
-def widened(fit: Solved, upper: Formula, caller: Caller) -> tuple[Solved, ModelFrame]:
-    """A frame with the variables of `upper` too, and the fit on that frame's rows."""
-    own = fit.frame.formula
+def widened(frame: ModelFrame, upper: Formula, caller: Caller) -> ModelFrame:
+    """With the variables of `upper` too, which may cost some rows."""
+    own = frame.formula
     if set(upper.predictors) <= set(own.predictors):
-        return fit, fit.frame
+        return frame
     terms = [*own.terms, *absent_from(upper.terms, own.terms)]
     both = own.with_terms(terms, upper.variables).knowing(upper.known)
-    frame = revised(fit.frame, both, caller, usable=fit.frame.usable())
-    frame.spec.refuse_smooths()
-    if frame.size == fit.frame.size:
-        return fit, frame
-    warn(
-        f"The scope has missing values, so all models are compared on the {frame.size} rows that "
-        f"are complete throughout it, not the fit's {fit.frame.size}."
-    )
-    return fit.on(frame.with_formula(own)), frame
+    wider = revised(frame, both, caller, usable=frame.usable())
+    wider.spec.refuse_smooths()
+    if wider.size != frame.size:
+        warn(
+            f"The scope has missing values, so all models are compared on the {wider.size} rows "
+            f"that are complete throughout it, not the fit's {frame.size}."
+        )
+    return wider
+
+
+def on_rows_of(fit: M, wider: ModelFrame) -> M:
+    """The fit, made again if the wider frame has fewer rows."""
+    is_same = wider.size == fit._frame.size
+    return fit if is_same else fit._on(wider.with_formula(fit.spec.formula))

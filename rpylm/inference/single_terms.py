@@ -9,13 +9,12 @@ import numpy as np
 
 from rpylm.arguments import choose
 from rpylm.core.scope import Caller
-from rpylm.errors import RpylmError, examples, warn
+from rpylm.errors import RpylmError, examples
 from rpylm.formula.language.terms import Term, term_label
 from rpylm.formula.names import Env
 from rpylm.inference import scopes
-from rpylm.inference.submodels import GeneralisedSubmodels, Submodels, submodels
-from rpylm.models.fit import RegressionFit, Terms, regression_of
-from rpylm.models.regression import Regression
+from rpylm.inference.submodels import GeneralisedSubmodels, Submodels
+from rpylm.models.searchable import Searchable, Terms, searchable
 from rpylm.printing.numbers import Number, format_number
 from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import pchisq, pf
@@ -45,7 +44,7 @@ class Moves:
         return np.where(self.df > 0, gain, np.nan)
 
     def f_test(self) -> tuple[np.ndarray, np.ndarray]:
-        residual_df = self.space.fit.nobs - np.maximum(self.ranks, self.ranks[0])
+        residual_df = self.space.nobs - np.maximum(self.ranks, self.ranks[0])
         with np.errstate(divide="ignore", invalid="ignore"):
             mean_square = np.minimum(self.deviances, self.deviances[0]) / residual_df
             statistics = self._gain(self.deviances) / self.df / mean_square
@@ -116,26 +115,26 @@ def check_range(most: float = math.inf, **arguments: object) -> None:
             raise RpylmError(f"{name} must be a number from 0 to {most}, not {value!r}.")
 
 
-def chosen_test(fit: Regression, test: str | None, *others: str) -> str:
+def chosen_test(space: Submodels, test: str | None, *others: str) -> str:
     test = choose("test", test or "none", ("none", "F", "Chisq", "LRT", *others))
-    if test == "F" and fit.family.fixed_dispersion:
-        warn(f"An F test assumes the quasi{fit.family.name} family; test='Chisq' suits this one.")
+    space.check_test(test)
     return test
 
 
-def _table(title: str, moves: Moves, scale: float, test: str | None, k: float) -> Table:
+def _table(
+    title: str, fit: Searchable, moves: Moves, scale: float, test: str | None, k: float
+) -> Table:
     check_range(scale=scale, k=k)
-    fit = moves.space.fit
     criterion = {moves.space.aic_name(scale): moves.aic(k, scale)}
-    columns = moves.columns(criterion, chosen_test(fit, test, "Rao"), scale)
-    heading = [f"Single term {title}", "", "Model:", repr(fit.frame.formula)]
+    columns = moves.columns(criterion, chosen_test(moves.space, test, "Rao"), scale)
+    heading = [f"Single term {title}", "", "Model:", repr(fit.spec.formula)]
     if scale > 0:
         heading += ["", f"scale:  {format_number(scale)} ", ""]
     return Table(["<none>", *map(term_label, moves.terms)], columns, heading)
 
 
 def drop1(
-    fit: RegressionFit,
+    fit: Searchable,
     scope: Terms | None = None,
     scale: float = 0,
     test: str | None = None,
@@ -148,20 +147,20 @@ def drop1(
     >>> drop1(lm("mpg ~ wt + hp", data("mtcars")))["AIC"].round(1).to_dict()
     {'<none>': 63.8, 'wt': 88.4, 'hp': 73.2}
     """
-    solved = regression_of(fit, "drop1")
-    terms = solved.frame.formula.terms
+    terms = searchable(fit, "drop1").spec.formula.terms
     drops = scopes.droppable(terms)
     if scope is not None:
         own = {frozenset(term): term for term in terms}
-        wanted = scopes.scope_formula(solved, scope).terms
+        wanted = scopes.scope_formula(fit, scope).terms
         if stray := scopes.absent_from(wanted, terms):
             raise RpylmError(f"The model has no term {examples(map(term_label, stray))} to drop.")
         drops = [own[frozenset(term)] for term in wanted]
-    return _table("deletions", score_moves(submodels(solved), terms, drops, []), scale, test, k)
+    moves = score_moves(fit._submodels(), terms, drops, [])
+    return _table("deletions", fit, moves, scale, test, k)
 
 
 def add1(
-    fit: RegressionFit,
+    fit: Searchable,
     scope: Terms,
     scale: float = 0,
     test: str | None = None,
@@ -174,17 +173,17 @@ def add1(
     >>> add1(lm("mpg ~ wt", data("mtcars")), "~ . + hp + am")["AIC"].round(1).to_dict()
     {'<none>': 73.2, 'hp': 63.8, 'am': 75.2}
     """
-    solved = regression_of(fit, "add1")
-    terms = solved.frame.formula.terms
-    upper = scopes.scope_formula(solved, scope, with_model=True)
+    terms = searchable(fit, "add1").spec.formula.terms
+    upper = scopes.scope_formula(fit, scope, with_model=True)
     scopes.require_within(terms, upper.terms, "The model", "the scope")
     if not (adds := scopes.addable(scopes.absent_from(upper.terms, terms))):
         raise RpylmError('The scope has no term to add. Name some, as in "~ . + x".')
-    space = submodels(*scopes.widened(solved, upper, Caller(env)))
-    return _table("additions", score_moves(space, terms, [], adds), scale, test, k)
+    frame = scopes.widened(fit._frame, upper, Caller(env))
+    moves = score_moves(scopes.on_rows_of(fit, frame)._submodels(frame), terms, [], adds)
+    return _table("additions", fit, moves, scale, test, k)
 
 
-def extractAIC(fit: RegressionFit, scale: float = 0, k: float = 2) -> np.ndarray:
+def extractAIC(fit: Searchable, scale: float = 0, k: float = 2) -> np.ndarray:
     """The number of coefficients, and the AIC as `step` prints it.
 
     For lm that is n log(RSS / n) + k p, or Mallows's Cp if `scale` gives the error variance.
@@ -192,6 +191,6 @@ def extractAIC(fit: RegressionFit, scale: float = 0, k: float = 2) -> np.ndarray
     >>> extractAIC(lm("mpg ~ wt + hp", data("mtcars"))).round(2).tolist()
     [3.0, 63.84]
     """
-    solved = regression_of(fit, "extractAIC")
     check_range(scale=scale, k=k)
-    return np.array([solved.rank, solved.misfit(scale) + k * solved.rank])
+    misfit, count = searchable(fit, "extractAIC")._misfit(scale)
+    return np.array([count, misfit + k * count])

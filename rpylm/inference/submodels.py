@@ -1,14 +1,16 @@
-"""Scores the models that can be made from a set of terms, without calling lm or glm again.
+"""Scores the models that can be made from a set of terms, without reading the data again.
 
 `anova`, `Anova`, `drop1`, `add1` and `step` all ask their questions here.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from rpylm.errors import RpylmError
+from rpylm.arguments import refuse_unused
+from rpylm.errors import RpylmError, warn
 from rpylm.formula.design import CodedTerm, Design, code_terms
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Term
@@ -18,6 +20,7 @@ from rpylm.linalg.updating import Group, MovableFactor
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import Regression, normal_scale
 from rpylm.models.reweighting import Iterated
+from rpylm.models.searchable import Searchable
 
 Scores = tuple[np.ndarray, np.ndarray]  # deviances and ranks
 
@@ -35,13 +38,17 @@ class Submodels:
 
     deviance: float
     rank: int
-    scaled_aic_name: str  # what R calls the AIC when the error variance is given
+    selected: list[int]
+    scaled_aic_name = "AIC"  # what R calls the AIC when the error variance is given
+    fixed_dispersion = True
+    is_exact = False  # whether the scores are sums of squares
 
-    def __init__(self, fit: Regression, frame: ModelFrame | None = None) -> None:
-        self.fit, self.frame = fit, frame or fit.frame
-        self._factors = self.frame.spec.factors
-        self.base = [0] if fit.design.intercept else []
-        self._load(fit.design, is_fitted=True)
+    def __init__(self, frame: ModelFrame, design: Design, nobs: int) -> None:
+        """`design` is the fitted one. `frame` has its rows, and may have more variables."""
+        self.frame, self.nobs = frame, nobs
+        self._factors = frame.spec.factors
+        self.base = [0] if design.intercept else []
+        self._load(design, is_fitted=True)
 
     def _load(self, design: Design, is_fitted: bool) -> None:
         self.design = design
@@ -69,15 +76,28 @@ class Submodels:
     def select(self, columns: Group) -> None:
         raise NotImplementedError
 
-    def without(self, groups: Sequence[Group]) -> Scores:
+    def _scores(self, models: list[list[int]]) -> Scores:
         raise NotImplementedError
 
+    def without(self, groups: Sequence[Group]) -> Scores:
+        return self._scores([[c for c in self.selected if c not in group] for group in groups])
+
     def adding(self, groups: Sequence[Group]) -> Scores:
-        raise NotImplementedError
+        return self._scores([[*self.selected, *group] for group in groups])
 
     def likelihood_scale(self, deviances: np.ndarray, scale: float) -> np.ndarray:
         """Deviances as -2 log L, up to a constant."""
-        return normal_scale(deviances, self.fit.nobs, scale)
+        raise NotImplementedError
+
+    def check_test(self, test: str) -> None:
+        """Refuse, or warn of, a test that doesn't suit the model."""
+
+    def check_start(self, needs_aic: bool, scale: float) -> None:
+        """Refuse to search from a fit that others can't be compared with."""
+
+    def can_saturate(self, scale: float) -> bool:
+        """Whether a saturated model has a score. If the dispersion is estimated its AIC is -inf."""
+        return self.fixed_dispersion or (scale > 0 and self.is_exact)
 
     def aic(self, deviances: np.ndarray, ranks: np.ndarray, k: float, scale: float) -> np.ndarray:
         """Of several models, the first of which is the selected one."""
@@ -87,15 +107,80 @@ class Submodels:
         return self.scaled_aic_name if scale > 0 else "AIC"
 
     def deviance_columns(self, deviances: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
-        """How a table of moves shows their deviances."""
-        raise NotImplementedError
+        """How a table of moves shows their deviances, if it does."""
+        return {}
 
     def ratio_columns(self, statistics: np.ndarray, scale: float) -> dict[str, np.ndarray]:
         """How it shows their likelihood ratios, if it does."""
         return {}
 
 
-class LinearSubmodels(Submodels):
+class RefittedSubmodels(Submodels):
+    """For any model with a likelihood: each candidate is fitted afresh, and its score kept."""
+
+    def __init__(self, fit: Searchable, frame: ModelFrame | None = None) -> None:
+        self._fit, design = fit, fit.spec.design
+        deviance, count = fit._misfit(0)
+        self._known = {frozenset(range(design.width)): (deviance, int(count))}
+        super().__init__(frame or fit._frame, design, fit._nobs())
+
+    def _load(self, design: Design, is_fitted: bool) -> None:
+        super()._load(design, is_fitted)
+        self._rows = self.frame.rows(design).held()
+
+    def _score(self, columns: Group) -> tuple[float, int]:
+        if (key := frozenset(columns)) not in self._known:
+            self._known[key] = self._fit._maximum_on(self._rows.on_columns(list(columns)))
+        return self._known[key]
+
+    def select(self, columns: Group) -> None:
+        self.selected = list(columns)
+        self.deviance, self.rank = self._score(columns)
+
+    def _scores(self, models: list[list[int]]) -> Scores:
+        deviances, ranks = zip(*map(self._score, models))
+        return np.array(deviances), np.array(ranks)
+
+    def likelihood_scale(self, deviances: np.ndarray, scale: float) -> np.ndarray:
+        refuse_unused("with a model that has no error variance", scale=scale or None)
+        return deviances
+
+    def check_test(self, test: str) -> None:
+        if test in ("F", "Rao"):
+            raise RpylmError(f"A fit from {self._fit.call.function}() has only test='Chisq'.")
+
+    def ratio_columns(self, statistics: np.ndarray, scale: float) -> dict[str, np.ndarray]:
+        return {"LRT": np.append(np.nan, np.nan_to_num(statistics[1:]))}
+
+
+class RegressionSubmodels(Submodels):
+    """What those of `lm` and `glm` share."""
+
+    def __init__(self, fit: Regression, frame: ModelFrame | None = None) -> None:
+        self.fit = fit
+        self.fixed_dispersion, self.is_exact = fit.family.fixed_dispersion, fit.is_exact
+        super().__init__(frame or fit.frame, fit.design, fit.nobs)
+
+    def likelihood_scale(self, deviances: np.ndarray, scale: float) -> np.ndarray:
+        return normal_scale(deviances, self.nobs, scale)
+
+    def check_test(self, test: str) -> None:
+        if test == "F" and self.fixed_dispersion:
+            name = self.fit.family.name
+            warn(f"An F test assumes the quasi{name} family; test='Chisq' suits this one.")
+
+    def check_start(self, needs_aic: bool, scale: float) -> None:
+        fit = self.fit
+        if (fit.is_essentially_perfect() or not fit.df_residual) and not self.can_saturate(scale):
+            raise RpylmError(
+                "The starting model is saturated or fits perfectly, so models can't be compared "
+                "with it. Start from a small one, with a scope and direction='forward'."
+            )
+        if needs_aic and not fit.is_exact and not math.isfinite(fit.log_likelihood()):
+            raise RpylmError(f"This {fit.family.name} fit has no AIC. Search with criterion='p'.")
+
+
+class LinearSubmodels(RegressionSubmodels):
     """Every score comes from the triangular factor. For a glm, that of its last iteration."""
 
     scaled_aic_name = "Cp"
@@ -125,16 +210,15 @@ class LinearSubmodels(Submodels):
         return {"Sum of Sq": squares, "RSS": deviances}
 
 
-class GeneralisedSubmodels(Submodels):
+class GeneralisedSubmodels(RegressionSubmodels):
     """Each candidate is iterated to convergence, starting from the selected model."""
 
     fit: GeneralisedRegression
-    scaled_aic_name = "AIC"
 
     def _load(self, design: Design, is_fitted: bool) -> None:
         super()._load(design, is_fitted)
         self._rows = self.frame.rows(design).held()
-        self.selected: list[int] = []
+        self.selected = []
         self._result: Iterated | None = None
 
     def _maximise(self, columns: Group, near: Iterated | None) -> Iterated:
@@ -166,12 +250,6 @@ class GeneralisedSubmodels(Submodels):
         results = (self._maximise(columns, self._result) for columns in models)
         deviances, ranks = zip(*((result.deviance, result.solution.rank) for result in results))
         return np.array(deviances), np.array(ranks)
-
-    def without(self, groups: Sequence[Group]) -> Scores:
-        return self._scores([[c for c in self.selected if c not in group] for group in groups])
-
-    def adding(self, groups: Sequence[Group]) -> Scores:
-        return self._scores([[*self.selected, *group] for group in groups])
 
     def score(self, small: Group, large: Group) -> float:
         """Rao's statistic for the model of the `small` columns within that of the `large`."""

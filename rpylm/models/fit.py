@@ -4,8 +4,8 @@ The methods import their work when called, since inference, search and plots are
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,21 +14,18 @@ from rpylm.core.estimates import Estimates
 from rpylm.core.model import require
 from rpylm.core.refits import Folds, LeftOut, Refit, check_levels_survive
 from rpylm.errors import RpylmError, warn
-from rpylm.formula.language.terms import Formula
-from rpylm.formula.names import Env
+from rpylm.formula.frame import ModelFrame
 from rpylm.formula.spec import Points
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.families import Family
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.regression import Regression
+from rpylm.models.searchable import Searchable
 from rpylm.printing.table import Table
 
 if TYPE_CHECKING:
+    from rpylm.inference.submodels import Submodels
     from rpylm.plots.canvas import Drawn, Where
-    from rpylm.selection.stepwise import StepPath
-
-Terms = str | Formula | Sequence[str] | LinearPredictor  # a formula, term labels, or a fit's terms
-Scope = Terms | Mapping[str, Terms]
 
 
 class SolvedFit(LinearPredictor):
@@ -74,8 +71,7 @@ class SolvedFit(LinearPredictor):
         return self._criteria() | counts
 
 
-class RegressionFit(SolvedFit):
-    _moves: Mapping[str, Sequence[Any]] | None  # of the stepwise search that chose this model
+class RegressionFit(SolvedFit, Searchable):
     _cluster_type = "HC0"  # the default of `vcovCL`
 
     @property
@@ -88,13 +84,6 @@ class RegressionFit(SolvedFit):
         """Those of the last least-squares step: for lm, the ones given."""
         weights = self._regression.solver_weights
         return None if weights is None else self._per_row(weights)
-
-    @property
-    def path(self) -> "StepPath | None":
-        """The moves that `step` made to reach this model."""
-        from rpylm.selection.stepwise import StepPath
-
-        return StepPath(range(len(self._moves["Step"])), self._moves) if self._moves else None
 
     def anova(
         self,
@@ -112,73 +101,6 @@ class RegressionFit(SolvedFit):
 
         return anova_table([self, *others], test, scale, dispersion)
 
-    def drop1(
-        self, scope: Terms | None = None, scale: float = 0, test: str | None = None, k: float = 2
-    ) -> Table:
-        """Drop each term in turn. See `drop1`.
-
-        >>> lm("mpg ~ wt + hp", data("mtcars")).drop1()["AIC"].idxmin()
-        '<none>'
-        """
-        from rpylm.inference.single_terms import drop1
-
-        return drop1(self, scope, scale, test, k)
-
-    def add1(
-        self,
-        scope: Terms,
-        scale: float = 0,
-        test: str | None = None,
-        k: float = 2,
-        *,
-        env: Env | None = None,
-    ) -> Table:
-        """Add each term of `scope` in turn. See `add1`.
-
-        >>> lm("mpg ~ wt", data("mtcars")).add1("~ . + hp + am")["AIC"].idxmin()
-        'hp'
-        """
-        from rpylm.inference.single_terms import add1
-
-        return add1(self, scope, scale, test, k, env=env)
-
-    def step(
-        self,
-        scope: Scope | None = None,
-        scale: float = 0,
-        direction: str | None = None,
-        trace: int = 1,
-        *,
-        steps: int = 1000,
-        k: float | None = None,
-        test: str | None = None,
-        criterion: str = "AIC",
-        alpha_enter: float | None = None,
-        alpha_drop: float | None = None,
-        env: Env | None = None,
-    ) -> Self:
-        """Search stepwise from this fit, and return the chosen one. See `step`.
-
-        >>> formula(lm("mpg ~ .", data("mtcars")).step(trace=0))
-        mpg ~ wt + qsec + am
-        """
-        from rpylm.selection.stepwise import step
-
-        return step(
-            self,
-            scope,
-            scale,
-            direction,
-            trace,
-            steps=steps,
-            k=k,
-            test=test,
-            criterion=criterion,
-            alpha_enter=alpha_enter,
-            alpha_drop=alpha_drop,
-            env=env,
-        )
-
     def plot(
         self,
         which: int | Sequence[int] = (1, 2, 3, 5),
@@ -195,6 +117,14 @@ class RegressionFit(SolvedFit):
         from rpylm.plots.diagnostics import draw_diagnostics
 
         return draw_diagnostics(self, which, id_n, add_smooth, ax)
+
+    def _submodels(self, frame: ModelFrame | None = None) -> "Submodels":
+        from rpylm.inference.submodels import submodels
+
+        return submodels(self._regression, frame)
+
+    def _misfit(self, scale: float) -> tuple[float, float]:
+        return self._regression.misfit(scale), self._regression.rank
 
     def _influence_columns(self, pearson: bool) -> dict[str, np.ndarray]:
         from rpylm.inference.influence import influence_of
@@ -244,9 +174,6 @@ class RegressionFit(SolvedFit):
     def _left_out(self, folds: Folds) -> LeftOut | None:
         check_levels_survive(self._frame, folds)
         return self._regression.left_out() if self.spec.is_settled() else None
-
-    def _known(self) -> dict[str, object]:
-        return {"path": self._moves}
 
 
 def regression_of(fit: object, function: str) -> Regression:

@@ -45,6 +45,12 @@ if TYPE_CHECKING:
     class WithIntervals(Protocol[P, R]):
         def confint(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
+    class WithDeviance(Protocol[R]):
+        @property
+        def deviance(self) -> float: ...
+        @property
+        def df_residual(self) -> R: ...
+
     class WithFitted(Protocol[P, R]):
         def _fitted(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
@@ -216,7 +222,7 @@ def nobs(fit: Model) -> int:
     return offering(fit, "_nobs")._nobs()
 
 
-def df_residual(fit: LinearPredictor) -> int:
+def df_residual(fit: "WithDeviance[R]") -> R:
     """The residual degrees of freedom.
 
     >>> df_residual(lm("dist ~ speed", data("cars")))
@@ -225,7 +231,7 @@ def df_residual(fit: LinearPredictor) -> int:
     return offering(fit, "df_residual").df_residual
 
 
-def deviance(fit: LinearPredictor) -> float:
+def deviance(fit: "WithDeviance[object]") -> float:
     """The deviance, which for lm is the residual sum of squares.
 
     >>> round(deviance(lm("dist ~ speed", data("cars"))))
@@ -253,22 +259,26 @@ class LogLikelihood(float):
         return f"'log Lik.' {value} (df={format_number(self.df)})"
 
 
-def logLik(fit: LinearPredictor) -> LogLikelihood:
+def _likelihood(fit: Any, verb: str) -> tuple[float, float]:
+    return offering(fit, "_likelihood", verb)._likelihood()
+
+
+def logLik(fit: Model) -> LogLikelihood:
     """The maximised log-likelihood.
 
     >>> logLik(lm("dist ~ speed", data("cars")))
     'log Lik.' -206.5784 (df=3)
     """
-    value, parameters = offering(fit, "_likelihood", "logLik")._likelihood()
+    value, parameters = _likelihood(fit, "logLik")
     result = LogLikelihood(value)
     result.df = parameters
     return result
 
 
-def _criterion(name: str, fits: tuple[LinearPredictor, ...], k: float | None) -> Any:
+def _criterion(name: str, fits: tuple[Model, ...], k: float | None) -> Any:
     rows = []
     for fit in fits:
-        value, parameters = offering(fit, "_likelihood", name)._likelihood()
+        value, parameters = _likelihood(fit, name)
         penalty = math.log(fit._nobs()) if k is None else k
         rows.append((parameters, penalty * parameters - 2 * value))
     if len(fits) == 1:
@@ -283,10 +293,10 @@ def _criterion(name: str, fits: tuple[LinearPredictor, ...], k: float | None) ->
 
 
 @overload
-def AIC(fit: LinearPredictor, *, k: float = 2) -> float: ...
+def AIC(fit: Model, *, k: float = 2) -> float: ...
 @overload
-def AIC(fit: LinearPredictor, *others: LinearPredictor, k: float = 2) -> pd.DataFrame: ...
-def AIC(fit: LinearPredictor, *others: LinearPredictor, k: float = 2) -> float | pd.DataFrame:
+def AIC(fit: Model, *others: Model, k: float = 2) -> pd.DataFrame: ...
+def AIC(fit: Model, *others: Model, k: float = 2) -> float | pd.DataFrame:
     """Akaike's criterion, -2 log L + k parameters; for several fits, a table of them.
 
     >>> round(AIC(lm("dist ~ speed", data("cars"))), 2)
@@ -296,10 +306,10 @@ def AIC(fit: LinearPredictor, *others: LinearPredictor, k: float = 2) -> float |
 
 
 @overload
-def BIC(fit: LinearPredictor) -> float: ...
+def BIC(fit: Model) -> float: ...
 @overload
-def BIC(fit: LinearPredictor, *others: LinearPredictor) -> pd.DataFrame: ...
-def BIC(fit: LinearPredictor, *others: LinearPredictor) -> float | pd.DataFrame:
+def BIC(fit: Model, *others: Model) -> pd.DataFrame: ...
+def BIC(fit: Model, *others: Model) -> float | pd.DataFrame:
     """Schwarz's criterion: `AIC` with k = log(n).
 
     >>> round(BIC(lm("dist ~ speed", data("cars"))), 2)

@@ -105,31 +105,30 @@ def press_of(residuals: np.ndarray, slack: np.ndarray) -> np.ndarray:
 
 
 def criterion_for(name: str, space: Submodels, upper: Formula, k: float, scale: float) -> Criterion:
-    fit = space.fit
     if name in ("AIC", "p"):
         return Criterion("AIC", space.aic_name(scale), lambda moves: moves.aic(k, scale))
     if name == "BIC":
-        return Criterion(name, name, lambda moves: moves.aic(np.log(fit.nobs), scale))
-    if not fit.is_exact:
-        raise RpylmError(f"criterion={name!r} is for lm fits. For a glm use 'AIC', 'BIC' or 'p'.")
+        return Criterion(name, name, lambda moves: moves.aic(np.log(space.nobs), scale))
+    if not space.is_exact:
+        raise RpylmError(f"criterion={name!r} is for lm fits. For others use 'AIC', 'BIC' or 'p'.")
     if name == "CV":
         return Criterion(name, name, leave_one_out, None)
     if name == "adjr2":
         space.select(space.base)
-        total, intercept = space.deviance, fit.design.intercept
+        total, intercept = space.deviance, space.design.intercept
 
         def adjusted(moves: Moves) -> np.ndarray:
-            return adjusted_r_squared(moves.deviances, moves.ranks, total, fit.nobs, intercept)
+            return adjusted_r_squared(moves.deviances, moves.ranks, total, space.nobs, intercept)
 
         return Criterion(name, name, adjusted, decimals=4, sign=-1)
     if not scale:
         space.select(space.joined(space.groups(upper.terms)))
-        if space.rank >= fit.nobs:
+        if space.rank >= space.nobs:
             raise RpylmError(
                 "Cp needs the error variance, and the largest model in the scope is saturated. "
                 "Give it as scale=."
             )
-        scale = space.deviance / (fit.nobs - space.rank)
+        scale = space.deviance / (space.nobs - space.rank)
     return Criterion(name, name, lambda moves: moves.aic(k, scale))
 
 

@@ -1,4 +1,4 @@
-"""`step`: add or drop one term at a time, for linear and generalised linear models alike."""
+"""`step`: add or drop one term at a time, for any model with a likelihood."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,9 +17,8 @@ from rpylm.formula.names import Env, Known
 from rpylm.formula.revising import revised
 from rpylm.inference import scopes
 from rpylm.inference.single_terms import Moves, check_range, chosen_test, score_moves
-from rpylm.inference.submodels import Submodels, submodels
-from rpylm.models.fit import RegressionFit, Scope, regression_of
-from rpylm.models.regression import Regression
+from rpylm.inference.submodels import Submodels
+from rpylm.models.searchable import Scope, Searchable, searchable
 from rpylm.printing.numbers import Number, format_number, round_all
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
@@ -28,7 +27,7 @@ from rpylm.selection.criteria import Criterion, criterion_for, criterion_name
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Axes, Where
 
-SomeFit = TypeVar("SomeFit", bound=RegressionFit)
+SomeFit = TypeVar("SomeFit", bound=Searchable)
 
 
 class StepPath(Table):
@@ -61,11 +60,16 @@ class _Search:
     """The current terms, the limits on them, and the record of moves."""
 
     def __init__(
-        self, space: Submodels, lower: Sequence[Term], upper: Sequence[Term], criterion: Criterion
+        self,
+        space: Submodels,
+        start: Formula,
+        lower: Sequence[Term],
+        upper: Sequence[Term],
+        criterion: Criterion,
     ) -> None:
         self.space, self.lower, self.upper, self.criterion = space, lower, upper, criterion
         self.heading = ""  # if set, each step is printed under it, with the score in its braces
-        self.start = space.fit.frame.formula
+        self.start = start
         self.terms = list(self.start.terms)
         self._written: Sequence[Term] | None = None
         self._mentioned: list[Term] = [(label,) for label in self.start.variables]
@@ -86,7 +90,7 @@ class _Search:
         moves = score_moves(self.space, self.terms, drops, adds)
         values = self.criterion.values(moves)
         if self._last_move or not self.record:
-            residual_df, value = self.space.fit.nobs - int(moves.ranks[0]), float(values[0])
+            residual_df, value = self.space.nobs - int(moves.ranks[0]), float(values[0])
             self.record.append((self._last_move, residual_df, float(moves.deviances[0]), value))
             self._last_move = ""
             if self.heading:
@@ -146,11 +150,6 @@ def _aliased_drop(moves: Moves) -> int:
     return int(np.flatnonzero(moves.ranks[: len(moves.dropped) + 1] == moves.ranks[0])[-1])
 
 
-def _can_saturate(fit: Regression, scale: float) -> bool:
-    """Whether a saturated model has a score. If the dispersion is estimated its AIC is -inf."""
-    return fit.family.fixed_dispersion or (scale > 0 and fit.is_exact)
-
-
 def _by_criterion(
     search: _Search, backward: bool, forward: bool, steps: int, test: str, scale: float
 ) -> None:
@@ -164,8 +163,8 @@ def _by_criterion(
         previous = scores[0]
         if not (best := _aliased_drop(moves)):
             useful = moves.df > 0
-            if not _can_saturate(search.space.fit, scale):
-                useful &= moves.ranks < search.space.fit.nobs
+            if not search.space.can_saturate(scale):
+                useful &= moves.ranks < search.space.nobs
             useful[0] = True
             order = np.flatnonzero(useful)[np.argsort(scores[useful], kind="stable")].tolist()
             if search.heading:
@@ -180,7 +179,7 @@ def _by_p_value(
 ) -> None:
     """Alternate forward and backward stages. Never returning to a model rules out cycles."""
     if test == "none":
-        test = "Chisq" if search.space.fit.family.fixed_dispersion else "F"
+        test = "Chisq" if search.space.fixed_dispersion else "F"
     stages = [adding for adding, wanted in ((True, forward), (False, backward)) if wanted]
     stage = idle = 0
     while idle < len(stages) and len(search.visited) <= steps:
@@ -204,8 +203,8 @@ def _by_p_value(
     search.candidates(False, False)
 
 
-def _limits(fit: Regression, scope: Scope | None) -> tuple[Sequence[Term], Formula]:
-    formula = fit.frame.formula
+def _limits(fit: Searchable, scope: Scope | None) -> tuple[Sequence[Term], Formula]:
+    formula = fit.spec.formula
     bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
     if stray := set(bounds) - {"lower", "upper"}:
         raise RpylmError(f"A scope has the keys 'lower' and 'upper', not {stray.pop()!r}.")
@@ -215,16 +214,6 @@ def _limits(fit: Regression, scope: Scope | None) -> tuple[Sequence[Term], Formu
     scopes.require_within(lower, formula.terms, "The lower scope", "the model")
     scopes.require_within(formula.terms, upper.terms, "The model", "the upper scope")
     return lower, upper
-
-
-def _check_start(fit: Regression, criterion: str, scale: float) -> None:
-    if (fit.is_essentially_perfect() or not fit.df_residual) and not _can_saturate(fit, scale):
-        raise RpylmError(
-            "The starting model is saturated or fits perfectly, so models can't be compared with "
-            "it. Start from a small one, with a scope and direction='forward'."
-        )
-    if criterion != "p" and not fit.is_exact and not math.isfinite(fit.log_likelihood()):
-        raise RpylmError(f"This {fit.family.name} fit has no AIC. Search with criterion='p'.")
 
 
 def _warn_of_lost_rows(start: ModelFrame, best: ModelFrame) -> None:
@@ -280,23 +269,22 @@ def step(
     direction = direction or ("backward" if scope is None else "both")
     direction = choose("direction", direction, ("both", "backward", "forward"))
     backward, forward = direction != "forward", direction != "backward"
-    solved = regression_of(fit, "step")
-    lower, upper = _limits(solved, scope)
-    if not backward and not scopes.absent_from(upper.terms, solved.design.terms):
+    lower, upper = _limits(searchable(fit, "step"), scope)
+    if not backward and not scopes.absent_from(upper.terms, fit.spec.formula.terms):
         warn(
             'A forward search has nothing to add. Give a scope, as in step(small, scope="~ a + b").'
         )
-    test = chosen_test(solved, test)
-    start, frame, caller = solved, solved.frame, Caller(env)
+    frame, caller = fit._frame, Caller(env)
     if forward or name == "Cp":
-        start, frame = scopes.widened(solved, upper, caller)
-    _check_start(start, name, scale)
-    space = submodels(start, frame)
+        frame = scopes.widened(frame, upper, caller)
+    space = scopes.on_rows_of(fit, frame)._submodels(frame)
+    test = chosen_test(space, test)
+    space.check_start(name != "p", scale)
     if forward:
         space.groups(upper.terms)  # one pass over the data for the whole scope
     rule = criterion_for(name, space, upper, k, scale)
     has_upper = not isinstance(scope, Mapping) or scope.get("upper") is not None
-    search = _Search(space, lower, upper.terms if has_upper else (), rule)
+    search = _Search(space, fit.spec.formula, lower, upper.terms if has_upper else (), rule)
     if trace:
         limits = f"p (enter < {alpha_enter:g}, drop >= {alpha_drop:g})"
         search.heading = limits if name == "p" else rule.name + "={}"
@@ -307,7 +295,7 @@ def step(
     formula = search.formula()
     call = replace(fit.call, arguments={**fit.call.arguments, "formula": formula.text})
     best = fit._on(frame.with_formula(formula), call, path=search.path().numbers)
-    _warn_of_lost_rows(solved.frame, best._frame)
+    _warn_of_lost_rows(fit._frame, best._frame)
     return best
 
 
