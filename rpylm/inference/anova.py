@@ -12,8 +12,7 @@ import pandas as pd
 from rpylm.arguments import choose, one_of
 from rpylm.core.model import Model
 from rpylm.errors import RpylmError, warn
-from rpylm.formula.transforms.contrasts import default_contrast
-from rpylm.formula.values import Factor, Matrix, Variable
+from rpylm.inference.nesting import check_same_rows, only_adds_terms, same, warn_not_nested
 from rpylm.inference.submodels import GeneralisedSubmodels, score_statistic
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import LinearRegression, Regression
@@ -109,25 +108,9 @@ _SEQUENTIAL: dict[str, Callable[..., Table]] = {
 }
 
 
-def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
-    if first is None or second is None:
-        return first is second
-    return first is second or np.array_equal(first, second)
-
-
 def _check_comparable(first: Regression, second: Regression) -> None:
-    one, two = first.frame, second.frame
-    remedy = "Fit them to the same rows, such as data.dropna(subset=[...])."
-    if first.nobs != second.nobs or one.size != two.size:
-        raise RpylmError(f"The models were fitted to {first.nobs} and {second.nobs} rows. {remedy}")
-    is_same_response = _same(first.observed, second.observed)
-    if not is_same_response and one.formula.response != two.formula.response:
-        raise RpylmError(
-            f"The responses differ: {one.formula.response} and {two.formula.response}."
-        )
-    has_other_labels = one.data_index.equals(two.data_index) and not one.index.equals(two.index)
-    if has_other_labels or not is_same_response:
-        raise RpylmError(f"The models were fitted to different rows. {remedy}")
+    is_same_response = same(first.observed, second.observed)
+    check_same_rows(first.frame, second.frame, (first.nobs, second.nobs), is_same_response)
     variances = [getattr(fit.family, "varfun", None) for fit in (first, second)]
     if type(first.family) is not type(second.family) or variances[0] != variances[1]:
         names = f"{first.family.spelling()} and {second.family.spelling()}".replace("()", "")
@@ -136,29 +119,6 @@ def _check_comparable(first: Regression, second: Regression) -> None:
 
 def _weights(fit: Regression) -> np.ndarray:
     return np.ones(fit.frame.size) if fit.case_weights is None else fit.case_weights
-
-
-def _gives_same_columns(small: Variable, large: Variable) -> bool:
-    if isinstance(small, Factor) and isinstance(large, Factor):
-        spans_all_levels = isinstance(default_contrast(large), str)  # a matrix might not
-        return spans_all_levels and _same(small.codes, large.codes)
-    if isinstance(small, Matrix) and isinstance(large, Matrix):
-        return _same(small.values, large.values)
-    return isinstance(small, np.ndarray) and isinstance(large, np.ndarray) and _same(small, large)
-
-
-def _only_adds_terms(small: Regression, large: Regression) -> bool:
-    """The usual case, seen without building a design. A name may hold other values in each fit."""
-    one, two = small.frame, large.frame
-    return (
-        set(small.design.coded) <= set(large.design.coded)
-        and small.design.intercept <= large.design.intercept
-        and not two.recipe.contrasts
-        and _same(one.offset, two.offset)
-        and all(
-            _gives_same_columns(one.variables[v], two.variables[v]) for v in one.formula.predictors
-        )
-    )
 
 
 def _can_reproduce(small: Regression, large: Regression) -> bool:
@@ -175,9 +135,9 @@ def _can_reproduce(small: Regression, large: Regression) -> bool:
 def _is_nested(small: Regression, large: Regression) -> bool:
     if small.family.link is not large.family.link:
         return False
-    if small.case_weights is not large.case_weights and not _same(_weights(small), _weights(large)):
+    if small.case_weights is not large.case_weights and not same(_weights(small), _weights(large)):
         return False
-    return _only_adds_terms(small, large) or _can_reproduce(small, large)
+    return only_adds_terms(small.frame, large.frame) or _can_reproduce(small, large)
 
 
 @dataclass(repr=False, eq=False)
@@ -211,10 +171,7 @@ def _compare(fits: Sequence[Regression], test: Test, scale: float) -> Table:
         _check_comparable(*pair)
         can_tell = all(fit.has_fixed_columns for fit in pair)
         if can_tell and not _is_nested(*sorted(pair, key=lambda fit: fit.rank)):
-            warn(
-                f"Models {number} and {number + 1} are not nested, "
-                "so the test between them is invalid. Compare their AICs."
-            )
+            warn_not_nested(number)
     residual_df, deviances = np.array([(fit.comparison_df, fit.deviance) for fit in fits]).T
     scores = []
     if test == "Rao" and fits[0].analysis == "Deviance":  # for lm it is the fall in RSS

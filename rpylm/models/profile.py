@@ -1,6 +1,8 @@
-"""Confidence intervals for a glm's coefficients, by profile likelihood."""
+"""Confidence intervals for coefficients, by profile likelihood."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +10,13 @@ import pandas as pd
 import scipy
 
 from rpylm.arguments import check_level
-from rpylm.core.estimates import Parm
+from rpylm.core.estimates import Estimates, Parm
 from rpylm.errors import RpylmError, warn
-from rpylm.linalg.rows import Rows
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.probability.distributions import critical_value
 
+# How far the scaled deviance rises, as the coefficient at a position is held at each value in turn.
+Rises = Callable[[int, np.ndarray], Iterator[float]]
 _PROFILE_STEPS = 9
 
 
@@ -37,30 +40,19 @@ def _spline_through(x: np.ndarray, y: np.ndarray, at: np.ndarray) -> np.ndarray:
     return y[piece] + after * np.diff(y)[piece] + gaps[piece] ** 2 * curve
 
 
-def _profile_limits(
-    fit: GeneralisedRegression, rows: Rows, column: int, level: float
-) -> np.ndarray:
+def _profile_limits(estimates: Estimates, rises: Rises, column: int, level: float) -> np.ndarray:
     """Walk out from the estimate as R does, then read the limits off a spline through the walk."""
-    reach = critical_value(1 - (1 - level) / 4, fit.estimates.df)
-    kept = fit.solution.kept
-    others = rows.on_columns(kept[kept != column].tolist())
-    own = rows.times(np.eye(1, rows.width, column)[0])
-    stride = reach / 5 * fit.estimates.errors[column]
-    points = [(fit.estimates.coefficients[column], 0.0)]
+    reach = critical_value(1 - (1 - level) / 4, estimates.df)
+    strides = reach / 5 * estimates.errors[column] * np.arange(1, _PROFILE_STEPS + 1)
+    points = [(estimates.coefficients[column], 0.0)]
     for side in (-1, 1):
-        link_values = fit.link_values
-        for steps in range(1, _PROFILE_STEPS + 1):
-            value = fit.estimates.coefficients[column] + side * steps * stride
-            held = replace(fit.likelihood, offset=fit.likelihood.offset + value * own)
-            try:
-                result = held.maximise(others, near=link_values)
-            except RpylmError:  # the walk has left the possible means
-                break
-            link_values = result.link_values
-            root = math.sqrt(max(result.deviance - fit.deviance, 0) / fit.dispersion)
-            points.append((value, side * root))
-            if root >= reach:
-                break
+        walk = estimates.coefficients[column] + side * strides
+        with suppress(RpylmError):  # the walk has left the possible means
+            for value, rise in zip(walk, rises(column, walk)):
+                root = math.sqrt(max(rise, 0))
+                points.append((value, side * root))
+                if root >= reach:
+                    break
     values, roots = np.array(sorted(points)).T
     grid = np.linspace(values[0], values[-1], 3 * len(values))
     curve = _spline_through(values, roots, grid)
@@ -69,16 +61,31 @@ def _profile_limits(
     return np.interp([-cutoff, cutoff], curve[order], grid[order], np.nan, np.nan)
 
 
-def profile_intervals(fit: GeneralisedRegression, parm: Parm, level: float) -> pd.DataFrame:
+def profiled(estimates: Estimates, rises: Rises, parm: Parm, level: float) -> pd.DataFrame:
     check_level(level)
-    estimates, rows = fit.estimates, fit.rows.held()
     columns = estimates.positions(parm)
     limits = np.full((len(columns), 2), np.nan)
     for row, column in enumerate(columns):
         if estimates.errors[column] > 0:
-            limits[row] = _profile_limits(fit, rows, column, level)
+            limits[row] = _profile_limits(estimates, rises, column, level)
             if np.isnan(limits[row]).any():
                 warn(
                     f"The likelihood is too flat to give both limits for {estimates.names[column]}."
                 )
     return estimates.interval_table(columns, level, limits)
+
+
+def profile_intervals(fit: GeneralisedRegression, parm: Parm, level: float) -> pd.DataFrame:
+    """A glm's. Each refit starts from the one before."""
+    rows, kept = fit.rows.held(), fit.solution.kept
+
+    def rises(column: int, values: np.ndarray) -> Iterator[float]:
+        others = rows.on_columns(kept[kept != column].tolist())
+        own, link_values = rows.times(np.eye(1, rows.width, column)[0]), fit.link_values
+        for value in values:
+            held = replace(fit.likelihood, offset=fit.likelihood.offset + value * own)
+            result = held.maximise(others, near=link_values)
+            link_values = result.link_values
+            yield (result.deviance - fit.deviance) / fit.dispersion
+
+    return profiled(fit.estimates, rises, parm, level)
