@@ -73,7 +73,9 @@ def given_errors(fit: LinearPredictor, se: Errors) -> np.ndarray:
     if isinstance(given, Mapping):
         given = pd.Series(given)
     values, names = np.asarray(given), estimates.names
-    positions = estimates.kept.tolist() if values.size == fit.rank else list(range(len(names)))
+    positions = (
+        estimates.kept.tolist() if values.size == len(estimates.kept) else list(range(len(names)))
+    )
     if isinstance(given, pd.Series) and given.index.inferred_type == "string":
         positions = label_positions(given.index, names, "se")
     is_complete = values.shape == (len(positions),) and set(estimates.kept) <= set(positions)
