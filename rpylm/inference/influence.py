@@ -97,7 +97,7 @@ class _OneStepInfluence(Influence):
     def studentised(self) -> np.ndarray:
         size = np.sqrt(self.residuals**2 + self.hat * self.pearson**2 / self.slack)
         signed = np.copysign(size, self.residuals)
-        return signed if self.fit.family.fixed_dispersion else signed / self.sigma
+        return signed if self.fit.family.has_unit_residuals else signed / self.sigma
 
 
 def influence_of(fit: Regression) -> Influence:

@@ -19,13 +19,13 @@ class Response(NamedTuple):
     trials: np.ndarray | None = None  # binomial totals
 
 
-def _log_ratio_times(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def log_ratio_times(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """count * log(count / expected), which is 0 where count is."""
     is_zero = count == 0
     return count * np.log((count + is_zero) / (expected + is_zero))
 
 
-def _is_whole(values: np.ndarray, slack: float) -> bool:
+def is_whole(values: np.ndarray, slack: float) -> bool:
     return bool(abs(values - np.rint(values)).max(initial=0) <= slack)
 
 
@@ -55,6 +55,11 @@ class Family(Result):
     @property
     def is_least_squares(self) -> bool:
         return self.name == "gaussian" and self.is_canonical
+
+    @property
+    def has_unit_residuals(self) -> bool:
+        """Whether `rstudent` takes their scale as known."""
+        return self.name in ("binomial", "poisson")
 
     def spelling(self) -> str:
         return self.name + self._spelt
@@ -168,7 +173,7 @@ class quasibinomial(Family):
         failures = 1 - values
         if not values @ failures:  # all are 0 or 1
             return -2 * np.log(abs(failures - mean))
-        return 2 * (_log_ratio_times(values, mean) + _log_ratio_times(failures, 1 - mean))
+        return 2 * (log_ratio_times(values, mean) + log_ratio_times(failures, 1 - mean))
 
 
 class binomial(quasibinomial):
@@ -183,7 +188,7 @@ class binomial(quasibinomial):
     def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         response = super().response(value, label, weights)
         totals = weights if response.trials is None else response.trials
-        if not _is_whole((totals * response.values)[weights > 0], 1e-3):
+        if not is_whole((totals * response.values)[weights > 0], 1e-3):
             warn(
                 f"{label} times the weights is not a whole number of successes. Give the totals "
                 "as weights=, or use family=quasibinomial."
@@ -222,7 +227,7 @@ class quasipoisson(Family):
         return mean
 
     def unit_deviance(self, values: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        return 2 * (_log_ratio_times(values, mean) - (values - mean))
+        return 2 * (log_ratio_times(values, mean) - (values - mean))
 
 
 class poisson(quasipoisson):
@@ -236,7 +241,7 @@ class poisson(quasipoisson):
 
     def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         response = super().response(value, label, weights)
-        if not _is_whole(response.values[weights > 0], 1e-7):
+        if not is_whole(response.values[weights > 0], 1e-7):
             warn(
                 f"{label} is not all whole counts, so the AIC is infinite. Use family=quasipoisson."
             )
@@ -244,7 +249,7 @@ class poisson(quasipoisson):
 
     def log_likelihood(self, response: Response, mean: np.ndarray, deviance: float) -> float:
         counts = response.values
-        if not _is_whole(counts, 1e-7):
+        if not is_whole(counts, 1e-7):
             return -math.inf
         each = counts * np.log(mean) - mean - scipy.special.gammaln(counts + 1)
         return float(response.weights @ each)

@@ -39,13 +39,16 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         path: Mapping[str, Sequence[Any]] | None = None,
     ) -> None:
         self._options["family"] = family = copy.copy(as_family(family))
-        self._regression = GeneralisedRegression(
-            self._frame, family, start, epsilon=epsilon, maxit=maxit
-        )
-        self._link, self._mean_name, self._moves = family.link, family._mean_name, path
-        result = self._regression.iterated
-        self.iter, self.converged = result.iterations, result.converged
-        self.boundary = result.at_boundary
+        solved = GeneralisedRegression(self._frame, family, start, epsilon=epsilon, maxit=maxit)
+        self._keep(solved, path)
+        self.boundary = solved.iterated.at_boundary
+
+    def _keep(
+        self, solved: GeneralisedRegression, path: Mapping[str, Sequence[Any]] | None
+    ) -> None:
+        self._regression, self._moves = solved, path
+        self._link, self._mean_name = solved.family.link, solved.family._mean_name
+        self.iter, self.converged = solved.iterated.iterations, solved.iterated.converged
 
     def _df_of_means(self) -> float:
         return self.df_residual if self.family.name in ("gaussian", "Gamma") else math.inf
@@ -142,7 +145,7 @@ def by_position(
     return named | dict(zip(free, unnamed))
 
 
-def _with_control(control: object, **named: object) -> dict[str, object]:
+def with_control(control: object, **named: object) -> dict[str, object]:
     if not isinstance(control, Mapping) or set(control) - {*named, "trace"}:
         raise RpylmError(f"control is a dict of epsilon, maxit or trace; got {control!r}.")
     if twice := [name for name in control if named.get(name) is not None]:
@@ -183,7 +186,7 @@ def glm(
     named = {"family": family, "data": data, "weights": weights, "subset": subset}
     arguments = by_position("glm", unnamed, named | {"na_action": na_action, "start": start})
     arguments |= {"offset": offset, "contrasts": contrasts}
-    arguments |= _with_control({} if control is None else control, epsilon=epsilon, maxit=maxit)
+    arguments |= with_control({} if control is None else control, epsilon=epsilon, maxit=maxit)
     trace = arguments.pop("trace", False)
     if arguments["family"] is not None:
         as_family(arguments["family"])  # a misplaced argument is best reported as this

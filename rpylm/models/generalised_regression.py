@@ -42,6 +42,7 @@ class GeneralisedRegression(Regression):
     is_exact = False
     analysis = "Deviance"
     partial_tests = ("LR", "Wald", "F")
+    has_fitted_family = False  # with a parameter that `step` must estimate anew after each move
 
     def __init__(
         self, frame: ModelFrame, family: Family, start: Start | None, **control: float
