@@ -46,6 +46,17 @@ def residual_lines(
     return vector_lines(["Min", "1Q", "Median", "3Q", "Max"], format_numbers(values, 4))
 
 
+def correlation_lines(title: str, correlation: pd.DataFrame) -> list[str]:
+    """The part below the diagonal."""
+    names, values = list(correlation.index), correlation.to_numpy()
+    if len(names) < 2:
+        return []
+    cells = np.char.mod("%5.2f" if values.min() <= -0.005 else "%4.2f", values.round(2) + 0.0)
+    below = np.where(np.tri(len(names), k=-1, dtype=bool), cells, "")[1:, :-1]
+    columns = dict(zip(unique_names(names), below.T.tolist()))
+    return [title, *matrix_lines(names[1:], columns, left=True), ""]
+
+
 class FitSummary(Result, Report):
     def __init__(self, model: "RegressionFit", correlation: bool = False) -> None:
         self._model, self.call = model, model.call
@@ -93,14 +104,9 @@ class FitSummary(Result, Report):
         return covariance / np.outer(spreads, spreads)
 
     def _correlation_lines(self) -> list[str]:
-        """The part below the diagonal."""
-        if not self._shows_correlation or (count := self._fit.rank) < 2:
+        if not self._shows_correlation:
             return []
-        names, values = self._fit.kept_names, self.correlation.to_numpy()
-        cells = np.char.mod("%5.2f" if values.min() <= -0.005 else "%4.2f", values.round(2) + 0.0)
-        below = np.where(np.tri(count, k=-1, dtype=bool), cells, "")[1:, :-1]
-        columns = dict(zip(unique_names(names), below.T.tolist()))
-        return ["Correlation of Coefficients:", *matrix_lines(names[1:], columns, left=True), ""]
+        return correlation_lines("Correlation of Coefficients:", self.correlation)
 
     def _notes(self) -> list[str]:
         raise NotImplementedError

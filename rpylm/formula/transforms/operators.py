@@ -24,7 +24,7 @@ from rpylm.formula.values import (
     numeric,
 )
 
-_ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {
+ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -164,10 +164,10 @@ def like(original: Value, result: np.ndarray) -> Value:
 def binary(mark: str, left: Value, right: Value) -> Value:
     if mark == "+" and is_text(left) and is_text(right):
         return _concatenate(left, right)
-    if mark in _ARITHMETIC:
+    if mark in ARITHMETIC:
         if is_temporal(left) and is_temporal(right):
-            return _ARITHMETIC[mark](left, right)
-        result = _ARITHMETIC[mark](*conformed(left, right))
+            return ARITHMETIC[mark](left, right)
+        result = ARITHMETIC[mark](*conformed(left, right))
         return like(left if isinstance(left, Matrix) else right, result)
     if mark in _COMPARISONS:
         return _compare(mark, left, right)
