@@ -44,6 +44,7 @@ from rpylm.inference.single_terms import add1, drop1, extractAIC
 from rpylm.inference.tidying import augment, glance, tidy
 from rpylm.inference.tukey import TukeyHSD
 from rpylm.models.aov import aov
+from rpylm.models.discriminant import lda, qda
 from rpylm.models.families import (
     Gamma,
     binomial,
@@ -54,8 +55,14 @@ from rpylm.models.families import (
     quasipoisson,
 )
 from rpylm.models.generalised import glm
+from rpylm.models.generalised_nb import glm_nb
 from rpylm.models.linear import lm
+from rpylm.models.manova import manova, summary_aov
 from rpylm.models.matrices import model_frame, model_matrix
+from rpylm.models.multinomial import multinom
+from rpylm.models.negative_binomial import negative_binomial
+from rpylm.models.nonlinear import nls
+from rpylm.models.ordinal import polr
 from rpylm.models.quasi import quasi
 from rpylm.models.robust import psi_bisquare, psi_huber, rlm
 from rpylm.models.verbs import (
@@ -211,6 +218,7 @@ __all__ = [
     "gaussian",
     "glance",
     "glm",
+    "glm_nb",
     "glmnet",
     "hatvalues",
     "hist",
@@ -220,6 +228,7 @@ __all__ = [
     "inverse_gaussian",
     "kruskal_test",
     "ksmooth",
+    "lda",
     "legend",
     "leveneTest",
     "linearHypothesis",
@@ -230,10 +239,14 @@ __all__ = [
     "loess",
     "logLik",
     "lowess",
+    "manova",
     "model_frame",
     "model_matrix",
     "model_table",
+    "multinom",
     "ncvTest",
+    "negative_binomial",
+    "nls",
     "nobs",
     "ns",
     "oneway_test",
@@ -253,6 +266,7 @@ __all__ = [
     "pnorm",
     "points",
     "poisson",
+    "polr",
     "poly",
     "ppois",
     "predict",
@@ -264,6 +278,7 @@ __all__ = [
     "punif",
     "qbinom",
     "qchisq",
+    "qda",
     "qexp",
     "qf",
     "qnorm",
@@ -299,6 +314,7 @@ __all__ = [
     "step",
     "stepAIC",
     "summary",
+    "summary_aov",
     "t_test",
     "termplot",
     "tidy",

@@ -25,6 +25,11 @@ on_data = {"formula": TEXT, "data": cars}
 # A call that works, for each function that takes more than one linear fit.
 CALLS = {
     **dict.fromkeys(["lm", "glm", "aov", "rlm", "regsubsets", "pcr", "plsr"], on_data),
+    **dict.fromkeys(["multinom", "polr"], {"formula": "factor(gear) ~ qsec + g", "data": cars}),
+    **{name: {"x": "am ~ wt + hp", "data": cars} for name in ("lda", "qda")},
+    "manova": {"formula": "cbind(mpg, qsec) ~ wt + g", "data": cars},
+    "glm_nb": {"formula": "hp ~ wt + g", "data": cars},
+    "nls": {"formula": "mpg ~ a * exp(b * wt)", "data": cars, "start": {"a": 40, "b": -0.2}},
     **{name: {"x": TEXT, "y": cars} for name in ("glmnet", "cv_glmnet")},
     **{name: {"fit": components} for name in ("MSEP", "RMSEP", "R2", "explvar")},
     **{name: {"fit": components} for name in ("scores", "loadings")},
@@ -87,6 +92,7 @@ for name in ("norm", "exp", "unif", *PARAMETERS):
 
 # A switch whose other setting only matters for other input, as its own test shows.
 IDLE_HERE = {("regsubsets", "really_big")}
+    *[(name, "Hess") for name in ("multinom", "polr")],  # the Hessian is there either way
 FUNCTIONS = {name: getattr(rpylm, name) for name in [*rpylm.__all__, "df"]}
 ARGUMENTS = [
     (name, parameter.name)

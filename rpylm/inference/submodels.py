@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from rpylm.arguments import refuse_unused
-from rpylm.errors import RpylmError, warn
+from rpylm.errors import RpylmError, quietly, warn
 from rpylm.formula.design import CodedTerm, Design, code_terms
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Term
@@ -84,6 +84,10 @@ class Submodels:
 
     def adding(self, groups: Sequence[Group]) -> Scores:
         return self._scores([[*self.selected, *group] for group in groups])
+
+    def after_move(self, terms: Sequence[Term]) -> "Submodels":
+        """Where a search goes on, once it has moved to the model of these terms."""
+        return self
 
     def likelihood_scale(self, deviances: np.ndarray, scale: float) -> np.ndarray:
         """Deviances as -2 log L, up to a constant."""
@@ -250,6 +254,13 @@ class GeneralisedSubmodels(RegressionSubmodels):
         results = (self._maximise(columns, self._result) for columns in models)
         deviances, ranks = zip(*((result.deviance, result.solution.rank) for result in results))
         return np.array(deviances), np.array(ranks)
+
+    def after_move(self, terms: Sequence[Term]) -> Submodels:
+        if not self.fit.has_fitted_family:
+            return self
+        formula = self.fit.frame.formula.with_terms(terms, self.frame.formula.variables)
+        with quietly():  # the chosen model gives its own warnings
+            return type(self)(self.fit.on(self.frame.with_formula(formula)), self.frame)
 
     def score(self, small: Group, large: Group) -> float:
         """Rao's statistic for the model of the `small` columns within that of the `large`."""

@@ -20,7 +20,7 @@ Rises = Callable[[int, np.ndarray], Iterator[float]]
 _PROFILE_STEPS = 9
 
 
-def _spline_through(x: np.ndarray, y: np.ndarray, at: np.ndarray) -> np.ndarray:
+def spline_through(x: np.ndarray, y: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Forsythe, Malcolm and Moler's spline: each end follows the cubic through four points."""
     gaps, count = np.diff(x), len(x)
     if count < 4:
@@ -55,7 +55,7 @@ def _profile_limits(estimates: Estimates, rises: Rises, column: int, level: floa
                     break
     values, roots = np.array(sorted(points)).T
     grid = np.linspace(values[0], values[-1], 3 * len(values))
-    curve = _spline_through(values, roots, grid)
+    curve = spline_through(values, roots, grid)
     cutoff = scipy.special.ndtri((1 + level) / 2)
     order = np.argsort(curve)
     return np.interp([-cutoff, cutoff], curve[order], grid[order], np.nan, np.nan)

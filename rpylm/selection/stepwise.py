@@ -119,6 +119,7 @@ class _Search:
         self._written = _rewritten(terms, [*self._mentioned, term])
         self._mentioned = list(self._written)
         self.terms = _rewritten(self._written, self._written)
+        self.space = self.space.after_move(self.terms)
         self._toggled ^= {frozenset(term)}
         self.visited.add(self._toggled)
 
