@@ -10,7 +10,7 @@ from types import FrameType
 
 _PACKAGE = str(Path(__file__).parent / "_")[:-1]
 _PASSES_CALLS_ON = ("functools", "contextlib", "pandas.core.generic", "pandas.core.common")
-_IS_QUIET = ContextVar("is_quiet", default=False)
+_HELD: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 class RpylmError(ValueError):
@@ -33,18 +33,24 @@ def calling_frame(start: FrameType | None = None) -> tuple[FrameType, int]:
 
 
 def warn(message: str) -> None:
-    if not _IS_QUIET.get():
+    if (held := _HELD.get()) is not None:
+        held.append(message)
+    else:
         warnings.warn(message, RpylmWarning, stacklevel=calling_frame()[1])
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """Hold back our warnings while repeating work that has given them, in this thread alone."""
-    token = _IS_QUIET.set(True)
+def collected() -> Iterator[list[str]]:
+    """Hold back our warnings, in this thread alone, and list their messages."""
+    messages: list[str] = []
+    token = _HELD.set(messages)
     try:
-        yield
+        yield messages
     finally:
-        _IS_QUIET.reset(token)
+        _HELD.reset(token)
+
+
+quietly = collected  # while repeating work that has already given them
 
 
 def examples(values: Iterable[object], most: int = 4) -> str:

@@ -38,14 +38,16 @@ from rpylm.formula.values import Factor, Matrix, Variable, entries, is_missing, 
 
 Levels = Literal["used", "all", "unchecked"]  # those that a factor keeps; a model needs two or more
 RECIPE_ARGUMENTS = ("data", "subset", "weights", "offset", "na_action", "contrasts")
-_ROW_LABELS = {"(weights)", "(offset)", "(subset)", "(usable)"}
+ROW_LABELS = {"(weights)", "(offset)", "(subset)", "(usable)"}
 
 
 def recipe_fields(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A user's arguments, checked and copied, under the names that `Recipe` gives them."""
     fields: dict[str, Any] = {}
     for name, value in arguments.items():
-        if name == "data":
+        if name == "data" and is_dask(value):
+            fields["columns"] = Partitions(value)
+        elif name == "data":
             fields["columns"] = None if value is None else UserColumns(value)
         elif name == "na_action":
             action = str(value or "omit").removeprefix("na.").removeprefix("na_")
@@ -78,7 +80,7 @@ def _row_argument(name: str, argument: object, evaluator: Evaluator, index: pd.I
     return value
 
 
-def _evaluate(
+def evaluate_variables(
     recipe: Recipe, formula: Formula, evaluator: Evaluator
 ) -> tuple[dict[str, Variable], pd.Index]:
     """Every variable on every row of the data, with the weights and offset, and the row labels."""
@@ -132,8 +134,8 @@ def _gaps(values: Mapping[str, Variable], columns: Columns | None) -> dict[str, 
     return gaps
 
 
-def _complete_rows(
-    values: dict[str, Variable], in_use: set[str], recipe: Recipe
+def complete_rows(
+    values: dict[str, Variable], in_use: set[str], recipe: Recipe, may_lose_all: bool = False
 ) -> np.ndarray | None:
     """Drop incomplete rows from `values`, and return which were kept."""
     gaps = _gaps(values, recipe.columns)
@@ -146,7 +148,8 @@ def _complete_rows(
                 f"There are missing values in {', '.join(missing)}, and na_action is 'fail'."
             )
         complete = ~np.logical_or.reduce(list(missing.values()))
-        misreads.check_rows_lost(missing, in_use)
+        if complete.any() or not may_lose_all:
+            misreads.check_rows_lost(missing, in_use)
         kept = np.flatnonzero(complete)
         values.update({label: value[kept] for label, value in values.items()})
     for label in filter(in_use.__contains__, gaps):
@@ -160,7 +163,7 @@ def _complete_rows(
     return complete
 
 
-def _tidy_factor(label: str, factor: Factor, drop_unused: bool) -> Factor:
+def tidy_factor(label: str, factor: Factor, drop_unused: bool) -> Factor:
     if factor.kind == "logical":
         return factor
     if drop_unused or factor.kind == "text":
@@ -188,7 +191,7 @@ def _checked_weights(value: Variable) -> np.ndarray:
     return weights.copy()
 
 
-def _total_offset(values: Mapping[str, Variable], formula: Formula) -> np.ndarray | None:
+def total_offset(values: Mapping[str, Variable], formula: Formula) -> np.ndarray | None:
     offsets = [row_numbers(k, values[k]) for k in (*formula.offsets, "(offset)") if k in values]
     return np.sum(offsets, axis=0) if offsets else None
 
@@ -197,7 +200,7 @@ def model_frame(recipe: Recipe, names: Names, levels: Levels = "used") -> ModelF
     column_names = recipe.columns.names() if recipe.columns and recipe.formula.has_dot else None
     formula = expand_dot(recipe.formula, column_names)
     evaluator = Evaluator(recipe.columns, names)
-    values, index = _evaluate(recipe, formula, evaluator)
+    values, index = evaluate_variables(recipe, formula, evaluator)
     _check_for_misreads(recipe, formula, values)
     selected = None
     size = len(index)
@@ -211,14 +214,14 @@ def model_frame(recipe: Recipe, names: Names, levels: Levels = "used") -> ModelF
     if not size:
         cause = "subset chose" if len(index) else "the data has"
         raise RpylmError(f"No rows are left to fit: {cause} none.")
-    in_use = {formula.response, *formula.predictors, *formula.offsets, *_ROW_LABELS}
-    if (complete := _complete_rows(values, in_use, recipe)) is not None:
+    in_use = {formula.response, *formula.predictors, *formula.offsets, *ROW_LABELS}
+    if (complete := complete_rows(values, in_use, recipe)) is not None:
         size = int(complete.sum())
     for label in formula.predictors:
         if isinstance(value := values[label], Factor) and levels != "unchecked":
-            values[label] = _tidy_factor(label, value, drop_unused=levels == "used")
+            values[label] = tidy_factor(label, value, drop_unused=levels == "used")
     weights = _checked_weights(values["(weights)"]) if "(weights)" in values else None
-    offset = _total_offset(values, formula)
+    offset = total_offset(values, formula)
     variables = {label: values[label] for label in formula.variables}
     if isinstance(response := variables.get(formula.response), np.ndarray):
         variables[formula.response] = response.copy()  # every verb reads it, so it isn't shared

@@ -33,6 +33,11 @@ def is_foreign(value: object) -> bool:
     return type(value).__module__.startswith(("polars", "pyarrow"))
 
 
+def is_dask(value: object) -> bool:
+    """Known without importing Dask, which is optional."""
+    return type(value).__module__.startswith("dask")
+
+
 def _from_polars(value: Any) -> Any:
     import polars as pl
 

@@ -11,11 +11,16 @@ import numpy.typing as npt
 import pandas as pd
 
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import VECTORS, is_foreign, native, snapshot
+from rpylm.formula.columns import VECTORS, is_dask, is_foreign, native, snapshot
 from rpylm.formula.misreads import unknown_name
 from rpylm.formula.names import NOT_FOUND
 from rpylm.formula.values import Matrix, is_sparse
 from rpylm.linalg.rows import Chosen
+
+
+class DaskTable(Protocol):
+    @property
+    def npartitions(self) -> int: ...
 
 
 class ForeignTable(Protocol):
@@ -25,9 +30,12 @@ class ForeignTable(Protocol):
     def schema(self) -> object: ...
 
 
-Data = pd.DataFrame | pd.Series | Mapping[str, object] | Sequence[Mapping] | ForeignTable
+Data = pd.DataFrame | pd.Series | Mapping[str, object] | Sequence[Mapping] | ForeignTable | DaskTable
 PerRow = npt.ArrayLike | slice  # a value for each row, or text to evaluate in the data
 Column = Any  # a NumPy or pandas array; for several columns as one, a DataFrame or Matrix
+ON_DASK = (
+    "Take a sample with .sample(frac=0.01).compute(), or all the rows with .compute(), and use that."
+)
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _CHEAP_TO_COPY = 100_000
 _MANY_COLUMNS, _FEW_ROWS = 30, 10_000
@@ -35,7 +43,7 @@ _PROBE = 1 + np.sqrt(np.arange(2, 2050)) % 1
 
 
 def is_table(value: object) -> bool:
-    is_foreign_table = is_foreign(value) and hasattr(value, "columns")
+    is_foreign_table = (is_foreign(value) or is_dask(value)) and hasattr(value, "columns")
     return is_foreign_table or isinstance(value, pd.DataFrame | Mapping)
 
 
@@ -58,6 +66,10 @@ def as_frame(data: object, argument: str = "data") -> tuple[pd.DataFrame, dict[s
         return data, {}
     if is_foreign(data):
         return pd.DataFrame(native(data)), {}
+    if is_dask(data):
+        raise RpylmError(
+            f"{argument} is a Dask frame, and this would pull every row into memory. {ON_DASK}"
+        )
     if isinstance(data, pd.Series):
         return pd.DataFrame([data.to_dict()], index=[data.name or 0]), {}
     if isinstance(data, list) and data and isinstance(data[0], Mapping):

@@ -55,6 +55,10 @@ class Training:
     single: set[str] = field(default_factory=set)  # columns of single precision
     tables: dict[str, list[Any]] = field(default_factory=dict)  # columns of a DataFrame variable
 
+    def copy(self) -> "Training":
+        """One that can be added to."""
+        return Training(**{name: filed.copy() for name, filed in vars(self).items()})
+
     def only(self, keys: set[str]) -> "Training":
         """What is filed under these keys."""
         kept: dict[str, Any] = {}

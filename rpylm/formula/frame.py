@@ -10,17 +10,31 @@ import pandas as pd
 
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import aligned, labelled, to_python
-from rpylm.formula.data import Column, Columns
+from rpylm.formula.data import ON_DASK, Column, Columns
 from rpylm.formula.design import Design
 from rpylm.formula.evaluation import Training
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.spec import ModelSpec, Points
 from rpylm.formula.striping import design_rows
-from rpylm.formula.values import Matrix, Variable, is_sparse
+from rpylm.formula.values import Factor, Matrix, Variable, numeric_response, is_sparse
 from rpylm.linalg.rows import Chosen, Rows
+from rpylm.linalg.triangle import Triangle
 
 _NO_ROWS = np.empty(0, int)
+
+
+def needs_rows() -> RpylmError:
+    return RpylmError(f"The fit is to a Dask frame, and this needs every row in memory. {ON_DASK}")
+
+
+class NotHeld:
+    """A field with a value for each row, in a class that is for partitioned data."""
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None:
+            return self
+        raise needs_rows()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +66,7 @@ class ModelFrame:
     selected: np.ndarray | None  # positions that `subset` chose
     complete: np.ndarray | None  # which of those rows have no missing value
     size: int
+    is_partitioned = False
 
     @cached_property
     def spec(self) -> ModelSpec:
@@ -68,8 +83,27 @@ class ModelFrame:
             raise RpylmError(f"The formula {self.formula} needs a response to the left of the ~.")
         return self.variables[self.formula.response]
 
+    def numeric_response(self) -> np.ndarray:
+        return numeric_response(self.response, self.formula.response)
+
+    def response_varies(self) -> bool:
+        return bool(np.ptp(self.numeric_response()))
+
+    def level_counts(self, label: str) -> np.ndarray:
+        assert isinstance(factor := self.variables[label], Factor)
+        return np.bincount(factor.codes, minlength=len(factor.levels))
+
+    @property
+    def nobs(self) -> int:
+        """The rows whose weight isn't zero."""
+        return self.size if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @property
+    def omitted(self) -> int:
+        return 0 if self.complete is None else len(self.complete) - self.size
+
     def omitted_note(self) -> str:
-        count = 0 if self.complete is None else len(self.complete) - self.size
+        count = self.omitted
         noun = "observation" if count == 1 else "observations"
         return f"{count} {noun} deleted due to missingness" if count else ""
 
@@ -113,6 +147,14 @@ class ModelFrame:
     def rows(self, design: Design | None = None) -> Rows:
         check = self.recipe.columns.check_unchanged if self.recipe.columns else None
         return design_rows(design or self.spec.design, self.variables, self.size, check)
+
+    def all_rows(self) -> Rows:
+        """For what must not be worked out from one partition's."""
+        return self.rows()
+
+    def triangle(self, design: Design | None = None) -> Triangle:
+        """For least squares."""
+        return self.rows(design).triangle(self.less_offset(self.numeric_response()), self.weights)
 
     def _padded(self) -> tuple[pd.Index, np.ndarray | None]:
         """`na_action="exclude"` shows the incomplete rows too, as NaN."""

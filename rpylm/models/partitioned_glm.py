@@ -1,0 +1,296 @@
+"""`glm` on partitioned data: the ordinary iteration, with a pass over the partitions for each step.
+
+Where that iteration would hold a value for each row, it is handed a `Position`, which says how any
+partition can work them out. One pass there gives the deviance, and the triangle for the next step.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from rpylm.errors import quietly
+from rpylm.formula.design import Design
+from rpylm.formula.frame import ModelFrame
+from rpylm.formula.partitioned.frame import PartitionedFrame
+from rpylm.formula.values import Factor
+from rpylm.linalg.least_squares import LeastSquares
+from rpylm.linalg.rows import ALL
+from rpylm.linalg.triangle import Triangle
+from rpylm.models.families import Family
+from rpylm.models.generalised_regression import GeneralisedRegression, Start
+from rpylm.models.partitioned import Partitioned
+from rpylm.models.reweighting import Iterated, Likelihood, Move, overflow
+
+
+class Line(NamedTuple):
+    """A linear predictor, less the offset."""
+
+    design: Design
+    slopes: np.ndarray
+
+    def on(self, frame: ModelFrame) -> np.ndarray:
+        return frame.rows(self.design).times(self.slopes)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Some of a design's columns, which stand in for its `Rows`."""
+
+    design: Design
+    chosen: list[int]
+
+    @property
+    def width(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def intercept(self) -> bool:
+        return self.design.intercept and self.chosen[:1] == [0]
+
+    def on_rows(self, rows: slice) -> Self:
+        return self
+
+    def on_columns(self, columns: list[int]) -> "Columns":
+        return Columns(self.design, [self.chosen[column] for column in columns])
+
+    def times(self, slopes: np.ndarray) -> Line:
+        whole = np.zeros(self.design.width)
+        whole[self.chosen] = slopes
+        return Line(self.design, whole)
+
+
+@dataclass(eq=False)
+class Position:
+    line: Line | None  # None at the family's own starting values
+    columns: Columns  # those of the next step
+    before: "Position | None" = None
+    found: dict[str, Any] = field(default_factory=dict)  # by the pass, if it has been made
+
+
+def _likelihood_on(frame: ModelFrame, family: Family) -> Likelihood:
+    response = frame.response
+    if isinstance(response, Factor):  # failure is the first level of all the partitions
+        response = 1.0 * (response.codes > 0)
+    values = family.response(response, frame.formula.response, frame.weights_or_ones())
+    return Likelihood(family, values, 0.0 if frame.offset is None else frame.offset)
+
+
+def _link_values(frame: ModelFrame, whole: Likelihood, line: Line | None) -> np.ndarray:
+    if line is None:
+        return whole.weighted.first_link_values(None, None)
+    return (line.on(frame) + whole.offset)[whole.used]
+
+
+def _level_sums(own: Likelihood) -> dict[str, Any]:
+    """For the null deviance, which is that within the partitions plus that between their means."""
+    values, weights, _ = own.response
+    mean = weights @ values / weights.sum()
+    within = weights @ own.family.unit_deviance(values, np.full(len(values), mean))
+    offsets = np.mean(own.offset) * len(values)
+    sums = {"count": len(values), "within": float(np.nan_to_num(within)), "offsets": offsets}
+    return sums | {"means": [mean], "weights": [weights.sum()]}
+
+
+@np.errstate(all="ignore")
+def _visit(
+    family: Family, columns: Columns, held: Line | None, lines: list[Line | None], frame: ModelFrame
+) -> dict[str, Any] | None:
+    """One partition's share of the sums at the last of the `lines`. `held` is a further offset."""
+    whole = _likelihood_on(frame, family)
+    if not whole.response.weights.any():
+        return None
+    *earlier, link_values = (_link_values(frame, whole, line) for line in lines)
+    own = (whole if held is None else replace(whole, offset=whole.offset + held.on(frame))).weighted
+    means, deviance = own.evaluate(link_values)
+    found = {"deviance": deviance if np.isfinite(link_values).all() else math.inf}
+    found |= {} if earlier else _level_sums(own)
+    if not math.isfinite(found["deviance"]):
+        return found
+    rows = frame.rows(columns.design).on_rows(whole.used)
+    if columns.chosen != list(range(rows.width)):
+        rows = rows.on_columns(columns.chosen)
+    found |= {"triangle": rows.triangle(*own.working(link_values, means))}
+    found |= {"ends": [means.min(), means.max()], "links": (link_values - own.offset).sum()}
+    if family.fixed_dispersion:
+        found["likelihood"] = family.log_likelihood(own.response, means, deviance)
+    if earlier:
+        _, weights = own.working(earlier[0], family.link.inverse(earlier[0]))
+        move = own.move(earlier[0], link_values, weights)
+        found |= {"squares": move.weighted_squares, "largest": [move.largest]}
+        found["inward"] = [own.inward_move(earlier[0], link_values)]
+        found["pearson"] = own.pearson(link_values, means, weights)
+    return found
+
+
+def _log_likelihood(
+    family: Family, line: Line, deviance: float, total: float, frame: ModelFrame
+) -> float:
+    """The partition takes its share of the deviance, so that all have the same dispersion."""
+    whole = _likelihood_on(frame, family)
+    response, means = whole.weighted.response, family.link.inverse(_link_values(frame, whole, line))
+    share = len(means) if family.name == "gaussian" else response.weights.sum()
+    return family.log_likelihood(response, means, deviance * share / total)
+
+
+@dataclass(frozen=True)
+class PartitionedLikelihood(Likelihood):
+    """Its link values are `Position`s, and its means what the pass found there."""
+
+    frame: Any = None
+    held: Line | None = None  # a coefficient that is being profiled
+    used = ALL  # each partition sets aside its own rows of no weight
+
+    def columns(self, frame: ModelFrame, design: Design) -> Any:
+        return Columns(design, list(range(design.width)))
+
+    def holding(self, values: Any) -> Self:
+        return replace(self, held=values)
+
+    def link_values(self, rows: Any, slopes: np.ndarray, before: Any = None) -> Any:
+        line = rows.times(slopes)
+        if self.held:
+            line = Line(line.design, line.slopes + self.held.slopes)
+        return Position(line, rows, before)
+
+    def first_link_values(self, rows: Any, near: Any) -> Any:
+        return Position(near and near.line, rows)
+
+    def evaluate(self, link_values: Any) -> tuple[Any, float]:
+        position = link_values
+        if not position.found:
+            lines = [position.before.line] * bool(position.before) if position.before else []
+            job = partial(_visit, self.family, position.columns, self.held, [*lines, position.line])
+            position.found = self.frame.total(job, "Iterating")
+        return position.found, position.found["deviance"]
+
+    def is_finite(self, link_values: Any) -> bool:
+        return True  # or the deviance wouldn't be
+
+    def step(self, rows: Any, link_values: Any, means: Any) -> tuple[LeastSquares, Any]:
+        if "triangle" not in means:
+            raise overflow()
+        return means["triangle"].solve(self.tol), link_values
+
+    def move(self, before: Any, after: Any, weights: Any) -> Move:
+        return Move(after.found["squares"], max(after.found["largest"]))
+
+    def inward_move(self, before: Any, after: Any) -> float:
+        return max(after.found["inward"])
+
+    def pearson(self, link_values: Any, means: Any, weights: Any) -> float:
+        return means["pearson"]
+
+    def mean_range(self, result: Iterated) -> tuple[float, float]:
+        found: Any = result.means
+        return min(found["ends"]), max(found["ends"])
+
+    def level(self, result: Iterated) -> float:
+        sums = level_sums(result)
+        mean = np.average(sums["means"], weights=sums["weights"], keepdims=True)
+        return self.family.link.apply(mean)[0] - sums["offsets"] / sums["count"]
+
+    def mean_link(self, result: Iterated) -> float:
+        found: Any = result.means
+        return found["links"] / self.frame.nobs
+
+    def log_likelihood(self, result: Iterated) -> float:
+        found: Any = result.means
+        if type(self.family).log_likelihood is Family.log_likelihood:
+            return math.nan
+        if "likelihood" not in found:
+            census, position = self.frame.census, result.link_values
+            total = census.weighted if self.family.name == "gaussian" else census.weight
+            job = partial(_log_likelihood, self.family, position.line, result.deviance, total)  # type: ignore[attr-defined]
+            found["likelihood"] = self.frame.total(job)
+        return found["likelihood"]
+
+
+def level_sums(result: Iterated) -> dict[str, Any]:
+    """The first pass of an iteration gathers them."""
+    position: Any = result.link_values
+    while position.before:
+        position = position.before
+    return position.found
+
+
+class PartitionedGeneralised(Partitioned, GeneralisedRegression):
+    likelihood: PartitionedLikelihood
+
+    def __init__(
+        self,
+        frame: PartitionedFrame,
+        family: Family,
+        start: Start | None,
+        solved: dict[str, Any] | None = None,
+        **control: float,
+    ) -> None:
+        """`solved` is what `stored` gave, and saves reading the rows."""
+        self.frame, self.design = frame, frame.spec.design
+        self._set_up(family, start, control)
+        label = frame.formula.response
+        if isinstance(classes := frame.spec.shapes[label], Factor):  # for its checks of the levels
+            count = len(classes.levels)
+            family.response(replace(classes, codes=np.arange(count)), label, np.ones(count))
+        self.likelihood = PartitionedLikelihood(family, None, 0.0, frame=frame, **control)  # type: ignore[arg-type]
+        columns = self.likelihood.columns(frame, self.design)
+        if solved:
+            self.iterated = _restored(solved, columns, self.likelihood.tol)
+            self.nobs, self.null_deviance = solved["nobs"], solved["null_deviance"]
+        else:
+            self.iterated = self.likelihood.maximise(columns, self.start)
+            self.nobs = level_sums(self.iterated)["count"]
+            self._warn_if_unreliable(self.iterated, columns)
+        self.solution, self.deviance = self.iterated.solution, self.iterated.deviance
+
+    @cached_property
+    def null_deviance(self) -> float:
+        likelihood, spec = self.likelihood, self.frame.spec
+        if self.design.intercept and not (spec.offset or spec.formula.offsets):
+            sums = level_sums(self.iterated)
+            means, weights = np.array(sums["means"]), np.array(sums["weights"])
+            overall = np.full(len(means), weights @ means / weights.sum())
+            with np.errstate(all="ignore"):
+                between = weights @ self.family.unit_deviance(means, overall)
+            return sums["within"] + float(np.nan_to_num(between))
+        only_intercept: Any = Columns(self.design, [0])
+        if self.design.intercept:
+            return likelihood.maximise(only_intercept, near=self.iterated.link_values).deviance
+        return likelihood.evaluate(likelihood.link_values(only_intercept, np.zeros(1)))[1]
+
+    @np.errstate(all="ignore")
+    def on_part(self, frame: ModelFrame) -> GeneralisedRegression:
+        part, position = self._part(GeneralisedRegression, frame), self.iterated.link_values
+        with quietly():
+            part.likelihood = whole = _likelihood_on(frame, self.family)
+        part.observed, part.case_weights, _ = whole.response
+        part.dispersion = self.dispersion
+        before = _link_values(frame, whole, position.before.line)  # type: ignore[attr-defined]
+        part.solver_weights = weights = np.zeros(frame.size)
+        _, weights[whole.used] = whole.weighted.working(before, self.family.link.inverse(before))
+        return part
+
+    def stored(self) -> dict[str, Any]:
+        result: Any = self.iterated
+        earlier, _ = result.link_values.before.line, self.log_likelihood()
+        return {
+            "factor": self.solution.factor,
+            "slopes": self.solution.slopes,
+            "earlier": earlier and earlier.slopes,
+            "found": {k: result.means.get(k) for k in ("deviance", "pearson", "likelihood")},
+            "progress": list(result[4:]),
+            "nobs": self.nobs,
+            "null_deviance": self.null_deviance,
+        }
+
+
+def _restored(solved: dict[str, Any], columns: Columns, tol: float) -> Iterated:
+    design, earlier = columns.design, solved["earlier"]
+    solution = Triangle(solved["factor"], 0, design.intercept, design.noise).solve(tol)
+    solution.slopes = solved["slopes"]
+    before = Position(None if earlier is None else Line(design, earlier), columns)
+    position = Position(Line(design, solution.slopes), columns, before, solved["found"])
+    stand_ins: Any = position, position.found, before
+    return Iterated(solution, *stand_ins, *solved["progress"])
