@@ -14,12 +14,13 @@ from rpylm.formula.columns import (
     LABELLED,
     aligned,
     from_python,
+    is_dask,
     native,
     refuse_sparse,
     row_numbers,
     snapshot,
 )
-from rpylm.formula.data import Columns, UserColumns
+from rpylm.formula.data import Columns, UserColumns, refuse_dask
 from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.frame import ModelFrame, Recipe
 from rpylm.formula.language.parser import parse_expression
@@ -27,6 +28,7 @@ from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import MAX_TERMS, Formula, expand_dot
 from rpylm.formula.matrices import numeric_matrix
 from rpylm.formula.names import Known, Names
+from rpylm.formula.partitioned.source import Partitions
 from rpylm.formula.transforms.subscripts import (
     all_rows_but,
     is_literal,
@@ -197,6 +199,8 @@ def total_offset(values: Mapping[str, Variable], formula: Formula) -> np.ndarray
 
 
 def model_frame(recipe: Recipe, names: Names, levels: Levels = "used") -> ModelFrame:
+    if isinstance(recipe.columns, Partitions):
+        return recipe.columns.model_frame(recipe, names)
     column_names = recipe.columns.names() if recipe.columns and recipe.formula.has_dot else None
     formula = expand_dot(recipe.formula, column_names)
     evaluator = Evaluator(recipe.columns, names)
@@ -231,9 +235,15 @@ def model_frame(recipe: Recipe, names: Names, levels: Levels = "used") -> ModelF
 
 
 def frame_of_arguments(
-    formula: Formula, arguments: Mapping[str, Any], names: Names, levels: Levels = "used"
+    formula: Formula,
+    arguments: Mapping[str, Any],
+    names: Names,
+    levels: Levels = "used",
+    takes_dask: bool = False,
 ) -> ModelFrame:
     """From a user's formula and other arguments. Names that the formula carries come first."""
+    if not takes_dask:
+        refuse_dask(arguments.get("data"))
     recipe = Recipe(formula, **recipe_fields(arguments))
     frame = model_frame(recipe, Known(formula.known, names), levels)
     if idle := [label for label in recipe.contrasts if label not in frame.spec.factors]:

@@ -47,6 +47,13 @@ def is_table(value: object) -> bool:
     return is_foreign_table or isinstance(value, pd.DataFrame | Mapping)
 
 
+def refuse_dask(data: object, argument: str = "data") -> None:
+    if is_dask(data):
+        raise RpylmError(
+            f"{argument} is in Dask, and this would pull every row into memory. {ON_DASK}"
+        )
+
+
 def _from_dict(data: Mapping[Any, Any], argument: str) -> tuple[pd.DataFrame, dict[str, Column]]:
     entries = {name: native(value) for name, value in data.items()}
     lengths = {name: len(value) for name, value in entries.items() if isinstance(value, VECTORS)}
@@ -66,10 +73,7 @@ def as_frame(data: object, argument: str = "data") -> tuple[pd.DataFrame, dict[s
         return data, {}
     if is_foreign(data):
         return pd.DataFrame(native(data)), {}
-    if is_dask(data):
-        raise RpylmError(
-            f"{argument} is a Dask frame, and this would pull every row into memory. {ON_DASK}"
-        )
+    refuse_dask(data, argument)
     if isinstance(data, pd.Series):
         return pd.DataFrame([data.to_dict()], index=[data.name or 0]), {}
     if isinstance(data, list) and data and isinstance(data[0], Mapping):

@@ -17,7 +17,7 @@ from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.spec import ModelSpec, Points
 from rpylm.formula.striping import design_rows
-from rpylm.formula.values import Factor, Matrix, Variable, numeric_response, is_sparse
+from rpylm.formula.values import Factor, Matrix, Variable, is_sparse, numeric_response
 from rpylm.linalg.rows import Chosen, Rows
 from rpylm.linalg.triangle import Triangle
 

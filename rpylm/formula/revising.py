@@ -26,7 +26,7 @@ from rpylm.linalg.rows import ALL, Chosen
 
 
 def _opaque_nodes(frame: ModelFrame, labels: Iterable[str]) -> list[Node]:
-    nodes = [frame.formula.variables[label] for label in labels if label in frame.variables]
+    nodes = [frame.formula.variables[label] for label in labels if label in frame.spec.shapes]
     return [node for node in nodes if node.text in frame.training.opaque]
 
 
@@ -76,7 +76,7 @@ def check_predictable(frame: ModelFrame, labels: Iterable[str]) -> None:
 def revised(frame: ModelFrame, formula: Formula, caller: Names, **fields: Any) -> ModelFrame:
     """Old variables mean what they did, and new ones what they do now. `fields` are a recipe's."""
     _check_functions_unchanged(frame, formula.variables)
-    written = [node for label, node in formula.variables.items() if label not in frame.variables]
+    written = [node for label, node in formula.variables.items() if label not in frame.spec.shapes]
     written += [value for value in fields.values() if isinstance(value, Node)]
     fresh = {key for node in written for key in node.all_keys()}
     if frame.recipe.columns and "columns" not in fields:

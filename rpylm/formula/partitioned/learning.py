@@ -27,9 +27,9 @@ from rpylm.formula.values import Factor, Variable, as_factor, is_temporal, numer
 
 _SUMMARIES: dict[str, Callable[[Moments], Any]] = {
     "mean": lambda moments: moments.mean,
-    "sum": lambda moments: moments.mean * moments.count,
-    "var": lambda moments: moments.squares / (moments.count - 1),
-    "sd": lambda moments: math.sqrt(moments.squares / (moments.count - 1)),
+    "sum": lambda moments: moments.mean * moments.size,
+    "var": lambda moments: moments.squares / (moments.size - 1),
+    "sd": lambda moments: math.sqrt(moments.squares / (moments.size - 1)),
 }
 _FROM_MOMENTS = (*_SUMMARIES, "scale", "center", "standardize", "poly")
 _FROM_EXTREMES = ("min", "max", "range", "cut", "bs", "ns")

@@ -5,6 +5,7 @@ Each keeps what it learnt in `memory`, and uses that again on new data.
 
 import itertools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -20,6 +21,19 @@ def _count(value: float, argument: str, lowest: int = 1) -> int:
     if not lowest <= value <= _MAX_BASIS or value != int(value):
         raise ValueError(f"{argument} must be a whole number from {lowest} to {_MAX_BASIS}")
     return int(value)
+
+
+class Moments(NamedTuple):
+    """Of each column. Where the rows are in partitions, they are put into `memory` beforehand."""
+
+    size: np.ndarray | float
+    mean: np.ndarray | float
+    squares: np.ndarray | float  # about the mean
+
+
+def _moments(values: np.ndarray) -> Moments:
+    mean = np.nanmean(values, axis=0)
+    return Moments((~np.isnan(values)).sum(axis=0), mean, np.nansum((values - mean) ** 2, axis=0))
 
 
 def _per_column(given: Value, usual: np.ndarray, neutral: float) -> np.ndarray | float:
@@ -46,10 +60,10 @@ def scale(
             raise TypeError("scale is R's argument, and rescale and ddof are patsy's; use one kind")
         return standardize(x, center, rescale is not False, ddof or 0, memory=memory)
     values = numeric(x)
-    if not memory:
-        memory["centre"] = _per_column(center, np.nanmean(values, axis=0), 0.0)
-        count = np.maximum((~np.isnan(values)).sum(axis=0) - 1, 1)
-        spread = np.sqrt(np.nansum((values - memory["centre"]) ** 2, axis=0) / count)
+    if "centre" not in memory:
+        size, mean, squares = memory.pop("moments", None) or _moments(values)
+        memory["centre"] = centre = _per_column(center, mean, 0.0)
+        spread = np.sqrt((squares + size * (mean - centre) ** 2) / np.maximum(size - 1, 1))
         memory["spread"] = _per_column(scale, spread, 1.0)
         if not np.all(memory["spread"]):
             raise ValueError("a constant can't be scaled")
@@ -60,35 +74,45 @@ def scale(
 def standardize(
     x: Value, center: Value = True, rescale: bool = True, ddof: int = 0, *, memory: Memory
 ) -> Value:
-    spread = np.nanstd(numeric(x), axis=0, ddof=ddof) if rescale and not memory else False
-    return scale(x, center, spread, memory=memory)
+    if not rescale or "centre" in memory:
+        return scale(x, center, False, memory=memory)
+    size, _, squares = memory["moments"] = memory.get("moments") or _moments(numeric(x))
+    return scale(x, center, np.sqrt(squares / (size - ddof)), memory=memory)
 
 
-def _orthogonal_powers(x: np.ndarray, degree: int, memory: Memory) -> np.ndarray:
+def orthogonal_powers(
+    x: np.ndarray, degree: int, memory: Memory, counts: np.ndarray | None = None
+) -> np.ndarray:
     """Orthonormal polynomials of degree 0 and up, by their three-term recurrence.
 
-    Each is x times the last, less its parts along the last two (Forsythe, 1957).
+    Each is x times the last, less its parts along the last two (Forsythe, 1957). In learning,
+    each value may stand for `counts` of rows.
     """
     learning = not memory
     if learning and (gaps := np.isnan(x)).any():
-        _orthogonal_powers(x[~gaps], degree, memory)
+        orthogonal_powers(x[~gaps], degree, memory)
         learning = False
     if learning:
         if len(np.unique(x[:1000])) <= degree and len(np.unique(x)) <= degree:
             raise ValueError("the degree must be less than the number of distinct values")
-        memory.update(mean=x.mean(), centres=[], norms=[np.sqrt(len(x))])
+        size = len(x) if counts is None else counts.sum()
+        memory.update(mean=np.average(x, weights=counts), centres=[], norms=[np.sqrt(size)])
     x = x - memory["mean"]
     centres = memory["centres"]
     norms = memory["norms"]
+
+    def inner(first: np.ndarray, second: np.ndarray) -> float:
+        return first @ (second if counts is None else counts * second)
+
     powers = np.empty((degree + 1, len(x)))
     powers[0] = 1 / norms[0]
     for k in range(degree):
         raised = x * powers[k] - (norms[k] * powers[k - 1] if k else 0)
         if learning:
-            centres.append(raised @ powers[k])
+            centres.append(inner(raised, powers[k]))
         raised -= centres[k] * powers[k]
         if learning:
-            norms.append(np.sqrt(raised @ raised))
+            norms.append(np.sqrt(inner(raised, raised)))
         powers[k + 1] = raised / norms[k + 1]
     powers[0] = 1
     return powers
@@ -121,7 +145,7 @@ def poly(
     powers = [
         column ** np.arange(degree + 1.0)[:, None]
         if raw
-        else _orthogonal_powers(column, degree, memory.setdefault(str(i), {}))
+        else orthogonal_powers(column, degree, memory.setdefault(str(i), {}))
         for i, column in enumerate(inputs)
     ]
     if len(powers) == 1:
