@@ -25,7 +25,7 @@ on_data = {"formula": TEXT, "data": cars}
 # A call that works, for each function that takes more than one linear fit.
 CALLS = {
     **dict.fromkeys(["lm", "glm", "aov", "rlm", "regsubsets", "pcr", "plsr"], on_data),
-    **dict.fromkeys(["multinom", "polr"], {"formula": "factor(gear) ~ qsec + g", "data": cars}),
+    **{key: {"formula": "factor(gear) ~ qsec + g", "data": cars} for key in ["multinom", "polr"]},
     **{name: {"x": "am ~ wt + hp", "data": cars} for name in ("lda", "qda")},
     "manova": {"formula": "cbind(mpg, qsec) ~ wt + g", "data": cars},
     "glm_nb": {"formula": "hp ~ wt + g", "data": cars},

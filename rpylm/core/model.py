@@ -21,7 +21,7 @@ from rpylm.formula.building import (
     frame_of_matrix,
     recipe_fields,
 )
-from rpylm.formula.columns import refuse_sparse, snapshot
+from rpylm.formula.columns import refuse_dask, refuse_sparse, snapshot
 from rpylm.formula.data import Columns, Data
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame
@@ -30,7 +30,6 @@ from rpylm.formula.names import Env
 from rpylm.formula.revising import as_newdata, check_predictable, relearnt, revised
 from rpylm.formula.spec import ModelSpec, Points
 from rpylm.formula.transforms.subscripts import positions, row_selection
-from rpylm.formula.values import numeric_response
 from rpylm.linalg.rows import ALL, Chosen
 from rpylm.printing.result import Result
 
@@ -58,6 +57,8 @@ class Model(Result):
     _kind: ClassVar[str | None]
     _takes_smooths = False
     _takes_sparse = False  # as its x
+    _takes_dask = False
+    _needs_only_span = False  # so that other columns with the same span give the same predictions
     _predicts_numbers = True  # and not classes
     _qualifier = ""  # in a message, what tells it from its function's usual fit
     _refused_verbs: tuple[str, ...] = ()  # which don't apply, though it has what they call
@@ -91,12 +92,14 @@ class Model(Result):
             given = {"formula": given.pop("x"), "data": data, **given}
         changed = {k: v for k, v in given.items() if not _is_default(v, defaults.get(k))}
         if "formula" in given:
-            frame = frame_of_arguments(as_formula(given.pop("formula")), changed, caller)
+            formula = as_formula(given.pop("formula"))
+            frame = frame_of_arguments(formula, changed, caller, takes_dask=cls._takes_dask)
         else:
             if not cls._takes_sparse:
                 refuse_sparse(given["x"])
             frame = frame_of_matrix(given.pop("x"), given.pop("y"), changed, caller)
-        frame.recipe.spare.update(caller.vectors(len(frame.data_index)))
+        if not frame.is_partitioned:
+            frame.recipe.spare.update(caller.vectors(len(frame.data_index)))
         call = Call(function.__name__.replace("_", "."), {}).with_arguments(caller, changed)
         options = {k: snapshot(v) for k, v in given.items() if k not in RECIPE_ARGUMENTS}
         return cls(frame, call, options)
@@ -122,6 +125,8 @@ class Model(Result):
             raise RpylmError(f"{self.call.function}() has no argument {unknown.pop()!r} to update.")
         if frame.recipe.from_matrix and (formula is not None or "data" in changes):
             raise RpylmError("A fit to x and y has no formula or data to update. Fit it again.")
+        if not self._takes_dask:
+            refuse_dask(changes.get("data"), "data")
         fields = recipe_fields(changes)
         options = self._options | {k: snapshot(v) for k, v in changes.items() if k in names}
         if formula is not None:
@@ -152,6 +157,12 @@ class Model(Result):
         """The same kind of model on a frame of other rows or terms."""
         return type(self)(frame, call or self.call, self._options_for(frame), **known)
 
+    def _on_part(self, frame: ModelFrame) -> Self:
+        """This very fit, with one partition's rows as its own. It is not fitted again."""
+        part = object.__new__(type(self))
+        vars(part).update(vars(self), _frame=frame)
+        return part
+
     @classmethod
     def _option_names(cls) -> list[str]:
         return inspect.getfullargspec(cls._fit).args[1:]
@@ -178,8 +189,7 @@ class Model(Result):
         return f"fit from {self.call.function}(){self._qualifier}"
 
     def _nobs(self) -> int:
-        weights = self._frame.weights
-        return self._frame.size if weights is None else int(np.count_nonzero(weights))
+        return self._frame.nobs
 
     def _glance(self) -> pd.DataFrame:
         return pd.DataFrame([self._statistics()])
@@ -192,7 +202,7 @@ class Model(Result):
 
     def _observed(self) -> np.ndarray:
         """What predictions are compared with."""
-        return numeric_response(self._frame.response, self._frame.formula.response)
+        return self._frame.numeric_response()
 
     def _weights(self) -> np.ndarray | None:
         return self._frame.weights
@@ -223,6 +233,10 @@ class Model(Result):
     def _predict_with(self, part: Self, rows: Chosen) -> np.ndarray:
         with quietly():
             return part._expected(as_newdata(self._frame, rows), self._candidates())
+
+    def _least_squares_slopes(self, candidates: Sequence[Any]) -> tuple[Design, np.ndarray] | None:
+        """In a row for each candidate, if a triangle of other rows then gives the errors."""
+        return None
 
     def _left_out(self, folds: Folds) -> LeftOut | None:
         """The errors from leaving out one row at a time, if they need no refitting."""

@@ -85,8 +85,11 @@ def check_levels_survive(frame: ModelFrame, folds: Folds) -> None:
                 factor.codes, fold_of != some_fold[factor.codes], len(some_fold)
             )
             if len(lost := np.flatnonzero((elsewhere == 0) & (some_fold >= 0))):
-                raise RpylmError(
-                    "One fold holds every row of the level "
-                    f"{examples(factor.levels[i] for i in lost)} of "
-                    f"{label}, so the other rows can't predict it. Merge or drop rare levels."
-                )
+                raise lost_levels(label, factor, lost)
+
+
+def lost_levels(label: str, factor: Factor, lost: np.ndarray) -> RpylmError:
+    return RpylmError(
+        f"One fold holds every row of the level {examples(factor.levels[i] for i in lost)} of "
+        f"{label}, so the other rows can't predict it. Merge or drop rare levels."
+    )

@@ -16,9 +16,10 @@ from rpylm.errors import RpylmError, quietly
 from rpylm.formula.data import Columns, UserColumns
 from rpylm.formula.evaluation import Training
 from rpylm.formula.frame import ModelFrame, Recipe
+from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.formula.revising import pruned
 
-VERSION = 2
+VERSION = 3  # which only a fit to a Dask frame needs. The others are written as version 2
 KINDS: dict[str, type] = {}  # each model enters itself
 
 
@@ -31,21 +32,24 @@ def _fields(record: Any, *but: str) -> dict[str, object]:
 def stored(
     kind: str | type, frame: ModelFrame, call: Call, options: Mapping[str, Any], known: object
 ) -> dict[str, Any]:
+    state = {"kind": kind, "call": [call.function, dict(call.arguments)]}
+    return plain(state | {"options": options, "known": known} | _of_frame(frame))
+
+
+def _of_frame(frame: ModelFrame) -> dict[str, Any]:
+    if isinstance(frame, PartitionedFrame):
+        recipe = _fields(frame.reading.recipe, "columns")
+        return {"version": 3, "recipe": recipe, "partitioned": frame.stored()}
     frame.check_unchanged()
     frame = pruned(frame)
     columns = frame.recipe.columns
-    state = {
-        "version": VERSION,
-        "kind": kind,
-        "call": [call.function, dict(call.arguments)],
-        "options": options,
-        "known": known,
+    return {
+        "version": 2,
         "data": [columns.taken, columns.index] if columns else None,
         "recipe": _fields(frame.recipe, "columns"),
         "frame": _fields(frame, "recipe", "training"),
         "training": _fields(frame.training),
     }
-    return plain(state)
 
 
 def _from_version_1(state: dict[str, Any]) -> Columns | None:
@@ -67,16 +71,22 @@ def _from_version_1(state: dict[str, Any]) -> Columns | None:
     return columns
 
 
-def restore(stored: dict[str, Any]) -> object:
-    if stored["version"] > VERSION:
-        raise RpylmError("This fit was stored by a newer rpylm. Upgrade rpylm to load it.")
-    state = rebuilt(stored)
+def _frame_from(state: dict[str, Any]) -> ModelFrame:
+    if "partitioned" in state:
+        return PartitionedFrame.restored(Recipe(**state["recipe"]), state["partitioned"])
     if state["version"] == 1:
         columns = _from_version_1(state)
     else:
         columns = Columns(*state["data"]) if state["data"] else None
     recipe = Recipe(columns=columns, **state["recipe"])
-    frame = ModelFrame(recipe=recipe, training=Training(**state["training"]), **state["frame"])
+    return ModelFrame(recipe=recipe, training=Training(**state["training"]), **state["frame"])
+
+
+def restore(stored: dict[str, Any]) -> object:
+    if stored["version"] > VERSION:
+        raise RpylmError("This fit was stored by a newer rpylm. Upgrade rpylm to load it.")
+    state = rebuilt(stored)
+    frame = _frame_from(state)
     if isinstance(kind := state["kind"], str) and kind not in KINDS:
         raise RpylmError(f"This fit is of the kind {kind!r}. Upgrade rpylm to load it.")
     with quietly():  # any warnings were given when it was first fitted

@@ -16,11 +16,12 @@ from rpylm.formula.columns import (
     from_python,
     is_dask,
     native,
+    refuse_dask,
     refuse_sparse,
     row_numbers,
     snapshot,
 )
-from rpylm.formula.data import Columns, UserColumns, refuse_dask
+from rpylm.formula.data import Columns, UserColumns
 from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.frame import ModelFrame, Recipe
 from rpylm.formula.language.parser import parse_expression
@@ -58,6 +59,8 @@ def recipe_fields(arguments: Mapping[str, Any]) -> dict[str, Any]:
             if not isinstance(value, Mapping | None):
                 raise RpylmError('contrasts must be a dict, such as dict(group="contr.sum").')
             fields[name] = snapshot(dict(value or {}))
+        elif name in RECIPE_ARGUMENTS and is_dask(value):
+            raise RpylmError(f'Give {name} as text, such as {name}="w", and not as a Dask column.')
         elif name in RECIPE_ARGUMENTS:
             fields[name] = parse_expression(value) if isinstance(value, str) else snapshot(value)
     return fields
@@ -243,7 +246,7 @@ def frame_of_arguments(
 ) -> ModelFrame:
     """From a user's formula and other arguments. Names that the formula carries come first."""
     if not takes_dask:
-        refuse_dask(arguments.get("data"))
+        refuse_dask(arguments.get("data"), "data")
     recipe = Recipe(formula, **recipe_fields(arguments))
     frame = model_frame(recipe, Known(formula.known, names), levels)
     if idle := [label for label in recipe.contrasts if label not in frame.spec.factors]:

@@ -24,6 +24,7 @@ from rpylm.formula.values import (
 )
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+ON_DASK = "Use a sample, from .sample(frac=0.01).compute(), or all the rows, from .compute()."
 LABELLED = (pd.Series, pd.DataFrame)
 VECTORS = (pd.Series, pd.DataFrame, np.ndarray, list, tuple, range, pd.Index, ExtensionArray)
 
@@ -36,6 +37,13 @@ def is_foreign(value: object) -> bool:
 def is_dask(value: object) -> bool:
     """Known without importing Dask, which is optional."""
     return type(value).__module__.startswith("dask")
+
+
+def refuse_dask(data: object, argument: str = "An argument") -> None:
+    if is_dask(data):
+        raise RpylmError(
+            f"{argument} is in Dask, and this would pull every row into memory. {ON_DASK}"
+        )
 
 
 def _from_polars(value: Any) -> Any:
@@ -61,6 +69,7 @@ def native(value: Any) -> Any:
         converted = arrow.__arrow_array__().to_pandas(date_as_object=False)
         return converted.set_axis(value.index).rename(value.name)
     if not is_foreign(value):
+        refuse_dask(value)
         return value
     if type(value).__module__.startswith("polars"):
         return _from_polars(value)
@@ -213,6 +222,7 @@ def from_python(value: Any) -> Any:
     if isinstance(value, datetime.timedelta):
         return pd.Timedelta(value).to_timedelta64()
     refuse_sparse(value)
+    refuse_dask(value)
     return value
 
 

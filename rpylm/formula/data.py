@@ -11,7 +11,7 @@ import numpy.typing as npt
 import pandas as pd
 
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import VECTORS, is_dask, is_foreign, native, snapshot
+from rpylm.formula.columns import VECTORS, is_dask, is_foreign, native, refuse_dask, snapshot
 from rpylm.formula.misreads import unknown_name
 from rpylm.formula.names import NOT_FOUND
 from rpylm.formula.values import Matrix, is_sparse
@@ -30,12 +30,11 @@ class ForeignTable(Protocol):
     def schema(self) -> object: ...
 
 
-Data = pd.DataFrame | pd.Series | Mapping[str, object] | Sequence[Mapping] | ForeignTable | DaskTable
+Data = (
+    pd.DataFrame | pd.Series | Mapping[str, object] | Sequence[Mapping] | ForeignTable | DaskTable
+)
 PerRow = npt.ArrayLike | slice  # a value for each row, or text to evaluate in the data
 Column = Any  # a NumPy or pandas array; for several columns as one, a DataFrame or Matrix
-ON_DASK = (
-    "Take a sample with .sample(frac=0.01).compute(), or all the rows with .compute(), and use that."
-)
 _COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _CHEAP_TO_COPY = 100_000
 _MANY_COLUMNS, _FEW_ROWS = 30, 10_000
@@ -45,13 +44,6 @@ _PROBE = 1 + np.sqrt(np.arange(2, 2050)) % 1
 def is_table(value: object) -> bool:
     is_foreign_table = (is_foreign(value) or is_dask(value)) and hasattr(value, "columns")
     return is_foreign_table or isinstance(value, pd.DataFrame | Mapping)
-
-
-def refuse_dask(data: object, argument: str = "data") -> None:
-    if is_dask(data):
-        raise RpylmError(
-            f"{argument} is in Dask, and this would pull every row into memory. {ON_DASK}"
-        )
 
 
 def _from_dict(data: Mapping[Any, Any], argument: str) -> tuple[pd.DataFrame, dict[str, Column]]:

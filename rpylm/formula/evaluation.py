@@ -3,6 +3,7 @@
 import builtins
 import contextlib
 import datetime
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +59,12 @@ class Training:
     def copy(self) -> "Training":
         """One that can be added to."""
         return Training(**{name: filed.copy() for name, filed in vars(self).items()})
+
+    def keys_of(self, nodes: Iterable[Node]) -> set[str]:
+        """Those under which anything about these expressions is filed."""
+        keys = {key for node in nodes for key in node.all_keys()}
+        meanings = [self.outside.get(key) for key in keys]  # a name may be one column of a design
+        return keys.union(*(each.all_keys() for each in meanings if isinstance(each, Node)))
 
     def only(self, keys: set[str]) -> "Training":
         """What is filed under these keys."""

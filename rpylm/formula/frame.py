@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import aligned, labelled, to_python
-from rpylm.formula.data import ON_DASK, Column, Columns
+from rpylm.formula.columns import ON_DASK, aligned, labelled, to_python
+from rpylm.formula.data import Column, Columns
 from rpylm.formula.design import Design
 from rpylm.formula.evaluation import Training
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.spec import ModelSpec, Points
 from rpylm.formula.striping import design_rows
-from rpylm.formula.values import Factor, Matrix, Variable, is_sparse, numeric_response
+from rpylm.formula.values import Matrix, Variable, as_factor, is_sparse, numeric_response
 from rpylm.linalg.rows import Chosen, Rows
 from rpylm.linalg.triangle import Triangle
 
@@ -90,7 +90,7 @@ class ModelFrame:
         return bool(np.ptp(self.numeric_response()))
 
     def level_counts(self, label: str) -> np.ndarray:
-        assert isinstance(factor := self.variables[label], Factor)
+        factor = as_factor(self.variables[label])
         return np.bincount(factor.codes, minlength=len(factor.levels))
 
     @property
@@ -138,6 +138,13 @@ class ModelFrame:
     def check_unchanged(self) -> None:
         if self.recipe.columns:
             self.recipe.columns.check_unchanged()
+
+    def reopened(self, wanted: set[str]) -> Columns | None:
+        """The data for another fit, in which the names `wanted` mean what it holds now."""
+        return self.recipe.columns and self.recipe.columns.reopened(wanted)
+
+    def check_same_values(self, other: "ModelFrame") -> None:
+        """For a frame made from this one, if its variables had to be read again."""
 
     def close(self) -> None:
         """The fit is made, so the user may now change the data."""

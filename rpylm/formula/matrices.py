@@ -8,7 +8,7 @@ import pandas as pd
 import scipy
 
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import from_python, is_foreign
+from rpylm.formula.columns import from_python, is_foreign, refuse_dask
 from rpylm.formula.data import as_frame
 from rpylm.formula.values import Factor, any_entry, entries, is_sparse, numeric
 
@@ -35,6 +35,7 @@ def numeric_matrix(x: Any, argument: str) -> tuple[np.ndarray, list[str] | None,
 
     A sparse matrix stays sparse.
     """
+    refuse_dask(x, argument)
     if is_foreign(x) or (isinstance(x, dict) and not is_sparse(x)):  # SciPy's DOK is a dict
         x = as_frame(x, argument)[0]
     names = index = None

@@ -79,8 +79,8 @@ def revised(frame: ModelFrame, formula: Formula, caller: Names, **fields: Any) -
     written = [node for label, node in formula.variables.items() if label not in frame.spec.shapes]
     written += [value for value in fields.values() if isinstance(value, Node)]
     fresh = {key for node in written for key in node.all_keys()}
-    if frame.recipe.columns and "columns" not in fields:
-        fields["columns"] = frame.recipe.columns.reopened(fresh)
+    if "columns" not in fields:
+        fields["columns"] = frame.reopened(fresh)
     old = frame.training.outside | frame.given
     kept = {name: value for name, value in old.items() if name not in fresh}
     names = Known({**formula.known, **kept}, caller, {**frame.recipe.spare, **old})
@@ -121,10 +121,7 @@ def pruned(frame: ModelFrame) -> ModelFrame:
     used = formula.simplified.variables
     arguments = (recipe.subset, recipe.weights, recipe.offset)
     nodes = [*used.values(), *(node for node in arguments if isinstance(node, Node))]
-    keys = {key for node in nodes for key in node.all_keys()}
-    for key in list(keys):
-        if isinstance(meaning := training.outside.get(key), Node):  # one column of a design
-            keys |= meaning.all_keys()
+    keys = training.keys_of(nodes)
     if set(used) != set(formula.variables):
         recipe = replace(recipe, formula=formula.simplified, usable=frame.usable())
     if recipe.columns:

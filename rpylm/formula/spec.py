@@ -97,6 +97,10 @@ class ModelSpec:
             if "smoother" in settings and any(text in label for label in labels)
         }
 
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.offset or self.formula.offsets)
+
     def refuse_smooths(self) -> None:
         if self.training.memory and self.smooths:
             raise RpylmError(

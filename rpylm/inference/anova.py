@@ -12,6 +12,7 @@ import pandas as pd
 from rpylm.arguments import choose, one_of
 from rpylm.core.model import Model
 from rpylm.errors import RpylmError, warn
+from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.inference.nesting import check_same_rows, only_adds_terms, same, warn_not_nested
 from rpylm.inference.submodels import GeneralisedSubmodels, score_statistic
 from rpylm.models.generalised_regression import GeneralisedRegression
@@ -109,7 +110,10 @@ _SEQUENTIAL: dict[str, Callable[..., Table]] = {
 
 
 def _check_comparable(first: Regression, second: Regression) -> None:
-    is_same_response = same(first.observed, second.observed)
+    if isinstance(frame := first.frame, PartitionedFrame):
+        is_same_response = frame.has_same(second.frame, "(response)")
+    else:
+        is_same_response = same(first.observed, second.observed)
     check_same_rows(first.frame, second.frame, (first.nobs, second.nobs), is_same_response)
     variances = [getattr(fit.family, "varfun", None) for fit in (first, second)]
     if type(first.family) is not type(second.family) or variances[0] != variances[1]:
@@ -121,21 +125,29 @@ def _weights(fit: Regression) -> np.ndarray:
     return np.ones(fit.frame.size) if fit.case_weights is None else fit.case_weights
 
 
-def _can_reproduce(small: Regression, large: Regression) -> bool:
-    """Whether regression on the larger design leaves nothing of the gap between the two fits."""
+def _gap_between(large: Regression, small: Regression) -> dict[str, Any]:
     weights = _weights(large) if large.solver_weights is None else large.solver_weights
     gap = large.link_values - small.link_values
-    solution = large.solution
-    left_over = gap - large.rows.times(large.rows.solve(gap, weights, large.tol).slopes)
-    left, whole, fitted = np.sqrt(np.square([left_over, gap, large.link_values]) @ weights)
-    rounding = 1e-14 * max(solution.condition, small.solution.condition, 100)
+    squares = np.square([gap, large.link_values]) @ weights
+    return {"triangle": large.rows.triangle(gap, weights), "squares": squares}
+
+
+def _can_reproduce(small: Regression, large: Regression) -> bool:
+    """Whether regression on the larger design leaves nothing of the gap between the two fits."""
+    gap = large.total(_gap_between, small)
+    left, (whole, fitted) = gap["triangle"].solve(large.tol).rss ** 0.5, np.sqrt(gap["squares"])
+    rounding = 1e-14 * max(large.solution.condition, small.solution.condition, 100)
     return bool(left <= 1e-6 * whole + rounding * fitted)
 
 
+def _has_same_weights(small: Regression, large: Regression) -> bool:
+    if isinstance(frame := small.frame, PartitionedFrame):
+        return frame.has_same(large.frame, "(weights)")
+    return small.case_weights is large.case_weights or same(_weights(small), _weights(large))
+
+
 def _is_nested(small: Regression, large: Regression) -> bool:
-    if small.family.link is not large.family.link:
-        return False
-    if small.case_weights is not large.case_weights and not same(_weights(small), _weights(large)):
+    if small.family.link is not large.family.link or not _has_same_weights(small, large):
         return False
     return only_adds_terms(small.frame, large.frame) or _can_reproduce(small, large)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.frame import ModelFrame
+from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.formula.transforms.contrasts import default_contrast
 from rpylm.formula.values import Factor, Matrix, Variable
 
@@ -24,7 +25,10 @@ def check_same_rows(
         raise RpylmError(
             f"The responses differ: {one.formula.response} and {two.formula.response}."
         )
-    has_other_labels = one.data_index.equals(two.data_index) and not one.index.equals(two.index)
+    has_labels = not one.is_partitioned
+    has_other_labels = (
+        has_labels and one.data_index.equals(two.data_index) and not one.index.equals(two.index)
+    )
     if has_other_labels or not is_same_response:
         raise RpylmError(f"The models were fitted to different rows. {remedy}")
 
@@ -41,15 +45,15 @@ def _gives_same_columns(small: Variable, large: Variable) -> bool:
 def only_adds_terms(one: ModelFrame, two: ModelFrame) -> bool:
     """The usual case, seen without a pass over the rows. A name may differ in its values."""
     small, large = one.spec.design, two.spec.design
-    return (
-        set(small.coded) <= set(large.coded)
-        and small.intercept <= large.intercept
-        and not two.recipe.contrasts
-        and same(one.offset, two.offset)
-        and all(
-            _gives_same_columns(one.variables[v], two.variables[v]) for v in one.formula.predictors
-        )
-    )
+    has_terms = set(small.coded) <= set(large.coded) and small.intercept <= large.intercept
+    if not has_terms or two.recipe.contrasts:
+        return False
+    labels = one.formula.predictors
+    if isinstance(one, PartitionedFrame):
+        is_plain = all(getattr(two.spec.shapes[v], "contrast", None) is None for v in labels)
+        return is_plain and one.has_same(two, "(offset)", *labels)
+    are_same = (_gives_same_columns(one.variables[v], two.variables[v]) for v in labels)
+    return same(one.offset, two.offset) and all(are_same)
 
 
 def is_within(one: ModelFrame, two: ModelFrame) -> bool:

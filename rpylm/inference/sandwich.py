@@ -7,6 +7,7 @@ is the inverse of X'WX. In the coordinates that make X orthonormal, the bread is
 import itertools
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -79,8 +80,8 @@ def _named(fit: Regression, covariance: np.ndarray) -> pd.DataFrame:
     return labelled(covariance, name_index(fit.kept_names), fit.kept_names)
 
 
-def _inflation(kind: str, fit: Regression) -> float | np.ndarray:
-    """What each squared residual is multiplied by."""
+def _inflation(kind: str, fit: Regression, highest: float) -> float | np.ndarray:
+    """What each squared residual is multiplied by. HC5 needs the `highest` leverage."""
     if kind in ("HC", "HC0", "HC1"):
         return fit.nobs / (fit.df_residual or np.nan) if kind == "HC1" else 1.0
     hat = fit.leverages
@@ -96,9 +97,20 @@ def _inflation(kind: str, fit: Regression) -> float | np.ndarray:
         power = {
             "HC4": np.minimum(relative, 4),
             "HC4m": np.minimum(relative, 1) + np.minimum(relative, 1.5),
-            "HC5": np.minimum(relative, max(4, 0.7 * relative.max())) / 2,
+            "HC5": np.minimum(relative, max(4, 0.7 * highest * fit.nobs / fit.rank)) / 2,
         }[kind]
     return 1 / np.where(hat < 1, 1 - hat, np.nan) ** power
+
+
+def _highest_leverage(fit: Regression) -> list[float]:
+    return [fit.leverages.max()]
+
+
+def _white_spread(kind: str, highest: float, fit: Regression) -> np.ndarray:
+    squares = _weighted_residuals(fit) ** 2
+    if kind == "const":
+        return fit.solution.covariance * squares.sum() / fit.df_residual
+    return _rows_spread(fit, squares * _inflation(kind, fit, highest))
 
 
 def vcovHC(fit: RegressionFit, type: str = "HC3") -> pd.DataFrame:
@@ -109,10 +121,8 @@ def vcovHC(fit: RegressionFit, type: str = "HC3") -> pd.DataFrame:
     """
     solved = with_residuals(fit, "vcovHC")
     kind = choose("type", type, ("const", "HC", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"))
-    squares = _weighted_residuals(solved) ** 2
-    if kind == "const":
-        return _named(solved, solved.solution.covariance * squares.sum() / solved.df_residual)
-    return _named(solved, _rows_spread(solved, squares * _inflation(kind, solved)))
+    highest = max(solved.total(_highest_leverage)) if kind == "HC5" else 0
+    return _named(solved, solved.total(partial(_white_spread, kind, highest)))
 
 
 def _clusterings(keys: list[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:

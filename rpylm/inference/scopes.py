@@ -58,6 +58,7 @@ def widened(frame: ModelFrame, upper: Formula, caller: Caller) -> ModelFrame:
     both = own.with_terms(terms, upper.variables).knowing(upper.known)
     wider = revised(frame, both, caller, usable=frame.usable())
     wider.spec.refuse_smooths()
+    frame.check_same_values(wider)
     if wider.size != frame.size:
         warn(
             f"The scope has missing values, so all models are compared on the {wider.size} rows "

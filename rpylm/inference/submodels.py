@@ -191,10 +191,8 @@ class LinearSubmodels(RegressionSubmodels):
 
     def _load(self, design: Design, is_fitted: bool) -> None:
         super()._load(design, is_fitted)
-        fit, frame, factor = self.fit, self.frame, self.fit.solution.factor
-        if not is_fitted:
-            target = frame.less_offset(fit.observed)
-            factor = frame.rows(design).triangle(target, frame.weights).factor
+        fit = self.fit
+        factor = (fit.solution if is_fitted else self.frame.triangle(design)).factor
         self.factor = MovableFactor(factor, design.intercept, fit.tol, design.noise)
 
     def select(self, columns: Group) -> None:
@@ -221,7 +219,7 @@ class GeneralisedSubmodels(RegressionSubmodels):
 
     def _load(self, design: Design, is_fitted: bool) -> None:
         super()._load(design, is_fitted)
-        self._rows = self.frame.rows(design).held()
+        self._rows = self.fit.likelihood.columns(self.frame, design)
         self.selected = []
         self._result: Iterated | None = None
 
@@ -240,7 +238,7 @@ class GeneralisedSubmodels(RegressionSubmodels):
             return likelihood.maximise(rows)
         # The user found R's start impossible; a constant mean is always possible.
         start = np.zeros(rows.width)
-        start[0] = np.mean((self.fit.link_values - likelihood.offset)[likelihood.used])
+        start[0] = likelihood.mean_link(self.fit.iterated)
         return likelihood.maximise(rows, start)
 
     def select(self, columns: Group) -> None:
@@ -264,12 +262,12 @@ class GeneralisedSubmodels(RegressionSubmodels):
 
     def score(self, small: Group, large: Group) -> float:
         """Rao's statistic for the model of the `small` columns within that of the `large`."""
-        result = self._result
+        observed, result = self.fit.observed, self._result
         if result is None or list(small) != self.selected:
             result = self._maximise(small, None)  # a nearer start would change the last weights
         with np.errstate(all="ignore"):  # a row of no weight may have an impossible mean
             slopes = self.fit.family.link.slope(result.link_values, result.means)
-            residuals = (self.fit.observed - result.means) / slopes
+            residuals = (observed - result.means) / slopes
         return score_statistic(residuals, result.weights, self._rows.on_columns(list(large)))
 
     def dispersion(self, scale: float = 0) -> float:

@@ -5,7 +5,7 @@ The methods import their work when called, since inference, search and plots are
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -72,6 +72,7 @@ class SolvedFit(LinearPredictor):
 
 
 class RegressionFit(SolvedFit, Searchable):
+    _needs_only_span = True
     _cluster_type = "HC0"  # the default of `vcovCL`
 
     @property
@@ -164,6 +165,11 @@ class RegressionFit(SolvedFit, Searchable):
                 f"The fit is rank-deficient, and {count} of the new rows depend on an aliased "
                 "coefficient, so their predictions are arbitrary."
             )
+
+    def _on_part(self, frame: ModelFrame) -> Self:
+        part = super()._on_part(frame)
+        part._regression = self._regression.on_part(frame)
+        return part
 
     def _refits(self, folds: Folds) -> Iterator[Refit]:
         if not self.spec.is_settled():

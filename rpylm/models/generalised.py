@@ -9,14 +9,17 @@ import pandas as pd
 
 from rpylm.arguments import refuses_unknown_names
 from rpylm.core.estimates import Parm
+from rpylm.core.lazy import on_own_rows
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Data, PerRow, is_table
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
+from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.models.families import FamilyLike, as_family, gaussian
 from rpylm.models.fit import RegressionFit
 from rpylm.models.generalised_regression import GeneralisedRegression, Start
+from rpylm.models.partitioned_glm import PartitionedGeneralised
 from rpylm.models.profile import profile_intervals
 from rpylm.models.summaries import GeneralisedSummary
 from rpylm.printing.numbers import format_number, format_signif
@@ -28,6 +31,7 @@ class GeneralisedFit(RegressionFit, kind="glm"):
     _regression: GeneralisedRegression
     _default_residuals = "deviance"
     _has_errors = False
+    _takes_dask = True
 
     def _fit(
         self,
@@ -37,9 +41,15 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         maxit: int = 25,
         *,
         path: Mapping[str, Sequence[Any]] | None = None,
+        outcome: dict[str, Any] | None = None,
     ) -> None:
         self._options["family"] = family = copy.copy(as_family(family))
-        solved = GeneralisedRegression(self._frame, family, start, epsilon=epsilon, maxit=maxit)
+        frame, control = self._frame, {"epsilon": epsilon, "maxit": maxit}
+        solved: GeneralisedRegression
+        if isinstance(frame, PartitionedFrame):
+            solved = PartitionedGeneralised(frame, family, start, outcome, **control)
+        else:
+            solved = GeneralisedRegression(frame, family, start, **control)
         self._keep(solved, path)
         self.boundary = solved.iterated.at_boundary
 
@@ -49,6 +59,10 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         self._regression, self._moves = solved, path
         self._link, self._mean_name = solved.family.link, solved.family._mean_name
         self.iter, self.converged = solved.iterated.iterations, solved.iterated.converged
+
+    def _known(self) -> dict[str, object]:
+        outcome = self._regression.stored()
+        return super()._known() | ({"outcome": outcome} if outcome else {})
 
     def _df_of_means(self) -> float:
         return self.df_residual if self.family.name in ("gaussian", "Gamma") else math.inf
@@ -63,6 +77,7 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         return self._per_row(self._observed())
 
     @property
+    @on_own_rows
     def linear_predictors(self) -> pd.Series:
         """The fitted values on the scale of the link."""
         return self._per_row(self._link_values)

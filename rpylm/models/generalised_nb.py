@@ -86,6 +86,8 @@ class NegativeBinomialFit(GeneralisedFit, kind="glm_nb"):
 
     _regression: NegativeBinomialRegression
 
+    _takes_dask = False
+
     def _fit(  # type: ignore[override]
         self,
         start: Start | None = None,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -48,15 +48,11 @@ class GeneralisedRegression(Regression):
         self, frame: ModelFrame, family: Family, start: Start | None, **control: float
     ) -> None:
         """`control` may hold `epsilon` and `maxit`."""
-        self.family, self._control = family, control
         response = family.response(frame.response, frame.formula.response, frame.weights_or_ones())
         super().__init__(frame)
-        for name, value in control.items():
-            if not isinstance(value, Real) or not float(value) > 0:
-                raise RpylmError(f"{name} must be a positive number, not {value!r}.")
+        self._set_up(family, start, control)
         offset = 0.0 if frame.offset is None else frame.offset
         self.likelihood = Likelihood(family, response, offset, **control)  # type: ignore[arg-type]
-        self.start = None if start is None else _starting_values(start, self.design.names)
         self.observed, self.case_weights = response.values, response.weights
         result, predictor = self._maximise(self.rows.held())
         self.iterated = result
@@ -64,6 +60,17 @@ class GeneralisedRegression(Regression):
         self.link_values, self.means = result.link_values, result.means
         self.deviance = result.deviance
         self._warn_if_unreliable(result, predictor)
+
+    def _set_up(self, family: Family, start: Start | None, control: dict[str, float]) -> None:
+        self.family, self._control = family, control
+        for name, value in control.items():
+            if not isinstance(value, Real) or not float(value) > 0:
+                raise RpylmError(f"{name} must be a positive number, not {value!r}.")
+        self.start = None if start is None else _starting_values(start, self.design.names)
+
+    def stored(self) -> dict[str, Any] | None:
+        """Its solution, if loading couldn't find that again from the rows."""
+        return None
 
     def _maximise(self, rows: Rows) -> tuple[Iterated, Predictor]:
         """The fit, and what was fitted on the rows that have weight."""
@@ -82,7 +89,7 @@ class GeneralisedRegression(Regression):
             warn("The fit ran into the edge of the possible means. Another link may suit better.")
         if self.family.is_outside(np.zeros(1))[0] or self.family.bounds[0] != 0:
             return  # only counts and proportions can lie on the edge of their range
-        (low, high), means = self.family.bounds, result.means[self.likelihood.used]
+        (low, high), (least, most) = self.family.bounds, self.likelihood.mean_range(result)
         what = "probabilities of 0 or 1" if high == 1 else "rates of 0"
         if self.likelihood.is_separated(rows, result):
             warn(
@@ -90,7 +97,7 @@ class GeneralisedRegression(Regression):
                 "coefficients are really infinite and their tests mean nothing. Drop or merge the "
                 "predictor or level responsible, or use glmnet()."
             )
-        elif min(means.min() - low, high - means.max()) < 10 * EPSILON:
+        elif min(least - low, high - most) < 10 * EPSILON:
             warn(
                 f"Some rows have fitted {what} to machine precision. "
                 "Check for outliers or separation."

@@ -4,16 +4,20 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, Self
 
+import numpy as np
+
 from rpylm.arguments import refuses_unknown_names
 from rpylm.core.storage import KINDS
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Data, PerRow
+from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.linalg.least_squares import TOLERANCE
 from rpylm.linalg.triangle import Triangle
 from rpylm.models.fit import RegressionFit
+from rpylm.models.partitioned import least_squares
 from rpylm.models.regression import LinearRegression
 from rpylm.models.responses import has_several_responses
 from rpylm.models.summaries import LinearSummary
@@ -25,6 +29,7 @@ class LinearFit(RegressionFit, kind="lm"):
     _regression: LinearRegression
     _cluster_type = "HC1"
     _kind_for_several = "mlm"
+    _takes_dask = True
 
     def __new__(cls, frame: ModelFrame, *arguments: Any, **known: Any) -> Self:
         """Only the evaluated response can tell whether it is really several."""
@@ -41,7 +46,7 @@ class LinearFit(RegressionFit, kind="lm"):
     ) -> None:
         if not (isinstance(tol, Real) and 0 <= float(tol) < 1):
             raise RpylmError(f"tol must be a small number, such as 1e-7; got {tol!r}.")
-        self._regression, self._moves = LinearRegression(self._frame, tol, None, triangle), path
+        self._regression, self._moves = least_squares(self._frame, tol, None, triangle), path
 
     def summary(self, correlation: bool = False) -> LinearSummary:
         """R's summary: the table of `coefficients`, `sigma`, `r_squared`, `fstatistic` and more.
@@ -52,6 +57,9 @@ class LinearFit(RegressionFit, kind="lm"):
         0.6511
         """
         return LinearSummary(self, correlation)
+
+    def _least_squares_slopes(self, candidates: Sequence[Any]) -> tuple[Design, np.ndarray]:
+        return self.spec.design, self._regression.solution.slopes[None]
 
     def _statistics(self) -> dict[str, object]:
         return LinearSummary(self)._goodness_of_fit() | super()._statistics()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from rpylm.arguments import choose
 from rpylm.core.estimates import Estimates, Parm
+from rpylm.core.lazy import on_any_rows, on_own_rows
 from rpylm.core.model import Model
 from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.data import Columns, Data, PerRow
@@ -80,11 +81,13 @@ class LinearPredictor(Model):
         return labelled(values, name_index(names))
 
     @property
+    @on_own_rows
     def fitted_values(self) -> pd.Series:
         """The fitted mean of each row used."""
         return self._per_row(self._link.inverse(self._link_values))
 
     @property
+    @on_own_rows
     def residuals(self) -> pd.Series:
         """Observed less fitted values; for a glm, the working residuals."""
         return labelled(self._residual_values("working"), self._frame.index)
@@ -135,7 +138,8 @@ class LinearPredictor(Model):
     ) -> Prediction: ...
     @overload
     def predict(self, newdata: Data | None = None, *more: Any, **options: Any) -> pd.DataFrame: ...
-    def predict(  # type: ignore[misc]
+    @on_any_rows  # type: ignore[misc]
+    def predict(
         self,
         newdata: Data | None = None,
         type: str | bool | None = None,
@@ -166,7 +170,9 @@ class LinearPredictor(Model):
         return points.linear_predictor(self.estimates().slopes)
 
     def _term_effects(self, rows: Rows) -> Effects:
-        return linear_effects(self.estimates(), self.spec.design.spans, self._frame.rows(), rows)
+        return linear_effects(
+            self.estimates(), self.spec.design.spans, self._frame.all_rows(), rows
+        )
 
     def _variances_on(self, rows: Rows) -> np.ndarray:
         """Of the linear predictor, at each of these rows of the design."""
@@ -213,9 +219,11 @@ class LinearPredictor(Model):
         names = name_index(estimates.names)
         return labelled(estimates.covariance, names, estimates.names)
 
+    @on_own_rows
     def _fitted(self) -> pd.Series:
         return self._frame.by_row(self._link.inverse(self._link_values).copy())
 
+    @on_own_rows
     def _residuals(self, type: str | None = None) -> Any:
         kinds = ("response", "working", "pearson", "deviance", "partial")
         kind = choose("type", type or self._default_residuals, kinds)

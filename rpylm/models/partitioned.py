@@ -10,6 +10,7 @@ from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame, NotHeld
 from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.linalg.least_squares import TOLERANCE
+from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import normal_log_likelihood
 from rpylm.models.regression import LinearRegression, Regression
 
@@ -20,7 +21,9 @@ def _on_part(fit: Regression, function: Callable[[Regression], T], frame: ModelF
     return function(fit.on_part(frame))
 
 
-def _on_table(fits: tuple["Partitioned", ...], function: Callable[..., T], table: pd.DataFrame) -> Any:
+def _on_table(
+    fits: tuple["Partitioned", ...], function: Callable[..., T], table: pd.DataFrame
+) -> Any:
     parts = [fit.frame.by_partition(fit.on_part)(table) for fit in fits]
     return function(*parts) if parts[0].frame.nobs else None
 
@@ -29,8 +32,8 @@ class Partitioned(Regression):
     """It holds nothing for each row. `on_part` gives an ordinary regression that does."""
 
     frame: PartitionedFrame
-    rows = observed = case_weights = solver_weights = NotHeld()  # type: ignore[assignment]
-    link_values = means = leverages = NotHeld()  # type: ignore[assignment]
+    rows = observed = case_weights = solver_weights = NotHeld()
+    link_values = means = leverages = NotHeld()
 
     def total(self, function: Callable[..., T], *others: Regression) -> T:
         if not others:
@@ -47,7 +50,9 @@ class Partitioned(Regression):
 
 
 class PartitionedLinear(Partitioned, LinearRegression):
-    def __init__(self, frame: PartitionedFrame, tol: float = TOLERANCE, design: Design | None = None):
+    def __init__(
+        self, frame: PartitionedFrame, tol: float = TOLERANCE, design: Design | None = None
+    ):
         self.frame, self.design, self.nobs = frame, design or frame.spec.design, frame.nobs
         self._solve(frame.triangle(self.design), tol)
 
@@ -63,8 +68,11 @@ class PartitionedLinear(Partitioned, LinearRegression):
 
 
 def least_squares(
-    frame: ModelFrame, tol: float = TOLERANCE, design: Design | None = None
+    frame: ModelFrame,
+    tol: float = TOLERANCE,
+    design: Design | None = None,
+    triangle: Triangle | None = None,
 ) -> LinearRegression:
     if isinstance(frame, PartitionedFrame):
         return PartitionedLinear(frame, tol, design)
-    return LinearRegression(frame, tol, design)
+    return LinearRegression(frame, tol, design, triangle)

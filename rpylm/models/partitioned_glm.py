@@ -22,7 +22,7 @@ from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import Family
 from rpylm.models.generalised_regression import GeneralisedRegression, Start
 from rpylm.models.partitioned import Partitioned
-from rpylm.models.reweighting import Iterated, Likelihood, Move, overflow
+from rpylm.models.reweighting import Iterated, Likelihood, Move
 
 
 class Line(NamedTuple):
@@ -39,6 +39,7 @@ class Line(NamedTuple):
 class Columns:
     """Some of a design's columns, which stand in for its `Rows`."""
 
+    frame: PartitionedFrame
     design: Design
     chosen: list[int]
 
@@ -54,7 +55,7 @@ class Columns:
         return self
 
     def on_columns(self, columns: list[int]) -> "Columns":
-        return Columns(self.design, [self.chosen[column] for column in columns])
+        return Columns(self.frame, self.design, [self.chosen[column] for column in columns])
 
     def times(self, slopes: np.ndarray) -> Line:
         whole = np.zeros(self.design.width)
@@ -105,7 +106,7 @@ def _visit(
     *earlier, link_values = (_link_values(frame, whole, line) for line in lines)
     own = (whole if held is None else replace(whole, offset=whole.offset + held.on(frame))).weighted
     means, deviance = own.evaluate(link_values)
-    found = {"deviance": deviance if np.isfinite(link_values).all() else math.inf}
+    found: dict[str, Any] = {"deviance": deviance if np.isfinite(link_values).all() else math.inf}
     found |= {} if earlier else _level_sums(own)
     if not math.isfinite(found["deviance"]):
         return found
@@ -139,12 +140,11 @@ def _log_likelihood(
 class PartitionedLikelihood(Likelihood):
     """Its link values are `Position`s, and its means what the pass found there."""
 
-    frame: Any = None
     held: Line | None = None  # a coefficient that is being profiled
     used = ALL  # each partition sets aside its own rows of no weight
 
-    def columns(self, frame: ModelFrame, design: Design) -> Any:
-        return Columns(design, list(range(design.width)))
+    def columns(self, frame: Any, design: Design) -> Any:
+        return Columns(frame, design, list(range(design.width)))
 
     def holding(self, values: Any) -> Self:
         return replace(self, held=values)
@@ -161,20 +161,20 @@ class PartitionedLikelihood(Likelihood):
     def evaluate(self, link_values: Any) -> tuple[Any, float]:
         position = link_values
         if not position.found:
-            lines = [position.before.line] * bool(position.before) if position.before else []
-            job = partial(_visit, self.family, position.columns, self.held, [*lines, position.line])
-            position.found = self.frame.total(job, "Iterating")
+            lines = [each.line for each in (position.before, position) if each]
+            job = partial(_visit, self.family, position.columns, self.held, lines)
+            position.found = position.columns.frame.total(job, "Iterating")
         return position.found, position.found["deviance"]
 
     def is_finite(self, link_values: Any) -> bool:
         return True  # or the deviance wouldn't be
 
     def step(self, rows: Any, link_values: Any, means: Any) -> tuple[LeastSquares, Any]:
-        if "triangle" not in means:
-            raise overflow()
         return means["triangle"].solve(self.tol), link_values
 
     def move(self, before: Any, after: Any, weights: Any) -> Move:
+        if not math.isfinite(after.found["deviance"]):
+            return Move(math.nan, math.nan)
         return Move(after.found["squares"], max(after.found["largest"]))
 
     def inward_move(self, before: Any, after: Any) -> float:
@@ -194,17 +194,18 @@ class PartitionedLikelihood(Likelihood):
 
     def mean_link(self, result: Iterated) -> float:
         found: Any = result.means
-        return found["links"] / self.frame.nobs
+        return found["links"] / level_sums(result)["count"]
 
     def log_likelihood(self, result: Iterated) -> float:
         found: Any = result.means
         if type(self.family).log_likelihood is Family.log_likelihood:
             return math.nan
         if "likelihood" not in found:
-            census, position = self.frame.census, result.link_values
-            total = census.weighted if self.family.name == "gaussian" else census.weight
-            job = partial(_log_likelihood, self.family, position.line, result.deviance, total)  # type: ignore[attr-defined]
-            found["likelihood"] = self.frame.total(job)
+            position: Any = result.link_values
+            frame = position.columns.frame
+            total = frame.nobs if self.family.name == "gaussian" else frame.census.weight
+            job = partial(_log_likelihood, self.family, position.line, result.deviance, total)
+            found["likelihood"] = frame.total(job)
         return found["likelihood"]
 
 
@@ -234,7 +235,7 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
         if isinstance(classes := frame.spec.shapes[label], Factor):  # for its checks of the levels
             count = len(classes.levels)
             family.response(replace(classes, codes=np.arange(count)), label, np.ones(count))
-        self.likelihood = PartitionedLikelihood(family, None, 0.0, frame=frame, **control)  # type: ignore[arg-type]
+        self.likelihood = PartitionedLikelihood(family, None, 0.0, **control)  # type: ignore[arg-type]
         columns = self.likelihood.columns(frame, self.design)
         if solved:
             self.iterated = _restored(solved, columns, self.likelihood.tol)
@@ -248,14 +249,14 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
     @cached_property
     def null_deviance(self) -> float:
         likelihood, spec = self.likelihood, self.frame.spec
-        if self.design.intercept and not (spec.offset or spec.formula.offsets):
+        if self.design.intercept and not spec.has_offset:
             sums = level_sums(self.iterated)
             means, weights = np.array(sums["means"]), np.array(sums["weights"])
             overall = np.full(len(means), weights @ means / weights.sum())
             with np.errstate(all="ignore"):
                 between = weights @ self.family.unit_deviance(means, overall)
             return sums["within"] + float(np.nan_to_num(between))
-        only_intercept: Any = Columns(self.design, [0])
+        only_intercept: Any = Columns(self.frame, self.design, [0])
         if self.design.intercept:
             return likelihood.maximise(only_intercept, near=self.iterated.link_values).deviance
         return likelihood.evaluate(likelihood.link_values(only_intercept, np.zeros(1)))[1]
@@ -272,17 +273,24 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
         _, weights[whole.used] = whole.weighted.working(before, self.family.link.inverse(before))
         return part
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker needs none of the earlier steps."""
+        columns = self.likelihood.columns(self.frame, self.design)
+        return vars(self) | {"iterated": _restored(self._outcome(), columns, self.likelihood.tol)}
+
     def stored(self) -> dict[str, Any]:
+        self.log_likelihood()  # which is then among what was found
+        return self._outcome() | {"nobs": self.nobs, "null_deviance": self.null_deviance}
+
+    def _outcome(self) -> dict[str, Any]:
         result: Any = self.iterated
-        earlier, _ = result.link_values.before.line, self.log_likelihood()
+        earlier = result.link_values.before.line
         return {
             "factor": self.solution.factor,
             "slopes": self.solution.slopes,
             "earlier": earlier and earlier.slopes,
-            "found": {k: result.means.get(k) for k in ("deviance", "pearson", "likelihood")},
+            "found": {k: v for k, v in result.means.items() if k != "triangle"},
             "progress": list(result[4:]),
-            "nobs": self.nobs,
-            "null_deviance": self.null_deviance,
         }
 
 

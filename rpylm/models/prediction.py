@@ -94,7 +94,7 @@ def _means_at(link: Link, centres: np.ndarray, link_values: np.ndarray) -> np.nd
 def _future_weights(fit: "LinearPredictor", newdata: Data | None, weights: Any) -> Any:
     frame = fit._frame
     if weights is None:
-        if newdata is not None and frame.weights is not None:
+        if newdata is not None and frame.recipe.weights is not None:
             warn("The fit is weighted; the intervals are for new rows of weight 1. Set weights=.")
         return frame.weights_or_ones() if newdata is None else 1.0
     if isinstance(weights, int | float):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -77,13 +76,13 @@ def profiled(estimates: Estimates, rises: Rises, parm: Parm, level: float) -> pd
 
 def profile_intervals(fit: GeneralisedRegression, parm: Parm, level: float) -> pd.DataFrame:
     """A glm's. Each refit starts from the one before."""
-    rows, kept = fit.rows.held(), fit.solution.kept
+    rows, kept = fit.likelihood.columns(fit.frame, fit.design), fit.solution.kept
 
     def rises(column: int, values: np.ndarray) -> Iterator[float]:
         others = rows.on_columns(kept[kept != column].tolist())
-        own, link_values = rows.times(np.eye(1, rows.width, column)[0]), fit.link_values
+        unit, link_values = np.eye(1, rows.width, column)[0], fit.iterated.link_values
         for value in values:
-            held = replace(fit.likelihood, offset=fit.likelihood.offset + value * own)
+            held = fit.likelihood.holding(rows.times(value * unit))
             result = held.maximise(others, near=link_values)
             link_values = result.link_values
             yield (result.deviance - fit.deviance) / fit.dispersion

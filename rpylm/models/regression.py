@@ -1,9 +1,9 @@
 """A solved regression, as arrays. `lm` and `glm` fits show it to users, and inference reads it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from rpylm.errors import warn
 from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import term_label
-from rpylm.formula.values import numeric_response
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
 from rpylm.linalg.rows import ALL, Chosen
 from rpylm.linalg.triangle import Triangle
@@ -21,6 +20,7 @@ from rpylm.models.families import Family, gaussian, normal_log_likelihood
 from rpylm.printing.statistics import Columns
 from rpylm.probability.distributions import pf
 
+T = TypeVar("T")
 _ILL_CONDITIONED = 300
 _WORTH_REFINING = 20_000  # cells of the design
 
@@ -79,6 +79,14 @@ class Regression:
     def on(self, frame: ModelFrame) -> Self:
         """The same model, solved on other rows."""
         raise NotImplementedError
+
+    def on_part(self, frame: ModelFrame) -> "Regression":
+        """If the rows are in partitions: this solution, on the rows of one."""
+        raise NotImplementedError
+
+    def total(self, function: Callable[..., T], *others: "Regression") -> T:
+        """`function` of this and any other regressions on the same rows, summed over partitions."""
+        return function(self, *others)
 
     def log_likelihood(self) -> float:
         raise NotImplementedError
@@ -231,18 +239,19 @@ class LinearRegression(Regression):
         design: Design | None = None,
         triangle: Triangle | None = None,  # if the rows have already been reduced
     ) -> None:
-        self.observed = numeric_response(frame.response, frame.formula.response)
+        self.observed = frame.numeric_response()
         super().__init__(frame, design)
-        self.tol = tol
         self.case_weights = self.solver_weights = frame.weights
         target = frame.less_offset(self.observed)
-        self.triangle = triangle or self.rows.triangle(target, frame.weights)
-        self.solution = self.triangle.solve(tol)
-        self.deviance = self.solution.rss if self.df_residual else 0.0
+        self._solve(triangle or self.rows.triangle(target, frame.weights), tol)
         is_small = frame.size * self.design.width <= _WORTH_REFINING
         self.is_refined = is_small and self.solution.condition > _ILL_CONDITIONED
         if self.is_refined:
             self.solution.refine(self.rows.matrix(), target, frame.weights)
+
+    def _solve(self, triangle: Triangle, tol: float) -> None:
+        self.triangle, self.tol, self.solution = triangle, tol, triangle.solve(tol)
+        self.deviance = self.solution.rss if self.df_residual else 0.0
 
     def on(self, frame: ModelFrame) -> Self:
         return type(self)(frame, self.tol)

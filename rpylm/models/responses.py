@@ -17,7 +17,7 @@ _PREFIX = "Response "
 
 
 def has_several_responses(frame: ModelFrame) -> bool:
-    response = frame.variables.get(frame.formula.response)
+    response = frame.spec.shapes.get(frame.formula.response)
     return isinstance(response, Matrix) and len(response.suffixes) > 1
 
 

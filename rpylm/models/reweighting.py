@@ -14,6 +14,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rpylm.errors import RpylmError
+from rpylm.formula.design import Design
+from rpylm.formula.frame import ModelFrame
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.linalg.rows import Rows
 from rpylm.models.families import Family, Response
@@ -28,6 +30,13 @@ class Predictor(Protocol):
     def times(self, slopes: np.ndarray) -> np.ndarray: ...
 
     def solve(self, target: np.ndarray, weights: np.ndarray, tol: float) -> LeastSquares: ...
+
+
+class Move(NamedTuple):
+    """A change in the linear predictor."""
+
+    weighted_squares: float
+    largest: float
 
 
 class Iterated(NamedTuple):
@@ -71,6 +80,9 @@ class Likelihood:
         """Of those rows alone."""
         return self if isinstance(self.used, slice) else self.on_rows(self.used)
 
+    def _on_used(self, values: np.ndarray) -> np.ndarray:
+        return values if isinstance(self.used, slice) else values[self.used]
+
     def on_rows(self, rows: np.ndarray) -> "Likelihood":
         values, weights, trials = self.response
         response = Response(values[rows], weights[rows], None if trials is None else trials[rows])
@@ -93,10 +105,8 @@ class Likelihood:
         """Pearson's estimate, with the last iteration's weights, unless the family fixes it."""
         if self.family.fixed_dispersion:
             return 1.0
-        used = self.used
-        slope = self.family.link.slope(result.link_values[used], result.means[used])
-        working = (self.response.values[used] - result.means[used]) / slope
-        return float(result.weights[used] @ working**2) / df if df else math.nan
+        own = map(self._on_used, (result.link_values, result.means, result.weights))
+        return self.weighted.pearson(*own) / df if df else math.nan
 
     def log_likelihood(self, result: Iterated) -> float:
         response = self.weighted.response
@@ -120,16 +130,73 @@ class Likelihood:
         change = gradient(link_values - probe) - gradient(link_values + probe)
         return self.response.weights * change / (2 * probe)
 
-    def step(
-        self, rows: Predictor, link_values: np.ndarray, means: np.ndarray
-    ) -> tuple[LeastSquares, np.ndarray]:
+    # These are all that the iteration asks of single rows. Partitioned data answers them otherwise.
+
+    def columns(self, frame: ModelFrame, design: Design) -> Rows:
+        return frame.rows(design).held()
+
+    def holding(self, values: np.ndarray) -> "Likelihood":
+        """With these added to the offset."""
+        return replace(self, offset=self.offset + values)
+
+    def link_values(
+        self, rows: Predictor, slopes: np.ndarray, before: np.ndarray | None = None
+    ) -> np.ndarray:
+        return rows.times(slopes) + self.offset
+
+    def first_link_values(self, rows: Predictor | None, near: np.ndarray | None) -> np.ndarray:
+        return self.family.link.apply(self.family.start(self.response)) if near is None else near
+
+    def is_finite(self, link_values: np.ndarray) -> bool:
+        return bool(np.isfinite(link_values).all())
+
+    def working(self, link_values: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The response and the weights of the next least-squares step."""
         slope = self.family.link.slope(link_values, means)
         weights = self.response.weights * slope
         # With the usual link for proportions or counts, the slope is the variance.
         if not (self.family.is_canonical and self.family.link.name in ("logit", "log")):
             weights *= slope / self.family.variance(means)
-        target = (self.response.values - means) / slope + link_values - self.offset
-        return rows.solve(target, weights, min(1e-7, self.epsilon / 1000)), weights
+        return (self.response.values - means) / slope + link_values - self.offset, weights
+
+    def step(
+        self, rows: Predictor, link_values: np.ndarray, means: np.ndarray
+    ) -> tuple[LeastSquares, np.ndarray]:
+        target, weights = self.working(link_values, means)
+        return rows.solve(target, weights, self.tol), weights
+
+    def move(self, before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> Move:
+        squares = np.square(after - before)
+        return Move(weights.dot(squares), math.sqrt(squares.max()))
+
+    def inward_move(self, before: np.ndarray, after: np.ndarray) -> float:
+        """The largest, but for those of rows that move towards the edge where they lie."""
+        change, (low, high) = after - before, self.family.bounds
+        is_outward = self.response.values == np.where(change < 0, low, high)
+        return abs(change[~is_outward]).max(initial=0)
+
+    def pearson(self, link_values: np.ndarray, means: np.ndarray, weights: np.ndarray) -> float:
+        working = (self.response.values - means) / self.family.link.slope(link_values, means)
+        return float(weights @ working**2)
+
+    def mean_range(self, result: Iterated) -> tuple[float, float]:
+        means = self._on_used(result.means)
+        return means.min(), means.max()
+
+    def level(self, result: Iterated) -> float:
+        """An intercept that gives about the mean response."""
+        mean = np.average(self.response.values, weights=self.response.weights, keepdims=True)
+        return self.family.link.apply(mean)[0] - np.mean(self.offset)
+
+    def mean_link(self, result: Iterated) -> float:
+        """Less the offset."""
+        return float(np.mean(self._on_used(result.link_values - self.offset)))
+
+    # The iteration
+
+    @property
+    def tol(self) -> float:
+        return min(1e-7, self.epsilon / 1000)
 
     def maximise(
         self,
@@ -138,7 +205,7 @@ class Likelihood:
         near: np.ndarray | None = None,
     ) -> Iterated:
         """Fit the columns, from the coefficients `start`, the link values `near`, or the data."""
-        near = None if near is None else near[self.used]
+        near = None if near is None else self._on_used(near)
         result = self.weighted._maximise(rows.on_rows(self.used), start, near)
         return self.on_all_rows(result, lambda: rows.times(result.solution.slopes))
 
@@ -165,9 +232,8 @@ class Likelihood:
             return result
         level = np.zeros(rows.width)
         if rows.intercept:
-            mean = np.average(self.response.values, weights=self.response.weights, keepdims=True)
-            level[0] = self.family.link.apply(mean)[0] - np.mean(self.offset)
-        level_deviance = self.evaluate(rows.times(level) + self.offset)[1]
+            level[0] = self.level(result)
+        level_deviance = self.evaluate(self.link_values(rows, level))[1]
         if not result.went_astray and not self._exceeds(result.deviance, level_deviance):
             return result  # still moving, but not lost: it does better than a constant mean
         if math.isfinite(level_deviance):
@@ -192,11 +258,11 @@ class Likelihood:
         Any `penalty` on the slopes counts as part of the deviance.
         """
         if slopes is not None:
-            link_values = rows.times(slopes) + self.offset
-        elif link_values is None:
-            link_values = self.family.link.apply(self.family.start(self.response))
+            link_values = self.link_values(rows, slopes)
+        else:
+            link_values = self.first_link_values(rows, link_values)
         means, deviance = self.evaluate(link_values)
-        if not (math.isfinite(deviance) and np.isfinite(link_values).all()):
+        if not (math.isfinite(deviance) and self.is_finite(link_values)):
             raise _no_start(self.family)
         lowest = math.inf  # that any coefficients have reached
         if slopes is not None:
@@ -214,7 +280,7 @@ class Likelihood:
                 break
             before, previous = link_values, deviance
             for _ in range(_MOST_HALVINGS):
-                link_values = rows.times(solution.slopes) + self.offset
+                link_values = self.link_values(rows, solution.slopes, before)
                 means, deviance = self.evaluate(link_values)
                 deviance += penalty(solution.slopes)
                 is_possible = math.isfinite(deviance)
@@ -229,10 +295,10 @@ class Likelihood:
             has_risen = has_risen or self._exceeds(deviance, lowest)
             lowest = min(lowest, deviance)
             converged = abs(deviance - previous) < self.epsilon * (abs(deviance) + 0.1)
-        squares = np.square(link_values - before)
+        move = self.move(before, link_values, weights)
         # Far out, where the means are held at an edge, even a huge step leaves the deviance alone.
         huge_step = max(1, 100 * self.epsilon) * (deviance + 0.1)
-        is_stuck = converged and weights.dot(squares) > huge_step
+        is_stuck = converged and move.weighted_squares > huge_step
         went_astray = is_stuck or self._exceeds(deviance, lowest) or (has_risen and not converged)
         return Iterated(
             solution,
@@ -243,9 +309,10 @@ class Likelihood:
             converged and not is_stuck,
             at_boundary,
             went_astray,
-            math.sqrt(squares.max()),
+            move.largest,
         )
 
+    @np.errstate(all="ignore")
     def is_separated(self, rows: Predictor, result: Iterated) -> bool:
         """Whether the likelihood rises without end in some direction (Albert and Anderson, 1984).
 
@@ -255,23 +322,19 @@ class Likelihood:
         if result.last_move < _DRIFT or self.family.link.name in ("identity", "sqrt"):
             return False  # those links reach the edge with finite coefficients
         own = self.weighted
-        link_values, (low, high) = result.link_values[self.used], self.family.bounds
-        at_low, at_high = own.response.values == low, own.response.values == high
+        link_values, means = self._on_used(result.link_values), self._on_used(result.means)
         for _ in range(5):  # the other coefficients may need a few steps to settle
             try:
-                with np.errstate(all="ignore"):
-                    means = self.family.link.inverse(link_values)
-                    solution, _weights = own.step(rows, link_values, means)
+                solution, weights = own.step(rows, link_values, means)
             except RpylmError:
                 break
-            move = rows.times(solution.slopes) + own.offset - link_values
-            largest = abs(move).max()
-            if largest < _DRIFT:
+            before, link_values = link_values, own.link_values(rows, solution.slopes, link_values)
+            means, _deviance = own.evaluate(link_values)
+            largest = own.move(before, link_values, weights).largest
+            if not largest >= _DRIFT:
                 break
-            is_outward = np.where(move < 0, at_low, at_high)
-            if abs(move[~is_outward]).max(initial=0) < 1e-3 * largest:
+            if own.inward_move(before, link_values) < 1e-3 * largest:
                 return True
-            link_values = link_values + move
         return False
 
 

@@ -208,7 +208,9 @@ class LinearSummary(FitSummary):
         return notes
 
     def _lines(self) -> list[str]:
-        head = ["", "Call:", repr(self.call), "", *self._residual_lines(), ""]
+        head = ["", "Call:", repr(self.call), ""]
+        if not self._fit.frame.is_partitioned:  # exact quartiles would need all the rows at once
+            head += [*self._residual_lines(), ""]
         return [
             *head,
             *self._coefficient_lines(),

@@ -18,9 +18,11 @@ from rpylm.core.refits import Folds, Refit
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.building import recipe_fields
+from rpylm.formula.columns import refuse_dask
 from rpylm.formula.data import Data, is_table
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
+from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.formula.revising import revised
 from rpylm.linalg.rows import ALL, Chosen
 from rpylm.models.families import FamilyLike
@@ -32,6 +34,7 @@ from rpylm.printing.result import Result
 from rpylm.printing.statistics import plain_cells
 from rpylm.printing.table import Table
 from rpylm.resampling.folds import boot_folds, check_fold_count, chosen_split, rows_by_fold
+from rpylm.resampling.partitioned import PartitionedFolds
 
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Axes, Where
@@ -39,6 +42,8 @@ if TYPE_CHECKING:
 Cost = Callable[[np.ndarray, np.ndarray], float]
 Candidate = Model | str | Formula
 T = TypeVar("T")
+_Errors = Callable[[Model], tuple[np.ndarray, np.ndarray]]  # by candidate, with standard errors
+_OTHER_RESPONSES = "The models have different responses, so their errors are on different scales."
 
 
 def over_folds(
@@ -90,9 +95,12 @@ class _Scorer:
 
 def _on_data(model: Model, **arguments: object) -> Model:
     """A search may have left out rows for the sake of variables that it then dropped."""
+    if not model._takes_dask:
+        refuse_dask(arguments.get("data"), "data")
     frame, fields = model._frame, recipe_fields(arguments)
     new = revised(frame, frame.formula, Caller(), usable=None, **fields)
-    if new.size > frame.size and new.data_index.equals(frame.data_index):
+    is_in_memory = not (frame.is_partitioned or new.is_partitioned)
+    if is_in_memory and new.size > frame.size and new.data_index.equals(frame.data_index):
         new = revised(frame, frame.formula, Caller(), usable=frame.usable(), **fields)
     return model._on(new)
 
@@ -211,6 +219,36 @@ def _names(fits: list[Model]) -> list[str]:
     return [name if name == own else f"{own}({name})" for own, name in zip(functions, names)]
 
 
+def _in_memory(
+    fits: list[Model],
+    count: int | None,
+    folds: npt.ArrayLike | None,
+    train: npt.ArrayLike | None,
+    cost: Cost | None,
+) -> tuple[_Errors, str]:
+    if cost is None and len({fit._predicts_numbers for fit in fits}) > 1:
+        raise RpylmError(
+            "A classifier's error rate can't be compared with another model's squared error. "
+            "For a logistic regression that is scored by its error rate, use multinom()."
+        )
+    if not all(np.array_equal(fit._observed(), fits[0]._observed()) for fit in fits):
+        warn(_OTHER_RESPONSES)
+    held_out, heading = chosen_split(fits[0]._frame, count, folds, train)
+    return lambda fit: _errors(fit, held_out, cost), heading
+
+
+def _on_partitions(fits: list[Model], count: int | None, column: object) -> tuple[_Errors, str]:
+    frames = [fit._frame for fit in fits if isinstance(fit._frame, PartitionedFrame)]
+    first = frames[0]
+    if not all(first.has_same(fit._frame, "(rows)") for fit in fits):
+        raise RpylmError("The models use different rows. Give them all the same subset=.")
+    if not all(first.has_same(frame, "(response)") for frame in frames):
+        warn(_OTHER_RESPONSES)
+    splits = {id(frame): PartitionedFolds(frame, column, "folds", count) for frame in frames}
+    heading = f"{len(splits[id(first)].folds)}-fold cross-validation on {first.size} rows"
+    return lambda fit: mean_and_error(*splits[id(fit._frame)].errors(fit)), heading
+
+
 def cross_validate(
     *models: Candidate | Sequence[Candidate] | Mapping[Any, Candidate] | Data,
     data: Data | None = None,
@@ -225,8 +263,9 @@ def cross_validate(
 
     Models may also come in one list, or in a dict that names them. A subset search, a path or a
     component fit is repeated in each fold, and gets a row for each size. `folds` labels each row
-    with its fold; `train` instead gives the positions to train on, and the rest validate.
-    `cost(observed, predicted)` scores a fold. Formulas go to `lm`, or with a `family` to `glm`.
+    with its fold, or names a column that does; `train` instead gives the positions to train on, and
+    the rest validate. `cost(observed, predicted)` scores a fold. Formulas go to `lm`, or with a
+    `family` to `glm`.
 
     >>> set_seed(1)
     >>> cross_validate("mpg ~ horsepower", "mpg ~ poly(horsepower, 2)", data=data("Auto")).best
@@ -242,21 +281,19 @@ def cross_validate(
     listed = list(given.values() if isinstance(given, Mapping) else given)
     if all(isinstance(model, Model) for model in listed):
         refuse_unused("without a formula to fit", family=family, env=env)
-    fits = _on_common_rows([_as_fit(model, data, family, env) for model in listed])
-    if cost is None and len({fit._predicts_numbers for fit in fits}) > 1:
-        raise RpylmError(
-            "A classifier's error rate can't be compared with another model's squared error. "
-            "For a logistic regression that is scored by its error rate, use multinom()."
-        )
-    if not all(np.array_equal(fit._observed(), fits[0]._observed()) for fit in fits):
-        warn("The models have different responses, so their errors are on different scales.")
-    held_out, heading = chosen_split(fits[0]._frame, K, folds, train)
+    fits = [_as_fit(model, data, family, env) for model in listed]
+    if any(fit._frame.is_partitioned for fit in fits):
+        refuse_unused("with a Dask frame, whose folds can't be held", cost=cost, train=train)
+        errors_of, heading = _on_partitions(fits, K, folds)
+    else:
+        fits = _on_common_rows(fits)
+        errors_of, heading = _in_memory(fits, K, folds, train, cost)
     rows = []
     for name, fit in zip(given if isinstance(given, Mapping) else _names(fits), fits):
         labels = list(fit._candidates()) or [name]
         if len(fits) > 1 and fit._candidates():
             labels = [f"{name} [{candidate:g}]" for candidate in labels]
-        scored = zip(labels, *(values.tolist() for values in _errors(fit, held_out, cost)))
+        scored = zip(labels, *(values.tolist() for values in errors_of(fit)))
         # A search may reach a size on all the rows, and not in some fold.
         rows += [row for row in scored if not (fit._candidates() and np.isnan(row[1]))]
     labels, errors, spreads = map(list, zip(*rows))

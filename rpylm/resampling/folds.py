@@ -11,6 +11,8 @@ from rpylm.core.refits import Folds
 from rpylm.errors import RpylmError
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.transforms.subscripts import positions, row_selection
+from rpylm.inference.row_keys import row_keys
+from rpylm.linalg.rows import ALL
 from rpylm.probability.sampling import without_replacement
 
 
@@ -40,7 +42,11 @@ def interleaved_folds(rows: int, count: int) -> np.ndarray:
 
 def given_folds(labels: npt.ArrayLike, frame: ModelFrame, name: str, count: object) -> np.ndarray:
     """Each row's fold from the user's labels, of which there must be `count` if that is given."""
-    codes, distinct = pd.factorize(np.ravel(frame.on_rows(labels, name)), sort=True)
+    if isinstance(labels, str):
+        (labels,) = row_keys(frame, labels, name, ALL, None)
+    else:
+        labels = frame.on_rows(labels, name)
+    codes, distinct = pd.factorize(np.ravel(labels), sort=True)
     if len(codes) != frame.size or len(distinct) < 2 or codes.min() < 0:
         raise RpylmError(
             f"{name} needs a label for each of the {frame.size} rows used, of two kinds or more."

@@ -13,12 +13,14 @@ import numpy as np
 import pandas as pd
 
 from rpylm.core.model import Model
-from rpylm.errors import RpylmError, examples, quietly
+from rpylm.core.refits import lost_levels
+from rpylm.errors import RpylmError, quietly
 from rpylm.formula.data import UserColumns
 from rpylm.formula.names import Known
 from rpylm.formula.partitioned.frame import PartitionedFrame, partitioned_frame
 from rpylm.formula.partitioned.reading import Census, Reading, census_of
 from rpylm.formula.partitioned.source import Partitions, added
+from rpylm.formula.values import as_factor
 
 _MOST_FOLDS = 1000
 
@@ -71,7 +73,9 @@ def _chosen(reading: Reading, column: str, label: Any, inside: bool, table: pd.D
 class PartitionedFolds:
     """`folds` has what one pass found in each."""
 
-    def __init__(self, frame: PartitionedFrame, column: object, argument: str, count: object) -> None:
+    def __init__(
+        self, frame: PartitionedFrame, column: object, argument: str, count: object
+    ) -> None:
         self._frame, self._column = frame, str(column)
         if not isinstance(column, str):
             raise RpylmError(
@@ -94,23 +98,24 @@ class PartitionedFolds:
         chosen = partial(_chosen, self._frame.reading, self._column, label, inside)
         return Partitions(self._source.mapped(chosen, self._keys, self._source.empty(self._keys)))
 
+    def part(self, label: Any, inside: bool, census: Census) -> PartitionedFrame:
+        """The rows inside or outside a fold, with what the formula learnt from all of them."""
+        recipe = replace(self._frame.recipe, columns=self._rows(label, inside))
+        return PartitionedFrame(recipe, self._frame.reading, census)
+
     def others(self, label: Any) -> Census:
         return reduce(added, (fold.weighted for k, fold in self.folds.items() if k != label))
 
     def training(self, label: Any, is_settled: bool) -> PartitionedFrame:
-        frame, source = self._frame, self._rows(label, inside=False)
-        recipe = replace(frame.recipe, columns=source)
-        census = self.others(label)
+        frame, census = self._frame, self.others(label)
         for name in frame.spec.factors:
-            levels = frame.spec.shapes[name].levels  # type: ignore[union-attr]
-            if len(lost := np.flatnonzero(census.level_counts[name] == 0)) and "TRUE" not in levels:
-                raise RpylmError(
-                    f"One fold holds every row of the level {examples(levels[i] for i in lost)} of "
-                    f"{name}, so the other rows can't predict it. Merge or drop rare levels."
-                )
+            factor = as_factor(frame.spec.shapes[name])
+            if factor.kind != "logical" and not census.level_counts[name].all():
+                raise lost_levels(name, factor, np.flatnonzero(census.level_counts[name] == 0))
         if is_settled:
-            return PartitionedFrame(recipe, frame.reading, census)
-        recipe = replace(recipe, formula=frame.formula.simplified, subset=None, usable=None)
+            return self.part(label, False, census)
+        source, formula = self._rows(label, inside=False), frame.formula.simplified
+        recipe = replace(frame.recipe, columns=source, formula=formula, subset=None, usable=None)
         return partitioned_frame(recipe, source, Known(frame.training.outside))
 
     def errors(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
@@ -123,8 +128,7 @@ class PartitionedFolds:
         if is_settled and model._least_squares_slopes(candidates):
             for label, part in parts.items():
                 design, slopes = part._least_squares_slopes(candidates)  # type: ignore[misc]
-                recipe = replace(frame.recipe, columns=self._rows(label, inside=True))
-                test = PartitionedFrame(recipe, frame.reading, self.folds[label].plain)
+                test = self.part(label, True, self.folds[label].plain)
                 squares[label] = test.triangle(design).squared_errors(slopes)
         else:
             job = partial(_squared_errors, model, parts, candidates, self._column)

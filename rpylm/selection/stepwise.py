@@ -219,7 +219,7 @@ def _limits(fit: Searchable, scope: Scope | None) -> tuple[Sequence[Term], Formu
 
 def _warn_of_lost_rows(start: ModelFrame, best: ModelFrame) -> None:
     """Rows that were missing only in variables that the search dropped are still left out."""
-    if start.complete is None or set(start.formula.predictors) <= set(best.formula.predictors):
+    if not start.omitted or set(start.formula.predictors) <= set(best.formula.predictors):
         return
     try:
         with quietly():

@@ -13,7 +13,7 @@ import scipy
 
 from rpylm.formula.language.terms import MAX_TERMS
 from rpylm.formula.transforms.bases import orthogonal_powers
-from rpylm.formula.values import Factor
+from rpylm.formula.values import Factor, Variable, numeric
 
 MOST_LEVELS = MAX_TERMS + 1
 
@@ -33,9 +33,9 @@ def _witnesses(table: pd.DataFrame, positions: Any, values: Any) -> Witnesses:
     return Witnesses(table.iloc[positions].set_axis(list(map(repr, values))))
 
 
-def distinct_rows(table: pd.DataFrame, value: Factor | np.ndarray) -> Witnesses:
+def distinct_rows(table: pd.DataFrame, value: Variable) -> Witnesses:
     """One for each value, and not many more than a model could use."""
-    codes = value.codes if isinstance(value, Factor) else np.ravel(value)
+    codes = value.codes if isinstance(value, Factor) else np.ravel(numeric(value))
     first = np.flatnonzero(~pd.Series(codes).duplicated())[: MOST_LEVELS + 2]
     shown = value[first].lookup(value.levels, None) if isinstance(value, Factor) else codes[first]
     return _witnesses(table, first, shown.tolist())

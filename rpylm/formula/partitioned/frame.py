@@ -14,15 +14,15 @@ from rpylm.errors import RpylmError, quietly
 from rpylm.formula import building, misreads
 from rpylm.formula.design import Design
 from rpylm.formula.evaluation import Training
-from rpylm.formula.frame import ModelFrame, NotHeld, Recipe
+from rpylm.formula.frame import ModelFrame, NotHeld, Recipe, needs_rows
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula, expand_dot
 from rpylm.formula.names import Names
 from rpylm.formula.partitioned.digests import MOST_LEVELS
 from rpylm.formula.partitioned.learning import Learner
-from rpylm.formula.partitioned.reading import Census, Reading, census_of, checksums, keys_of
+from rpylm.formula.partitioned.reading import Census, Reading, census_of, checksums
 from rpylm.formula.partitioned.source import Partitions
-from rpylm.formula.values import Factor, Variable, numeric_response
+from rpylm.formula.values import Factor, Variable, as_factor, numeric_response
 from rpylm.linalg.factor import triangle_of
 from rpylm.linalg.triangle import Triangle
 
@@ -63,7 +63,7 @@ class PartitionedFrame(ModelFrame):
     """Whatever would hold a value for each row is refused, so no verb can go wrong in silence."""
 
     is_partitioned = True
-    variables = data_index = selected = complete = NotHeld()  # type: ignore[assignment]
+    variables = data_index = selected = complete = NotHeld()
 
     def __init__(
         self, recipe: Recipe, reading: Reading, census: Census, design: Design | None = None
@@ -85,11 +85,13 @@ class PartitionedFrame(ModelFrame):
 
     @property
     def weights(self) -> None:  # type: ignore[override]
-        return self.variables if self.recipe.weights is not None else None  # type: ignore[return-value]
+        if self.recipe.weights is not None:
+            raise needs_rows()
 
     @property
     def offset(self) -> None:  # type: ignore[override]
-        return self.variables if self.spec.offset or self.formula.offsets else None  # type: ignore[return-value]
+        if self.spec.has_offset:
+            raise needs_rows()
 
     @property
     def nobs(self) -> int:
@@ -113,6 +115,20 @@ class PartitionedFrame(ModelFrame):
         found = self.source.total(job, self.reading.keys, label) or {"checksums": {"(rows)": 0}}
         self.check_same(found["checksums"])
         return found["result"]
+
+    def reopened(self, wanted: set[str]) -> Partitions:
+        return self.source.reopened(wanted)
+
+    def check_same_values(self, other: ModelFrame) -> None:
+        if isinstance(other, PartitionedFrame) and other.size == self.size:
+            self.check_same(other.census.checksums)
+
+    def has_same(self, other: ModelFrame, *labels: str) -> bool:
+        """Whether both have the same values for these variables, going by their checksums."""
+        if not isinstance(other, PartitionedFrame):
+            raise RpylmError("A fit to a Dask frame can be compared only with other such fits.")
+        sums = [{k: each.census.checksums.get(k, -1) for k in labels} for each in (self, other)]
+        return not differing(*sums)
 
     def check_same(self, checksums: Mapping[str, float]) -> None:
         """Dask reads the files afresh in each pass, and they may have been rewritten."""
@@ -158,10 +174,10 @@ class PartitionedFrame(ModelFrame):
     def stored(self) -> dict[str, Any]:
         reading, census = self.reading, self.census
         triangle = self.triangle() if census.triangle else None
-        kept = {*reading.shapes, "(rows)", "(weights)", "(offset)"}
+        kept = {*reading.shapes, "(rows)", "(response)", "(weights)", "(offset)"}
         return {
             "formula": self.formula,
-            "training": vars(self.training.only(reading.keys)),
+            "training": vars(reading.own_training()),
             "shapes": reading.shapes,
             "required": reading.required,
             "census": vars(census)
@@ -203,8 +219,9 @@ def _learnt(recipe: Recipe, source: Partitions, names: Names) -> Reading:
     required = tuple(node for node in usable if node.text not in formula.variables)
     unused = [node for k, node in formula.variables.items() if k not in used] + list(required)
     computed = [node for node in unused if node.key not in source.labels]
-    learner = Learner(source, names, keys_of(recipe, *formula.variables.values(), *required))
-    shapes = learner.shapes(list(used.values()), [*_row_arguments(recipe), *computed])
+    arguments = _row_arguments(recipe)
+    learner = Learner(source, names, [*used.values(), *unused, *arguments])
+    shapes = learner.shapes(list(used.values()), [*arguments, *computed])
     choice = shapes[recipe.subset.text] if isinstance(recipe.subset, Node) else None
     if choice is not None and getattr(choice, "kind", "") != "logical":
         raise RpylmError('With a Dask frame, subset must be a condition, such as subset="x > 0".')
@@ -224,7 +241,7 @@ def _first_pass(reading: Reading, table: pd.DataFrame) -> Census:
 def _with_used_levels(reading: Reading, counts: Mapping[str, np.ndarray]) -> dict[str, Variable]:
     shapes = dict(reading.shapes)
     for label, own in counts.items():
-        assert isinstance(factor := shapes[label], Factor)
+        factor = as_factor(shapes[label])
         present = replace(factor, codes=np.flatnonzero(own))
         if label in reading.formula.predictors:
             shapes[label] = building.tidy_factor(label, present, drop_unused=True)[:0]
@@ -236,9 +253,10 @@ def _with_used_levels(reading: Reading, counts: Mapping[str, np.ndarray]) -> dic
 def partitioned_frame(recipe: Recipe, source: Partitions, names: Names) -> PartitionedFrame:
     """One pass counts the rows and reduces them. It is repeated if a level turns out unused."""
     reading = _learnt(recipe, source, names)
-    with quietly():  # too few or too many levels are refused before the pass
-        everything = {k: np.ones(len(reading.shapes[k].levels)) for k in reading.spec.factors}  # type: ignore[union-attr]
-        _with_used_levels(reading, everything)
+    for label in reading.spec.factors:  # too few levels are refused before the pass
+        factor = as_factor(reading.shapes[label])
+        with quietly():
+            building.tidy_factor(label, factor, drop_unused=False)
     census = source.total(partial(_first_pass, reading), reading.keys, "Fitting")
     if not (census and census.size):
         cause = "subset chose none" if recipe.subset is not None else "the data has none"
@@ -247,7 +265,7 @@ def partitioned_frame(recipe: Recipe, source: Partitions, names: Names) -> Parti
     if not census.weighted:
         raise RpylmError("weights must not be all zero.")
     shapes = _with_used_levels(reading, census.level_counts)
-    if any(len(shapes[k].levels) < len(counts) for k, counts in census.level_counts.items()):  # type: ignore[union-attr]
+    if any(len(as_factor(shapes[k]).levels) < len(n) for k, n in census.level_counts.items()):
         reading = replace(reading, shapes=shapes)
         with quietly():
             census = source.total(partial(_first_pass, reading), reading.keys, "Fitting") or census

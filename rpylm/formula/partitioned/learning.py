@@ -5,7 +5,7 @@ their columns. A formula of plain numbers needs no pass here.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -23,7 +23,8 @@ from rpylm.formula.partitioned import digests
 from rpylm.formula.partitioned.source import Partitions, added
 from rpylm.formula.transforms.bases import Moments, orthogonal_powers
 from rpylm.formula.transforms.functions import TRANSFORMS
-from rpylm.formula.values import Factor, Variable, as_factor, is_temporal, numeric
+from rpylm.formula.transforms.subscripts import subscript
+from rpylm.formula.values import Factor, Variable, as_factor, numeric
 
 _SUMMARIES: dict[str, Callable[[Moments], Any]] = {
     "mean": lambda moments: moments.mean,
@@ -46,6 +47,8 @@ class TaughtEvaluator(Evaluator):
         self.training = training if names else training.copy()
 
     def raw(self, node: Node) -> Any:
+        if node.kind == "index" and node.children[1].kind == "blank":  # which takes every row
+            return subscript(node, self.item)
         frozen = self.training.frozen.get(node.text, NOT_FOUND)
         return super().raw(node) if frozen is NOT_FOUND else frozen
 
@@ -73,6 +76,23 @@ def _function_of(node: Node) -> str:
     return node.children[0].text if node.kind == "call" else ""
 
 
+def _parts(node: Node, meaning_of: Callable[[str], object]) -> tuple[Node, ...]:
+    """What its value is computed from. A name may stand for one column of a design."""
+    if node.kind == "name":
+        meaning = meaning_of(node.value)
+        return (meaning,) if isinstance(meaning, Node) else ()
+    return node.children[1:] if _function_of(node) in TRANSFORMS else node.children
+
+
+def keys_read(nodes: Iterable[Node], meaning_of: Callable[[str], object]) -> set[str]:
+    """Among them are the names of all the columns that these expressions read."""
+    keys: set[str] = set()
+    for node in nodes:
+        keys |= node.all_keys() if node.kind == "name" else set()
+        keys |= keys_read(_parts(node, meaning_of), meaning_of)
+    return keys
+
+
 def _digest(lesson: _Lesson, table: pd.DataFrame, training: Training) -> Any:
     evaluator = TaughtEvaluator(table, training)
     if lesson.kind == "times":  # the finer unit wins, so only that is reported
@@ -83,14 +103,14 @@ def _digest(lesson: _Lesson, table: pd.DataFrame, training: Training) -> Any:
         return in_seconds | {("zone", key): 1 for key, (_, whole_days) in zones if not whole_days}
     values = [evaluator.variable(node) for node in lesson.inputs]
     if lesson.kind == "distinct":
-        return digests.distinct_rows(table, values[0])  # type: ignore[arg-type]
+        return digests.distinct_rows(table, values[0])
     try:
         columns = [column for value in values for column in np.atleast_2d(numeric(value).T)]
     except TypeError as error:
         raise RpylmError(f"Can't evaluate {lesson.node.text}: {error}.") from None
     # As with pandas, a wholly empty row is no observation.
-    gaps = np.isnan(columns).any(axis=0)
-    gaps[gaps] = table[gaps].notna().any(axis=1)
+    gaps: np.ndarray = np.logical_or.reduce(np.isnan(columns))
+    gaps[gaps] = table.loc[gaps].notna().any(axis="columns")
     if lesson.kind == "extremes":
         return digests.extreme_rows(table, columns, gaps)
     if np.isinf(columns).any():
@@ -125,17 +145,18 @@ def _not_on_partitions(node: Node, remedy: str) -> RpylmError:
 class Learner:
     """Fills in `training` for some expressions, and gives each one's value on no rows."""
 
-    def __init__(self, source: Partitions, names: Names, keys: set[str]) -> None:
-        """`keys` are those of everything that the model reads."""
+    def __init__(self, source: Partitions, names: Names, nodes: Sequence[Node]) -> None:
+        """`nodes` are everything that the model reads."""
         self.training = Training()
-        self._source, self._names, self._keys = source, names, keys
+        self._source, self._names = source, names
+        self._all_columns = self._columns_in(*nodes)
         self._empty = source.empty().rename(columns=str)
         self._done: set[tuple[str, str]] = set()
         self._shapes: dict[str, Variable] = {}
 
     def shapes(self, coded: Sequence[Node], others: Sequence[Node]) -> dict[str, Variable]:
         """Only the `coded` variables need their levels."""
-        self._learn_types({key for node in (*coded, *others) for key in node.all_keys()})
+        self._learn_types(self._columns_in(*coded, *others))
         while True:
             lessons = [lesson for node in coded for lesson in self._for_variable(node, True)]
             lessons += [lesson for node in others for lesson in self._for_variable(node, False)]
@@ -146,8 +167,11 @@ class Learner:
     def _evaluator(self, rows: pd.DataFrame | None = None) -> TaughtEvaluator:
         return TaughtEvaluator(self._empty if rows is None else rows, self.training, self._names)
 
-    def _columns_in(self, node: Node) -> list[str]:
-        return [key for key in node.all_keys() if key in self._source.labels]
+    def _meaning_of(self, name: str) -> object:
+        return None if name in self._source.labels else self._names.variable(name)
+
+    def _columns_in(self, *nodes: Node) -> set[str]:
+        return keys_read(nodes, self._meaning_of) & self._source.labels.keys()
 
     def _shape(self, node: Node) -> Variable:
         """Evaluating on no rows also finds the caller's variables, and any fault in the formula."""
@@ -179,8 +203,10 @@ class Learner:
             self.training.levels[name] = tuple(found.get(name, ())), kind
         for name in objects:
             if len(types := list(found.get(name, ["float64"]))) > 1:
-                raise RpylmError(f"{name} is {types[0]} in one partition and {types[1]} in another.")
-            self._empty[name] = self._empty[name].astype(types[0])
+                raise RpylmError(
+                    f"{name} is {types[0]} in one partition and {types[1]} in another."
+                )
+            self._empty = self._empty.astype({name: types[0]})
 
     # What is still to learn. Each gives only the innermost lessons, on which the rest must wait.
 
@@ -207,7 +233,7 @@ class Learner:
         return []
 
     def _within(self, node: Node) -> list[_Lesson]:
-        arguments = node.children[1:] if node.kind == "call" else node.children
+        arguments = _parts(node, self._meaning_of)
         if lessons := [lesson for child in arguments for lesson in self._within(child)]:
             return lessons
         function = _function_of(node)
@@ -223,7 +249,7 @@ class Learner:
             return False
         if node.kind == "name":
             return bool(self._columns_in(node))
-        return any(map(self._is_per_row, node.children[node.kind == "call" :]))
+        return any(map(self._is_per_row, _parts(node, self._meaning_of)))
 
     def _option(self, node: Node, prefix: str, position: int | None = None) -> Any:
         """The value of the argument whose keyword starts so, or that has this position."""
@@ -269,12 +295,12 @@ class Learner:
     # Learning
 
     def _learn(self, lessons: list[_Lesson]) -> None:
-        keys = {key for lesson in lessons for node in lesson.inputs for key in node.all_keys()}
+        keys = self._columns_in(*(node for lesson in lessons for node in lesson.inputs))
         for lesson in lessons:
             for node in lesson.inputs:
                 self._shape(node)
             if (function := TRANSFORMS.get(_function_of(lesson.node))) and function.refuses_gaps:
-                keys |= self._keys  # to tell a missing value from an empty row
+                keys |= self._all_columns  # to tell a missing value from an empty row
         job = partial(_digests, lessons, self.training)
         if (found := self._source.total(job, keys, "Learning the formula")) is None:
             raise RpylmError("No rows are left to fit: the data has none.")
@@ -311,9 +337,11 @@ class Learner:
             raise RpylmError(f"Can't evaluate {node.text}: {error}.") from None
         if not TRANSFORMS[function].learns:
             self.training.frozen[node.text] = value
-        elif len(self.training.memory[node.text].get("inner", ())):
-            if not np.size(knots := self._option(node, "k", 2)) or knots is None:
-                raise _not_on_partitions(node, "Its knots are quantiles; give them as knots=.")
+            return
+        knots = self._option(node, "k", 2) if function in ("bs", "ns") else None
+        is_given = knots is not None and np.size(knots)
+        if len(self.training.memory[node.text].get("inner", ())) and not is_given:
+            raise _not_on_partitions(node, "Its knots are quantiles; give them as knots=.")
 
     def _from_moments(self, lesson: _Lesson, digest: dict[str, Any]) -> None:
         node, function, points = lesson.node, _function_of(lesson.node), digest["points"].values()

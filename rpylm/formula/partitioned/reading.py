@@ -14,7 +14,7 @@ from rpylm.formula.evaluation import Training
 from rpylm.formula.frame import ModelFrame, Recipe, needs_rows
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
-from rpylm.formula.partitioned.learning import TaughtEvaluator
+from rpylm.formula.partitioned.learning import TaughtEvaluator, keys_read
 from rpylm.formula.partitioned.source import added
 from rpylm.formula.spec import ModelSpec
 from rpylm.formula.values import Factor, Matrix, Variable, as_factor, numeric
@@ -54,12 +54,23 @@ class Reading:
     @cached_property
     def spec(self) -> ModelSpec:
         offset = self.recipe.offset if isinstance(self.recipe.offset, Node) else False
-        return ModelSpec(self.formula, self.shapes, self.training, self.recipe.contrasts, offset, "")
+        return ModelSpec(
+            self.formula, self.shapes, self.training, self.recipe.contrasts, offset, ""
+        )
 
     @cached_property
     def keys(self) -> set[str]:
         """Among them are the names of the columns to read."""
-        return keys_of(self.recipe, *self.formula.variables.values(), *self.required)
+        return keys_read(self._nodes(), self.training.outside.get)
+
+    def _nodes(self) -> list[Node]:
+        arguments = (self.recipe.subset, self.recipe.weights, self.recipe.offset)
+        nodes = (*self.formula.variables.values(), *self.required, *arguments)
+        return [node for node in nodes if isinstance(node, Node)]
+
+    def own_training(self) -> Training:
+        """Without what was learnt for variables that a search has dropped."""
+        return self.training.only(self.training.keys_of(self._nodes()))
 
     def frame(self, table: pd.DataFrame) -> PartFrame:
         recipe, formula = self.recipe, self.formula
@@ -77,19 +88,14 @@ class Reading:
         variables = {k: _conformed(k, values[k], shape) for k, shape in self.shapes.items()}
         weights = numeric(values["(weights)"]) if "(weights)" in values else None
         if weights is not None and (lowest := weights.min(initial=0)) < 0:
-            raise RpylmError(f"weights must not be negative, but {recipe.weights.text} has {lowest:g}.")  # type: ignore[attr-defined]
+            name = getattr(recipe.weights, "text", "one")
+            raise RpylmError(f"weights must not be negative, but {name} is {lowest:g} in some row.")
         size = len(index if selected is None else selected) if complete is None else complete.sum()
         rows = index, selected, complete, int(size)
         offset = building.total_offset(values, formula)
         frame = PartFrame(own, formula, self.training, {}, variables, weights, offset, *rows)
         frame.spec = self.spec
         return frame
-
-
-def keys_of(recipe: Recipe, *nodes: Node) -> set[str]:
-    arguments = (recipe.subset, recipe.weights, recipe.offset)
-    nodes += tuple(node for node in arguments if isinstance(node, Node))
-    return {key for node in nodes for key in node.all_keys()}
 
 
 def checksums(frame: ModelFrame) -> dict[str, float]:
@@ -102,7 +108,7 @@ def checksums(frame: ModelFrame) -> dict[str, float]:
         elif value is not None:
             numbers = np.ravel(value.values if isinstance(value, Matrix) else value, "K")
             sums[label] = float(np.einsum("i,i->", numbers, numbers))
-    return sums
+    return sums | {"(response)": sums[frame.formula.response]}
 
 
 def _level_numbers(levels: tuple[str, ...]) -> np.ndarray:

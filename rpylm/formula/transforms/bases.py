@@ -36,7 +36,7 @@ def _moments(values: np.ndarray) -> Moments:
     return Moments((~np.isnan(values)).sum(axis=0), mean, np.nansum((values - mean) ** 2, axis=0))
 
 
-def _per_column(given: Value, usual: np.ndarray, neutral: float) -> np.ndarray | float:
+def _per_column(given: Value, usual: np.ndarray | float, neutral: float) -> np.ndarray | float:
     """`center` or `scale`: TRUE for the usual value, FALSE for none, or the values themselves."""
     if isinstance(given, bool | np.bool_):
         return usual if given else neutral

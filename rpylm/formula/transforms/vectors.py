@@ -31,6 +31,8 @@ def combine(*items: Value) -> Value:
 def ifelse(test: Value, yes: Value, no: Value) -> Value:
     if is_text(yes) or is_text(no):
         truth = one_column(test)
+        if not len(truth):  # no entry shows the type
+            return Factor(np.empty(0, int), (), "text")
         branches = (np.asarray(to_python(branch), dtype=object) for branch in (yes, no))
         return from_python(np.where(np.isnan(truth), np.array(None), np.where(truth, *branches)))
     truth, if_true, if_false = conformed(test, yes, no)

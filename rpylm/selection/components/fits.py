@@ -1,6 +1,7 @@
 """Regression on principal components (`pcr`) and on partial least squares components (`plsr`)."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, cast
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.arguments import choose, refuse_unused, refuses_unknown_names, switch, whole_number
+from rpylm.core.lazy import on_any_rows, on_own_rows
 from rpylm.core.model import Model, require
 from rpylm.core.refits import (
     Folds,
@@ -21,9 +23,10 @@ from rpylm.core.refits import (
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.data import Columns, Data, PerRow
+from rpylm.formula.design import Design
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
-from rpylm.linalg.rows import ALL, Chosen
+from rpylm.linalg.rows import ALL, Chosen, Rows
 from rpylm.linalg.triangle import Triangle
 from rpylm.resampling.cross_validation import mean_and_error, over_folds
 from rpylm.resampling.folds import check_fold_count, interleaved_folds, rows_by_fold
@@ -50,6 +53,7 @@ class ComponentFit(Model):
     ncomp: int
     _title: str
     _extract: Extract
+    _takes_dask = True
 
     def _fit(
         self,
@@ -62,25 +66,31 @@ class ComponentFit(Model):
     ) -> None:
         self._scale = switch("scale", scale)
         self._design = self.spec.predictor_design()
-        self._rows = self._frame.rows(self._design).held()
-        observed = self._observed()
-        if self._frame.weights is not None:
+        frame, size = self._frame, self._frame.size
+        if frame.recipe.weights is not None:
             raise RpylmError(f"{self.call.function}() takes no weights.")
-        if not np.ptp(observed):
+        if not frame.response_varies():
             raise RpylmError("The response is constant, so there is nothing to explain.")
         self.validation = choose("validation", validation, ("none", "CV", "LOO"))
-        size = len(observed)
+        if frame.is_partitioned and self.validation != "none":
+            raise RpylmError('With a Dask frame, validate by cross_validate(fit, folds="column").')
         self._drawn = _draw_segments(self.validation, size, segments) if drawn is None else drawn
         self.segments = [] if self._drawn is None else rows_by_fold(self._drawn)
         self.ncomp = self._allowed_components(ncomp)
         triangles = self._triangles(self.segments)
-        self._whole = triangles.whole() if triangles else self._rows.triangle(observed)
+        self._whole = triangles.whole() if triangles else frame.triangle(self._design)
         # From the rows themselves, principal components get the signs that they have in R.
         is_small = size * self._design.width < _FEW_CELLS or size <= 2 * self._design.width
-        self._components = self._regress(ALL if is_small else self._whole)
+        self._components = self._regress(
+            ALL if is_small and not frame.is_partitioned else self._whole
+        )
         self._errors = {"train": self._whole.squared_errors(self._components.coefficients) / size}
         if self.segments:
             self._validate(self._component_refits(self.segments, triangles))
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self._frame.rows(self._design).held()
 
     def _allowed_components(self, ncomp: int | None) -> int:
         size = self._frame.size
@@ -172,6 +182,7 @@ class ComponentFit(Model):
 
     _coef = coef
 
+    @on_any_rows
     def predict(self, newdata: Data | np.ndarray | None = None, ncomp: Sizes = None) -> Predicted:
         """Predictions with each number of components in `ncomp`, by default every number.
 
@@ -196,6 +207,7 @@ class ComponentFit(Model):
     def _fitted(self) -> pd.Series | pd.DataFrame:
         return cast("pd.Series | pd.DataFrame", self.predict())  # the fitted rows have labels
 
+    @on_own_rows
     def _residuals(self, type: None = None) -> pd.Series | pd.DataFrame:
         refuse_unused("with components, whose residuals are of one kind", type=type)
         return self._fitted().rsub(self._observed(), axis=0)
@@ -211,9 +223,12 @@ class ComponentFit(Model):
     def _candidates(self) -> list[int]:
         return list(range(self.ncomp + 1))
 
+    def _least_squares_slopes(self, candidates: Sequence[int]) -> tuple[Design, np.ndarray]:
+        return self._design, self._components.coefficients[np.minimum(candidates, self.ncomp)]
+
     def _expected(self, newdata: Columns | None, candidates: Sequence[int]) -> np.ndarray:
-        slopes = self._components.coefficients[np.minimum(candidates, self.ncomp)]
-        return self._points(newdata, self._design).linear_predictor(slopes)
+        design, slopes = self._least_squares_slopes(candidates)
+        return self._points(newdata, design).linear_predictor(slopes)
 
     def _refits(self, folds: Folds) -> Iterator[Refit]:
         has_room = self._frame.size - max(map(len, folds)) > self.ncomp

@@ -17,18 +17,21 @@ from rpylm.formula.data import Columns, Data, PerRow
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
+from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.models.families import Family, FamilyLike, as_family, gaussian
 from rpylm.printing.fields import Array, Copied
 from rpylm.printing.statistics import anova_cells
 from rpylm.printing.table import Table
 from rpylm.resampling.cross_validation import mean_and_error, over_folds, predictions_on
 from rpylm.resampling.folds import balanced_folds, check_fold_count, given_folds, rows_by_fold
+from rpylm.resampling.partitioned import PartitionedFolds
 from rpylm.selection.penalised.glmnet import Names, PenalisedFit, Penalties, Valued
-from rpylm.selection.penalised.inputs import Sample
+from rpylm.selection.penalised.inputs import Sample, reduced_problem, sample_of
 
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Axes, Where
 
+Measured = tuple[np.ndarray, np.ndarray]  # the mean at each penalty, and its standard error
 _OWN_ARGUMENTS = ("nfolds", "foldid", "type.measure")
 _ERRORS = {"mse": "Mean-Squared Error", "mae": "Mean Absolute Error"}
 _MEASURES = {  # each family's default comes first
@@ -72,10 +75,7 @@ def _fold_measure(sample: Sample, measure: str, refit: Refit, rows: np.ndarray) 
     return losses @ weights / (weights.sum() or 1)
 
 
-def _measured(
-    sample: Sample, measure: str, refits: Iterator[Refit], folds: Folds
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of the measure at each penalty, and its standard error."""
+def _measured(sample: Sample, measure: str, refits: Iterator[Refit], folds: Folds) -> Measured:
     weights = np.ones(sample.rows.size) if sample.weights is None else sample.weights
     if len(weights) >= 3 * len(folds):
         costs = over_folds(refits, folds, partial(_fold_measure, sample, measure))
@@ -85,6 +85,18 @@ def _measured(
     order = np.concatenate(folds)
     losses = _losses(sample.family, measure, sample.response[order], np.hstack(means))
     return mean_and_error(losses, weights[order])
+
+
+def _by_column(fit: PenalisedFit, split: PartitionedFolds) -> Measured:
+    """The weighted mean squared error, from the triangles of partitioned data."""
+    costs, design = [], fit._sample.design
+    for label, fold in split.folds.items():
+        training = split.part(label, inside=False, census=split.others(label)).triangle(design)
+        test = split.part(label, inside=True, census=fold.weighted).triangle(design)
+        slopes = fit._fold_slopes(reduced_problem(training, fit._fold_penalty()))
+        costs.append(test.squared_errors(slopes) / (fold.weighted.weight or 1))
+    weights = np.array([fold.weighted.weight for fold in split.folds.values()])
+    return mean_and_error(np.array(costs).T, weights)
 
 
 class PenalisedCrossValidation(Model, kind="cv_glmnet"):
@@ -98,7 +110,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
     lambda_min: float
     lambda_1se: float
     glmnet_fit: PenalisedFit
-    _takes_sparse = True
+    _takes_sparse = _takes_dask = True
 
     @classmethod
     def _option_names(cls) -> list[str]:
@@ -111,34 +123,46 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         type_measure: str | None = None,
         *,
         drawn: np.ndarray | None = None,
+        measured: Measured | None = None,
         **options: Any,
     ) -> None:
         frame = self._frame
-        sample = Sample(frame, as_family(options.get("family", gaussian)))
+        sample = sample_of(frame, as_family(options.get("family", gaussian)))
         measures = _MEASURES[sample.family.name]
         measure = choose("type_measure", type_measure or next(iter(measures)), measures)
-        if drawn is None and foldid is not None:
-            drawn = given_folds(foldid, frame, "foldid", nfolds)
-        elif drawn is None:
-            count = 10 if nfolds is None else whole_number("nfolds", nfolds, least=2)
-            drawn = balanced_folds(frame.size, check_fold_count(count, frame.size))
-        self._drawn = drawn
-        folds = rows_by_fold(drawn)
-        if measure == "auc" and frame.size < 10 * len(folds):
-            warn("AUC needs ten rows in each fold, so the deviance is used instead, as in R.")
-            measure = "deviance"
-        triangles = sample.triangles(folds)
-        whole = triangles.whole() if triangles else None
         shown = {k: v for k, v in self.call.arguments.items() if k not in _OWN_ARGUMENTS}
-        fit = PenalisedFit(frame, Call("glmnet", shown), options, sample=sample, triangle=whole)
+        fitted_to = partial(PenalisedFit, frame, Call("glmnet", shown), options, sample=sample)
+        if isinstance(frame, PartitionedFrame):
+            if measure == "mae":
+                raise RpylmError('With a Dask frame, type_measure must be "mse".')
+            fit = fitted_to()
+            measured = measured or _by_column(
+                fit, PartitionedFolds(frame, foldid, "foldid", nfolds)
+            )
+        else:
+            self._drawn = self._fold_labels(nfolds, foldid) if drawn is None else drawn
+            folds = rows_by_fold(self._drawn)
+            if measure == "auc" and frame.size < 10 * len(folds):
+                warn("AUC needs ten rows in each fold, so the deviance is used instead, as in R.")
+                measure = "deviance"
+            triangles = sample.triangles(folds)
+            fit = fitted_to(triangle=triangles.whole() if triangles else None)
+            measured = _measured(sample, measure, fit._path_refits(folds, triangles), folds)
         self.glmnet_fit, self.name = fit, measures[measure]
         self.lambda_, self.nzero = fit.lambda_, fit.df
-        self.cvm, self.cvsd = _measured(sample, measure, fit._path_refits(folds, triangles), folds)
+        self.cvm, self.cvsd = measured
         self.cvlo, self.cvup = self.cvm - self.cvsd, self.cvm + self.cvsd
         losses = -self.cvm if measure == "auc" else self.cvm
         best = int(np.argmax(losses <= losses.min() + 1e-13 * abs(losses.min())))
         self.index = [best, int(np.argmax(losses <= losses[best] + self.cvsd[best]))]
         self.lambda_min, self.lambda_1se = map(float, self.lambda_[self.index])
+
+    def _fold_labels(self, nfolds: int | None, foldid: npt.ArrayLike | None) -> np.ndarray:
+        frame = self._frame
+        if foldid is not None:
+            return given_folds(foldid, frame, "foldid", nfolds)
+        count = 10 if nfolds is None else whole_number("nfolds", nfolds, least=2)
+        return balanced_folds(frame.size, check_fold_count(count, frame.size))
 
     def _penalty(self, s: Penalties) -> Penalties:
         if not isinstance(s, str):
@@ -193,7 +217,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
 
     def _options_for(self, frame: ModelFrame) -> Mapping[str, Any]:
         """The user's folds follow their rows. Failing that, as many are drawn afresh."""
-        if "foldid" not in self._options:
+        if "foldid" not in self._options or frame.is_partitioned:
             return self._options
         index = self._frame.index
         if frame.index.equals(index):
@@ -214,6 +238,8 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         return self.glmnet_fit._expected(newdata, [self.lambda_1se])
 
     def _known(self) -> dict[str, object]:
+        if self._frame.is_partitioned:
+            return {"measured": (self.cvm, self.cvsd)}
         return {"drawn": self._drawn}
 
     def _tidy(self) -> pd.DataFrame:

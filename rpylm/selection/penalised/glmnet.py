@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -18,6 +18,7 @@ from rpylm.arguments import (
     switch,
     whole_number,
 )
+from rpylm.core.lazy import on_any_rows
 from rpylm.core.model import Model
 from rpylm.core.refits import Folds, FoldTriangles, Predicted, Refit, by_candidate, other_rows
 from rpylm.core.scope import Caller
@@ -25,6 +26,8 @@ from rpylm.errors import RpylmError
 from rpylm.formula.building import frame_of_arguments, frame_of_matrix
 from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.data import Columns, Data, PerRow
+from rpylm.formula.design import Design
+from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.matrices import matching_columns
 from rpylm.formula.names import Env
@@ -40,6 +43,7 @@ from rpylm.selection.penalised.inputs import (
     penalty_factors,
     read_penalties,
     reduced_problem,
+    sample_of,
 )
 from rpylm.selection.penalised.paths import Path, Penalty, Problem
 
@@ -62,7 +66,7 @@ class PenalisedFit(Model, kind="glmnet"):
     _penalty: Penalty
     _problem: Problem
     _path: Path
-    _takes_sparse = True
+    _takes_sparse = _takes_dask = True
 
     def _fit(
         self,
@@ -80,7 +84,7 @@ class PenalisedFit(Model, kind="glmnet"):
         triangle: Triangle | None = None,
     ) -> None:
         self.family = self._options["family"] = as_family(family)
-        self._sample = sample = sample or Sample(self._frame, self.family)
+        self._sample = sample = sample or sample_of(self._frame, self.family)
         if not isinstance(alpha, Real) or not 0 <= float(alpha) <= 1:
             raise RpylmError(f"alpha must be one number from 0 to 1, not {alpha!r}.")
         for name, value in {"lambda_min_ratio": lambda_min_ratio, "thresh": thresh}.items():
@@ -179,7 +183,7 @@ class PenalisedFit(Model, kind="glmnet"):
     _coef = coef
 
     def _points_with_offset(self, newdata: Data | np.ndarray | None, newoffset: object) -> Points:
-        design, has_offset = self._sample.design, self._frame.offset is not None
+        design, has_offset = self._sample.design, self.spec.has_offset
         if not has_offset:
             refuse_unused("with a fit that has no offset", newoffset=newoffset)
         elif newdata is None:
@@ -210,6 +214,7 @@ class PenalisedFit(Model, kind="glmnet"):
     def predict(
         self, *, s: Penalties = None, type: Literal["nonzero"], exact: bool = False
     ) -> Names: ...
+    @on_any_rows
     def predict(
         self,
         newdata: Data | np.ndarray | None = None,
@@ -276,20 +281,33 @@ class PenalisedFit(Model, kind="glmnet"):
         return self._path.penalties.tolist()
 
     def _expected(self, newdata: Columns | None, candidates: Sequence[float]) -> np.ndarray:
-        design = self._sample.design
-        slopes = self._path.at(np.array(candidates)).coefficients(design.width)
+        design, slopes = self._least_squares_slopes(candidates)
         return self.family.link.inverse(self._points(newdata, design).linear_predictor(slopes))
+
+    def _least_squares_slopes(self, candidates: Sequence[float]) -> tuple[Design, np.ndarray]:
+        design = self._sample.design
+        return design, self._path.at(np.array(candidates)).coefficients(design.width)
+
+    def _on_part(self, frame: ModelFrame) -> Self:
+        part = super()._on_part(frame)
+        part._sample = Sample(frame, self.family)
+        return part
 
     def _refits(self, folds: Folds) -> Iterator[Refit]:
         if not self.spec.is_settled(by_column=True):
             return super()._refits(folds)
         return self._path_refits(folds, self._sample.triangles(folds))
 
-    def _path_refits(self, folds: Folds, triangles: FoldTriangles | None) -> Iterator[Refit]:
+    def _fold_penalty(self) -> Penalty:
+        is_default = self._penalty.tolerance == _TOLERANCE
+        return replace(self._penalty, tolerance=_FOLD_TOLERANCE) if is_default else self._penalty
+
+    def _fold_slopes(self, problem: Problem) -> np.ndarray:
         """As in R, each fold's path has its own grid, and is interpolated to this one's."""
-        sample, penalty = self._sample, self._penalty
-        if penalty.tolerance == _TOLERANCE:
-            penalty = replace(penalty, tolerance=_FOLD_TOLERANCE)
+        return problem.path().at(self._path.penalties).coefficients(self._sample.design.width)
+
+    def _path_refits(self, folds: Folds, triangles: FoldTriangles | None) -> Iterator[Refit]:
+        sample, penalty = self._sample, self._fold_penalty()
         for number, fold in enumerate(folds):
             test = None
             if triangles:
@@ -297,7 +315,7 @@ class PenalisedFit(Model, kind="glmnet"):
                 problem = reduced_problem(triangles.training[number], penalty)
             else:
                 problem = sample.problem(penalty, other_rows(sample.rows.size, fold))
-            slopes = problem.path().at(self._path.penalties).coefficients(sample.design.width)
+            slopes = self._fold_slopes(problem)
             yield Refit.linear(sample.rows, slopes, sample.offset, self.family.link.inverse, test)
 
     def _tidy(self) -> pd.DataFrame:

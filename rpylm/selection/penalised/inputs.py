@@ -9,8 +9,8 @@ import pandas as pd
 
 from rpylm.core.refits import Folds, FoldTriangles, fold_triangles
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import from_python, in_order_of, row_numbers
-from rpylm.formula.frame import ModelFrame
+from rpylm.formula.columns import ON_DASK, from_python, in_order_of, row_numbers
+from rpylm.formula.frame import ModelFrame, NotHeld
 from rpylm.formula.spec import Points
 from rpylm.formula.values import Factor, Matrix, as_factor
 from rpylm.linalg.rows import ALL, Chosen, Rows
@@ -82,6 +82,25 @@ class Sample:
         if self.weights is not None:
             matrix *= np.sqrt(weights)
         return GaussianProblem(matrix, len(response), penalty)
+
+
+class PartitionedSample(Sample):
+    """Least squares needs only the triangle."""
+
+    rows = response = weights = offset = NotHeld()
+
+    def __init__(self, frame: ModelFrame, family: Family) -> None:
+        if not family.is_least_squares:
+            raise RpylmError(f"On a Dask frame glmnet fits only the gaussian family. {ON_DASK}")
+        self.family, self.design = family, frame.spec.predictor_design(takes_offset=True)
+        self._triangle = frame.triangle(self.design)
+
+    def problem(self, penalty: Penalty, chosen: Chosen = ALL) -> Problem:
+        return reduced_problem(self._triangle, penalty)
+
+
+def sample_of(frame: ModelFrame, family: Family) -> Sample:
+    return (PartitionedSample if frame.is_partitioned else Sample)(frame, family)
 
 
 def reduced_problem(triangle: Triangle, penalty: Penalty) -> Problem:

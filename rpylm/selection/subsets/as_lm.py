@@ -27,7 +27,7 @@ def _expression(frame: ModelFrame, design: Design, column: int) -> Node:
             lists = part.levels, part.by_level()[:, own].tolist()
             constants = [syntax.call("c", *map(syntax.constant, values)) for values in lists]
             node = syntax.call("coded", syntax.call("factor", node), *constants)
-        elif isinstance(frame.variables[part.label], Matrix):
+        elif isinstance(frame.spec.shapes[part.label], Matrix):
             node = syntax.build("index", None, [node, syntax.BLANK, syntax.constant(own + 1.0)])
         pieces.append(syntax.call("I", node))
     return syntax.joined("*", pieces)

@@ -19,17 +19,19 @@ from rpylm.arguments import (
     whole_number,
 )
 from rpylm.core.call import Call
+from rpylm.core.lazy import on_any_rows
 from rpylm.core.model import Model
 from rpylm.core.refits import Folds, Refit, fold_triangles
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.building import RECIPE_ARGUMENTS
 from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.data import Columns, Data, PerRow
+from rpylm.formula.design import Design
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.linalg.triangle import Triangle
 from rpylm.models.linear import LinearFit
-from rpylm.models.regression import LinearRegression
+from rpylm.models.partitioned import least_squares
 from rpylm.printing.layout import matrix_lines
 from rpylm.resampling.cross_validation import Comparison, Cost, cross_validate
 from rpylm.selection.subsets.as_lm import frame_of_columns
@@ -51,6 +53,7 @@ class Subsets(Model, kind="regsubsets"):
     """The best models of each size. `xnames` are the columns that were searched."""
 
     xnames: list[str]
+    _takes_dask = True
 
     def _fit(
         self,
@@ -70,8 +73,8 @@ class Subsets(Model, kind="regsubsets"):
         # As in leaps, factors keep their baselines without the intercept.
         intercept = switch("intercept", intercept) and spec.formula.intercept
         design = spec.design if intercept else spec.design_of(spec.design.coded, False)
-        self._full = full = LinearRegression(self._frame, design=design)
-        if not np.ptp(full.observed):
+        self._full = full = least_squares(self._frame, design=design)
+        if not self._frame.response_varies():
             raise RpylmError("The response is constant, so there is nothing to explain.")
         self.xnames = names = list(design.names)
         if spec.from_matrix == "position" and design.width - intercept <= 26:
@@ -148,7 +151,9 @@ class Subsets(Model, kind="regsubsets"):
         >>> regsubsets("mpg ~ .", data("mtcars")).table().columns.tolist()
         ['rss', 'rsq', 'adjr2', 'cp', 'aic', 'bic', 'cv']
         """
-        columns = self._criteria | {"cv": self._scores("cv")}
+        columns = self._criteria
+        if not self._frame.is_partitioned:
+            columns = columns | {"cv": self._scores("cv")}
         return pd.DataFrame(columns, pd.Index(self._sizes, name="size"))
 
     @overload
@@ -176,6 +181,7 @@ class Subsets(Model, kind="regsubsets"):
         variance = solution.rss / ((self._full.nobs - len(subset)) or np.nan)
         return labelled(solution.covariance * variance, name_index(names), names)
 
+    @on_any_rows
     def predict(
         self, newdata: Data | np.ndarray | None = None, id: int | None = None, *, rank: int = 1
     ) -> pd.Series | np.ndarray:
@@ -277,9 +283,12 @@ class Subsets(Model, kind="regsubsets"):
                 row[:] = self._slopes(best[size], triangle)
         return slopes
 
+    def _least_squares_slopes(self, candidates: Sequence[int]) -> tuple[Design, np.ndarray]:
+        return self._full.design, self._best_slopes(self._found, self._full.triangle, candidates)
+
     def _expected(self, newdata: Columns | None, candidates: Sequence[int]) -> np.ndarray:
-        slopes = self._best_slopes(self._found, self._full.triangle, candidates)
-        return self._points(newdata, self._full.design).linear_predictor(slopes)
+        design, slopes = self._least_squares_slopes(candidates)
+        return self._points(newdata, design).linear_predictor(slopes)
 
     def _refits(self, folds: Folds) -> Iterator[Refit]:
         if not self.spec.is_settled(by_column=True):
