@@ -47,6 +47,8 @@ def in_new_process(rows):
 
 
 def table():
+    # First, since a child starts with its parent's peak of memory.
+    (fewer, _), (seconds, peak) = in_new_process(10**7), in_new_process(10**8)
     print("| Work | rpylm | Beside | Goal |\n|---|--:|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         lazily(10**7).to_parquet(folder)
@@ -61,7 +63,6 @@ def table():
         print(f"| Logistic regression on the same | {duration(logistic)} | | |")
         fit = lm("y ~ .", files)
         print(f"| `step` after that `lm` | {duration(timed(lambda: step(fit, trace=0)))} | | |")
-    (fewer, _), (seconds, peak) = in_new_process(10**7), in_new_process(10**8)
     print(
         f"| `lm`, 100,000,000 by 20, generated | {duration(seconds)} | {seconds / fewer:.1f} times "
         f"a tenth of the rows; {peak / 1e9:.2f} GB | About 10; under 2 GB |"

@@ -1,9 +1,12 @@
 """A Dask frame gives what pandas would, in few passes, or says why it can't."""
 
+import contextlib
 import pickle
 import subprocess
 import sys
 import warnings
+from pathlib import Path
+from types import SimpleNamespace
 from uuid import uuid4
 
 import dask
@@ -228,6 +231,39 @@ def test_a_stored_fit_holds_no_rows(model):
     assert_same(coef(update(loaded, data=parts)), coef(update(fit, data=table)))
     with pytest.raises(RpylmError, match="holds no rows"):
         vcovHC(loaded)
+
+
+def stored_fits(rows):
+    text = "y ~ poly(x, 2) + g + c + day + I(z - mean(z))"
+    return [
+        step(lm(text + " + gappy", rows, weights="weight"), trace=0),
+        glm("kind ~ scale(x) + factor(k)", binomial, rows, subset="z < 1"),
+        regsubsets(text, rows),
+        cv_glmnet(text, rows, foldid="fold"),
+        pcr(text, rows),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
+def test_fits_stored_in_version_3_still_load():
+    loaded = pickle.loads((Path(__file__).parent / "stored/version-3.pickle").read_bytes())
+    for old, fit in zip(loaded, stored_fits(table), strict=True):
+        choice = {"id": 3} if fit.call.function == "regsubsets" else {}
+        assert_same(predict(old, table, **choice), predict(fit, table, **choice), 1e-6)
+        assert nobs(old) == nobs(fit)
+    assert_same(vcov(loaded[1]), vcov(stored_fits(table)[1]))
+
+
+def test_a_long_pass_counts_its_partitions(monkeypatch):
+    counts = []
+
+    @contextlib.contextmanager
+    def bar(label, total):
+        yield SimpleNamespace(update=counts.append)
+
+    monkeypatch.setattr("rpylm.formula.partitioned.source.progress", bar)
+    lm("y ~ x", parts)
+    assert sum(counts) == parts.npartitions
 
 
 def test_parquet_with_categories_and_objects(tmp_path):

@@ -23,3 +23,15 @@ def test_the_readme_shows_a_real_printout():
     names = {}
     exec(code, names)
     assert str(names["fit"].summary()).split() == printout.split()
+
+
+@pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
+@pytest.mark.parametrize(
+    "page", sorted(Path(__file__).parents[1].glob("docs/*.md")), ids=lambda page: page.stem
+)
+def test_every_block_of_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"np": np, "pd": pd}
+    exec("from rpylm import *", names)
+    for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        exec(code, names)

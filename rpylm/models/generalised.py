@@ -85,7 +85,9 @@ class GeneralisedFit(RegressionFit, kind="glm"):
     @property
     def prior_weights(self) -> pd.Series:
         """The weights given, times any binomial totals."""
-        return self._per_row(self._regression.likelihood.response.weights)
+        weights = self._weights()
+        assert weights is not None  # a glm has them, if only ones
+        return self._per_row(weights)
 
     @property
     def null_deviance(self) -> float:
