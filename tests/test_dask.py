@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from rpylm import *
+from rpylm.formula.partitioned import source
 
 NUMBERS = ["x", "z", "log(w)", "I(x^2)", "scale(z)", "poly(x, 3)", "I(x - mean(x))", "day", "time"]
 NUMBERS += ["I(z / sd(z))", "poly(scale(log(w)), 2)", "ns(z, knots = c(-0.5, 0.5))", "bs(w)"]
@@ -261,7 +262,7 @@ def test_a_long_pass_counts_its_partitions(monkeypatch):
     def bar(label, total):
         yield SimpleNamespace(update=counts.append)
 
-    monkeypatch.setattr("rpylm.formula.partitioned.source.progress", bar)
+    monkeypatch.setattr(source, "progress", bar)
     lm("y ~ x", parts)
     assert sum(counts) == parts.npartitions
 

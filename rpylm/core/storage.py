@@ -14,10 +14,10 @@ from rpylm.core.call import Call
 from rpylm.core.plain import plain, rebuilt
 from rpylm.errors import RpylmError, quietly
 from rpylm.formula.data import Columns, UserColumns
-from rpylm.formula.evaluation import Training
 from rpylm.formula.frame import ModelFrame, Recipe
 from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.formula.revising import pruned
+from rpylm.formula.training import Training
 
 VERSION = 3  # which only a fit to a Dask frame needs. The others are written as version 2
 KINDS: dict[str, type] = {}  # each model enters itself

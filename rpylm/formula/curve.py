@@ -12,12 +12,13 @@ import numpy as np
 
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Columns
-from rpylm.formula.evaluation import Evaluator, Training
+from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.language import syntax
 from rpylm.formula.language.parser import parse_sides
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula, Term, as_formula
 from rpylm.formula.names import Known, Names
+from rpylm.formula.training import Training
 from rpylm.formula.transforms.operators import ARITHMETIC, binary
 from rpylm.formula.values import Factor, Variable, numeric
 

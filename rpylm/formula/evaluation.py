@@ -3,8 +3,6 @@
 import builtins
 import contextlib
 import datetime
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,7 @@ from rpylm.formula.data import Columns
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.misreads import unknown_name
 from rpylm.formula.names import NOT_FOUND, Names
+from rpylm.formula.training import Training
 from rpylm.formula.transforms import operators
 from rpylm.formula.transforms.functions import (
     CONTRAST_WORDS,
@@ -38,41 +37,6 @@ from rpylm.formula.values import Factor, Matrix, Variable, Widened, is_missing, 
 _SIZED = (*VECTORS, Factor, Matrix)
 _SETTINGS = (*VECTORS, dict, str, float, int, np.generic, datetime.date)
 _BUILT_IN_TYPES = ("int", "float", "str", "bool", "object")  # as in x.astype(int)
-
-
-@dataclass
-class Training:
-    """What evaluation learnt from the training data. Keys are names, or an expression's text."""
-
-    outside: dict[str, Any] = field(default_factory=dict)  # the caller's constants and functions
-    per_row: dict[str, str] = field(default_factory=dict)  # and the column each needs in new data
-    levels: dict[str, tuple[Any, str]] = field(default_factory=dict)  # of categorical columns
-    times: dict[str, str] = field(default_factory=dict)  # "M" for dates, "m" for durations
-    zones: dict[str, tuple[str, bool]] = field(default_factory=dict)  # and whether in whole days
-    units: dict[str, str] = field(default_factory=dict)  # in which dates became numbers
-    memory: dict[str, dict[str, Any]] = field(default_factory=dict)  # of poly(), cut() and so on
-    frozen: dict[str, Any] = field(default_factory=dict)  # summaries, such as mean(x)
-    opaque: set[str] = field(default_factory=set)  # variables that may depend on other rows
-    single: set[str] = field(default_factory=set)  # columns of single precision
-    tables: dict[str, list[Any]] = field(default_factory=dict)  # columns of a DataFrame variable
-
-    def copy(self) -> "Training":
-        """One that can be added to."""
-        return Training(**{name: filed.copy() for name, filed in vars(self).items()})
-
-    def keys_of(self, nodes: Iterable[Node]) -> set[str]:
-        """Those under which anything about these expressions is filed."""
-        keys = {key for node in nodes for key in node.all_keys()}
-        meanings = [self.outside.get(key) for key in keys]  # a name may be one column of a design
-        return keys.union(*(each.all_keys() for each in meanings if isinstance(each, Node)))
-
-    def only(self, keys: set[str]) -> "Training":
-        """What is filed under these keys."""
-        kept: dict[str, Any] = {}
-        for name, filed in vars(self).items():
-            is_set = isinstance(filed, set)
-            kept[name] = filed & keys if is_set else {k: v for k, v in filed.items() if k in keys}
-        return Training(**kept)
 
 
 class Evaluator:

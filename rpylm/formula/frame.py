@@ -12,11 +12,11 @@ from rpylm.errors import RpylmError
 from rpylm.formula.columns import ON_DASK, aligned, labelled, to_python
 from rpylm.formula.data import Column, Columns
 from rpylm.formula.design import Design
-from rpylm.formula.evaluation import Training
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.spec import ModelSpec, Points
 from rpylm.formula.striping import design_rows
+from rpylm.formula.training import Training
 from rpylm.formula.values import Matrix, Variable, as_factor, is_sparse, numeric_response
 from rpylm.linalg.rows import Chosen, Rows
 from rpylm.linalg.triangle import Triangle

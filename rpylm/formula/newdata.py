@@ -9,9 +9,10 @@ import pandas as pd
 from rpylm.errors import RpylmError, examples, quietly
 from rpylm.formula.columns import from_python
 from rpylm.formula.data import Columns, as_frame
-from rpylm.formula.evaluation import Evaluator, Training
+from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.names import NOT_FOUND, Known
+from rpylm.formula.training import Training
 from rpylm.formula.values import (
     Factor,
     Matrix,

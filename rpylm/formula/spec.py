@@ -13,13 +13,13 @@ from rpylm.errors import RpylmError
 from rpylm.formula.columns import labelled
 from rpylm.formula.data import Columns, Data, read_columns
 from rpylm.formula.design import CodedTerm, Design, Part, code_terms
-from rpylm.formula.evaluation import Training
 from rpylm.formula.language import syntax
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula, Term
 from rpylm.formula.matrices import matching_columns
 from rpylm.formula.newdata import NewDataEvaluator
 from rpylm.formula.striping import design_rows
+from rpylm.formula.training import Training
 from rpylm.formula.transforms.contrasts import coding_for, default_contrast
 from rpylm.formula.transforms.functions import TRANSFORMS
 from rpylm.formula.values import Factor, Matrix, Variable, is_missing, is_sparse, numeric

@@ -13,7 +13,6 @@ import pandas as pd
 from rpylm.errors import RpylmError, quietly
 from rpylm.formula import building, misreads
 from rpylm.formula.design import Design
-from rpylm.formula.evaluation import Training
 from rpylm.formula.frame import ModelFrame, NotHeld, Recipe, needs_rows
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula, expand_dot
@@ -22,6 +21,7 @@ from rpylm.formula.partitioned.digests import MOST_LEVELS
 from rpylm.formula.partitioned.learning import Learner
 from rpylm.formula.partitioned.reading import Census, Reading, census_of, checksums
 from rpylm.formula.partitioned.source import Partitions
+from rpylm.formula.training import Training
 from rpylm.formula.values import Factor, Variable, as_factor, numeric_response
 from rpylm.linalg.factor import triangle_of
 from rpylm.linalg.triangle import Triangle

@@ -16,11 +16,12 @@ import pandas as pd
 from rpylm.errors import RpylmError, quietly
 from rpylm.formula.columns import from_python
 from rpylm.formula.data import UserColumns
-from rpylm.formula.evaluation import Evaluator, Training
+from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.names import NOT_FOUND, Known, Names
 from rpylm.formula.partitioned import digests
 from rpylm.formula.partitioned.source import Partitions, added
+from rpylm.formula.training import Training
 from rpylm.formula.transforms.bases import Moments, orthogonal_powers
 from rpylm.formula.transforms.functions import TRANSFORMS
 from rpylm.formula.transforms.subscripts import subscript

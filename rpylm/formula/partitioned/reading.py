@@ -10,13 +10,13 @@ import pandas as pd
 from rpylm.errors import RpylmError, examples
 from rpylm.formula import building
 from rpylm.formula.design import Design
-from rpylm.formula.evaluation import Training
 from rpylm.formula.frame import ModelFrame, Recipe, needs_rows
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.partitioned.learning import TaughtEvaluator, keys_read
 from rpylm.formula.partitioned.source import added
 from rpylm.formula.spec import ModelSpec
+from rpylm.formula.training import Training
 from rpylm.formula.values import Factor, Matrix, Variable, as_factor, numeric
 from rpylm.linalg.triangle import Triangle
 
