@@ -3,7 +3,7 @@
 A peer whose name starts with "R" or "fixest" is R code; any other is Python.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,6 @@ class Suite:
     rows: list
     python: str = ""
     r: str = ""
-    survey: bool = field(default=False, kw_only=True)
 
 
 def simulated(rows, numbers, factors=0, levels=10, correlation=0.3, signals=None, text=False):

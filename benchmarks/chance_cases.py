@@ -24,7 +24,6 @@ SUITES = [
         [(call, call, {"R": call}, 1) for call in CALLS],
         'u = pnorm(d["x0"].to_numpy()); k = np.floor(25 * u); few = 5 * u[:200]',
         "u <- pnorm(d$x0); k <- floor(25 * u); few <- 5 * u[1:200]",
-        survey=True,
     ),
     Suite(
         "BCa, 500 rows, 2,000 resamples",

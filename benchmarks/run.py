@@ -1,6 +1,6 @@
 """Time rpylm beside its peers, and print the results as Markdown.
 
-Usage: python benchmarks/run.py [--alone] [--only TEXT] [PART_OF_A_SUITE_NAME ...]
+Usage: python benchmarks/run.py [--alone] [--headline] [--only TEXT] [PART_OF_A_SUITE_NAME ...]
 """
 
 import argparse
@@ -8,7 +8,6 @@ import contextlib
 import importlib
 import io
 import os
-import statistics
 import subprocess
 import sys
 import tracemalloc
@@ -16,14 +15,17 @@ import warnings
 from functools import partial
 from pathlib import Path
 from timeit import timeit
+from typing import NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
 from cases import FORMULA_IN_R, simulated, written_out
+from headline import HEADLINE
 from timing import R, timed
 
 import rpylm
 
+WAITED_FOR = 0.005  # seconds
 PEERS = """
 import adelie, pyfixest, statsmodels.formula.api as smf
 from glum import GeneralizedLinearRegressor as Glum
@@ -61,21 +63,31 @@ def time_python(code, names):
         return timed(eval(f"lambda: {code}", names))
 
 
-def run_suite(suite, r, only):
+class Timing(NamedTuple):
+    ours: float
+    peer: str | None  # the fastest
+    theirs: float
+    goal: float | None
+
+    def cells(self):
+        if not self.peer:
+            return [duration(self.ours), "", "", ""]
+        ratio = self.theirs / self.ours
+        shown = f"{ratio:.{2 if ratio < 1 else 1 if ratio < 20 else 0}f}x"
+        verdict = f"{self.goal}x" + " **missed**" * (ratio < self.goal) if self.goal else ""
+        return [duration(self.ours), f"{self.peer}, {duration(self.theirs)}", shown, verdict]
+
+
+def timings(suite, r, is_wanted):
+    if not (rows := [row for row in suite.rows if is_wanted(suite.name, row[0])]):
+        return
     frame = suite.make()
     names = {"np": np, "d": frame, "f": written_out(frame), "fresh": fresh, "rendered": rendered}
     exec("from rpylm import *" + PEERS + suite.python, names)
-    if r and any(peers for _, _, peers, _ in suite.rows):
+    if r and any(peers for _, _, peers, _ in rows):
         r.send("d", frame)
         r.run(f"{FORMULA_IN_R if frame.shape[1] < 500 else ''}\n{suite.r}")
-    print(
-        f"\n### {suite.name}\n\n| Work | rpylm | Fastest peer | Ratio | Goal "
-        "|\n|---|--:|---|--:|---|"
-    )
-    ratios = []
-    for label, code, peers, goal in suite.rows:
-        if only not in label:
-            continue
+    for label, code, peers, goal in rows:
         ours = time_python(code, names)
         times = {
             peer: r.timed(theirs)
@@ -83,28 +95,30 @@ def run_suite(suite, r, only):
             else time_python(theirs, names)
             for peer, theirs in (peers.items() if r else ())
         }
-        cells = ["", "", ""]
-        if times:
-            fastest = min(times, key=times.get)
-            ratios.append(ratio := times[fastest] / ours)
-            verdict = "" if goal is None else f"{goal}x" + " **missed**" * (ratio < goal)
-            cells = [
-                f"{fastest}, {duration(times[fastest])}",
-                f"{ratio:.{1 + (ratio < 1)}f}x",
-                verdict,
-            ]
-        print(
-            "|",
-            " | ".join([f"`{label}`" if suite.survey else label, duration(ours), *cells]),
-            "|",
-            flush=True,
-        )
-    if suite.survey and ratios:
-        slower = sum(ratio < 1 for ratio in ratios)
-        print(
-            f"\nThe median ratio is {statistics.median(ratios):.1f}x; "
-            f"{slower} of {len(ratios)} are slower than R."
-        )
+        fastest = min(times, key=times.get, default=None)
+        yield label, Timing(ours, fastest, times.get(fastest, 0), goal)
+
+
+def print_table(title, rows):
+    """Each row as soon as it is ready. Gives them all."""
+    printed = {}
+    for label, timing in rows:
+        if not printed:
+            print(f"\n### {title}\n\n| Work | rpylm | Fastest peer | Ratio | Goal |")
+            print("|---|--:|---|--:|---|")
+        print("|", " | ".join([label, *timing.cells()]), "|", flush=True)
+        printed[label] = timing
+    return printed
+
+
+def run(r, is_wanted):
+    found = {}
+    for suite in all_suites():
+        printed = print_table(suite.name, timings(suite, r, is_wanted))
+        found |= {(suite.name, label): timing for label, timing in printed.items()}
+    print_table("Headline", ((k, found[row]) for k, row in HEADLINE.items() if row in found))
+    slower = {": ".join(row): t for row, t in found.items() if WAITED_FOR < t.theirs < t.ours}
+    print_table("Slower than a peer that takes over 5 ms", slower.items())
 
 
 def peak_memory(call):
@@ -160,12 +174,16 @@ if __name__ == "__main__":
     parser.add_argument("suites", nargs="*", default=[""])
     parser.add_argument("--alone", action="store_true", help="time rpylm only")
     parser.add_argument("--only", default="", help="time only the rows whose name has this text")
+    parser.add_argument("--headline", action="store_true", help="time only the documented rows")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     plt.switch_backend("agg")
     r = None if options.alone else R()
-    if any(part in "Footprint" for part in options.suites):
+    if any(part in "Footprint" for part in options.suites) and not options.headline:
         footprint()
-    for suite in all_suites():
-        if any(part in suite.name for part in options.suites):
-            run_suite(suite, r, options.only)
+
+    def is_wanted(suite, row):
+        is_named = any(part in suite for part in options.suites) and options.only in row
+        return is_named and (not options.headline or (suite, row) in HEADLINE.values())
+
+    run(r, is_wanted)

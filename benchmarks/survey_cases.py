@@ -128,9 +128,7 @@ def survey(rows, numbers):
         function, _, arguments = plain.partition("(")
         cases.append((plain, ours, {"R": theirs or f"{function.replace('_', '.')}({arguments}"}, 1))
     name = f"Every function, {rows:,} rows, {numbers} numbers and a factor"
-    return Suite(
-        name, lambda: simulated(rows, numbers, 1, 4), cases, SURVEY_PYTHON, SURVEY_R, survey=True
-    )
+    return Suite(name, lambda: simulated(rows, numbers, 1, 4), cases, SURVEY_PYTHON, SURVEY_R)
 
 
 SUITES = [survey(200, 5), survey(100_000, 12)]
