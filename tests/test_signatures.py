@@ -91,7 +91,10 @@ for name in ("norm", "exp", "unif", *PARAMETERS):
     CALLS |= {prefix + name: {first: 0.3, **degrees} for prefix, first in ("dx", "pq", "qp")}
 
 # A switch whose other setting only matters for other input, as its own test shows.
-IDLE_HERE = {("regsubsets", "really_big"), ("multinom", "Hess"), ("polr", "Hess")}
+IDLE_HERE = {
+    ("regsubsets", "really_big"),
+    *[(name, "Hess") for name in ("multinom", "polr")],  # the Hessian is there either way
+}
 FUNCTIONS = {name: getattr(rpylm, name) for name in [*rpylm.__all__, "df"]}
 ARGUMENTS = [
     (name, parameter.name)
