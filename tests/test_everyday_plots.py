@@ -186,3 +186,9 @@ def test_axes_show_no_text_in_a_notebook_and_still_pickle():
 def test_errors_name_their_cause(call, word):
     with pytest.raises(RpylmError, match=word):
         eval(call)
+
+
+def test_pairs_gives_a_panel_to_each_column_of_a_matrix():
+    axes = pairs("cbind(mpg, qsec) ~ poly(wt, 2)", cars).axes
+    assert len(axes) == 16 and axes[15].texts[0].get_text() == "poly(wt, 2)2"
+    assert np.array_equal(axes[1].lines[0].get_xydata(), cars[["qsec", "mpg"]])

@@ -9,17 +9,28 @@ from rpylm.errors import RpylmError
 from rpylm.formula.columns import native
 from rpylm.formula.data import Data
 from rpylm.formula.language.terms import Formula
+from rpylm.formula.values import Matrix, Variable
 from rpylm.plots.canvas import Axes, Drawn, Where, drawn, literal, new_figure, panels
 from rpylm.plots.distributions import codes_of
 from rpylm.plots.marks import Style
 from rpylm.plots.options import Window, by_row, draw_marks, formula_frame
 
 
+def _split(name: str, variable: Variable) -> list[tuple[str, Variable]]:
+    """A matrix, such as cbind(a, b) or poly(x, 2), gives a panel to each of its columns."""
+    if not isinstance(variable, Matrix):
+        return [(name, variable)]
+    return [(name + suffix, values) for suffix, values in zip(variable.suffixes, variable.values.T)]
+
+
 def _columns(x: Any, data: Data | None, options: Style) -> tuple[list[tuple[Any, Any]], Style]:
     if isinstance(x, str | Formula):
         frame, options = formula_frame(x, data, options)
         names = [frame.formula.response] if frame.formula.left else []
-        return [(n, frame.variables[n]) for n in [*names, *frame.formula.predictors]], options
+        columns: list[tuple[Any, Any]] = []
+        for name in [*names, *frame.formula.predictors]:
+            columns += _split(name, frame.variables[name])
+        return columns, options
     if data is not None or not (isinstance(x := native(x), dict) or np.ndim(x) == 2):
         raise RpylmError('pairs() takes a table, or a formula such as "~ a + b + c" and its data.')
     table = pd.DataFrame(x)
