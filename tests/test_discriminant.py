@@ -155,3 +155,12 @@ def test_the_plot_shows_each_class_on_the_discriminants():
     assert sum(bar.get_width() * bar.get_height() for bar in bars) == pytest.approx(3)
     assert len(plot(lda("Month ~ Wind + Temp + Ozone", data("airquality"))).axes) == 3
     plt.close("all")
+
+
+@both
+def test_the_formula_can_be_named(model):
+    assert repr(model(formula="y ~ a + b", data=iris)) == repr(model("y ~ a + b", iris))
+    with pytest.raises(RpylmError, match="either x= or formula="):
+        model("y ~ a", formula="y ~ b", data=iris)
+    with pytest.raises(RpylmError, match="needs a formula"):
+        model(data=iris)

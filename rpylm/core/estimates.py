@@ -11,9 +11,10 @@ import pandas as pd
 
 from rpylm.arguments import check_level
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import name_index
+from rpylm.formula.columns import labelled, name_index
 from rpylm.linalg.rows import Rows
 from rpylm.printing.numbers import format_numbers
+from rpylm.printing.table import TIDY_NAMES
 from rpylm.probability.distributions import critical_value, two_sided_p
 
 Parm = npt.ArrayLike | None  # coefficients by name, by position from 0, or by a mask
@@ -60,6 +61,9 @@ class Estimates:
         matrix[self.kept[:, None], self.kept] = self.root @ self.root.T
         return matrix
 
+    def covariance_table(self) -> pd.DataFrame:
+        return labelled(self.covariance, name_index(self.names), self.names)
+
     @cached_property
     def errors(self) -> np.ndarray:
         errors = np.full(len(self.names), np.nan)
@@ -74,6 +78,13 @@ class Estimates:
 
     def tests(self) -> dict[str, np.ndarray]:
         return coefficient_tests(self.coefficients, self.errors, self.df)
+
+    def tidy_columns(self, limits: np.ndarray | None) -> dict[str, np.ndarray]:
+        """The tests, and any confidence limits, under broom's names."""
+        columns = {TIDY_NAMES[name]: values for name, values in self.tests().items()}
+        if limits is not None:
+            columns["conf.low"], columns["conf.high"] = limits.T
+        return columns
 
     def positions(self, parm: Parm) -> list[int]:
         names = list(self.names)

@@ -117,8 +117,7 @@ def _is_plain(value: object) -> bool:
 class CurveEvaluator(Evaluator):
     """The right side on some rows, as a function of the parameters.
 
-    Parts without parameters are computed once. What those learn from the `fitted` rows, such as
-    mean(x) or a factor's levels, holds for new rows too.
+    Parts without parameters are computed once.
     """
 
     def __init__(
@@ -128,17 +127,19 @@ class CurveEvaluator(Evaluator):
         constants: Mapping[str, Any],
         variables: Mapping[str, Variable],
         size: int,
-        fitted: "CurveEvaluator | None" = None,
     ) -> None:
         super().__init__(None, Known(constants))
-        self.curve, self.shapes, self.size = curve, shapes, size
+        self.curve, self.shapes, self.constants, self.size = curve, shapes, constants, size
         self.labelled_shapes = [(syntax.name(name).text, shape) for name, shape in shapes.items()]
         self.varying = {node.text for node in curve.walk() if node.names() & shapes.keys()}
         self.bound: dict[str, Any] = dict(variables)
-        if fitted:
-            summaries = fitted.training.frozen.items()
-            self.bound |= {k: v for k, v in summaries if np.isscalar(v)}
-            self.training = Training(memory=dict(fitted.training.memory))
+
+    def on_rows(self, variables: Mapping[str, Variable], size: int) -> "CurveEvaluator":
+        """For new rows. What was learnt from these, such as mean(x) or levels, holds there too."""
+        other = CurveEvaluator(self.curve, self.shapes, self.constants, variables, size)
+        other.bound |= {k: v for k, v in self.training.frozen.items() if np.isscalar(v)}
+        other.training = Training(memory=dict(self.training.memory))
+        return other
 
     def __call__(self, parameters: np.ndarray) -> np.ndarray:
         position = 0

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose
 from rpylm.core.model import Model, require
@@ -15,6 +16,8 @@ from rpylm.models.searchable import Searchable
 from rpylm.printing.numbers import format_numbers
 from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import pchisq
+
+_PADDED = ("Df", "df", "2 x log-lik.")  # R prints these headings after three spaces
 
 
 class RatioTable(Table):
@@ -27,17 +30,40 @@ class RatioTable(Table):
                 values = [p if p is None else 1 - (1 - p) for p in values]
             texts = values if name in ("Model", "Test") else format_numbers(values)
             blanked = ["" if value is None else text for value, text in zip(values, texts)]
-            cells["   Df" if name == "Df" else name] = blanked
+            cells[f"   {name}" if name in _PADDED else name] = blanked
         return list(map(str, self.rows)), cells, ()
 
 
-def _check_comparable(number: int, small: Any, large: Any) -> None:
-    one, two = small._frame, large._frame
-    check_same_rows(one, two, (one.size, two.size), same(small._observed(), large._observed()))
+def check_same_cases(first: Model, second: Model) -> None:
+    """Their likelihoods compare only if the rows, response and weights are the same."""
+    one, two = first._frame, second._frame
+    check_same_rows(one, two, (one.size, two.size), same(first._observed(), second._observed()))
     if not same(one.weights_or_ones(), two.weights_or_ones()):
         raise RpylmError("The models have different weights, so their likelihoods don't compare.")
-    if not (small._has_law_of(large) and is_within(one, two)):
-        warn_not_nested(number)
+
+
+def ratio_table(
+    fits: Sequence[Any],
+    title: str,
+    figures: Mapping[str, ArrayLike],
+    misfits: np.ndarray,
+    df_heading: str = "Df",
+    has_p_values: bool = True,
+) -> Table:
+    """Each fit's `figures`, and its test against the one before. `misfits` are -2 log L."""
+    df = np.append(np.nan, -np.diff([fit.df_residual for fit in fits]))
+    falls = np.append(np.nan, -np.diff(misfits))
+    tests = {df_heading: df, "LR stat.": falls}
+    if has_p_values:
+        tests["Pr(Chi)"] = pchisq(falls, np.where(df > 0, df, np.nan), lower_tail=False)
+    columns: dict[str, Sequence[Any]] = {
+        "Model": [fit.spec.formula.right.text for fit in fits],
+        **listed(figures),
+        "Test": ["", *(f"{number} vs {number + 1}" for number in range(1, len(fits)))],
+        **listed(tests),
+    }
+    heading = [title, "", f"Response: {fits[0].spec.formula.response}"]
+    return RatioTable(range(1, len(fits) + 1), columns, heading)
 
 
 def likelihood_ratios(models: Sequence[Model], title: str, test: str | bool = "Chisq") -> Table:
@@ -54,21 +80,13 @@ def likelihood_ratios(models: Sequence[Model], title: str, test: str | bool = "C
     kind: Any = type(models[0])
     fits = [require(kind, fit, "anova", f"fits from {function}()") for fit in models]
     fits.sort(key=lambda fit: -fit.df_residual)
-    for number, pair in enumerate(pairwise(fits), 1):
-        _check_comparable(number, *pair)
+    for number, (small, large) in enumerate(pairwise(fits), 1):
+        check_same_cases(small, large)
+        if not (small._has_law_of(large) and is_within(small._frame, large._frame)):
+            warn_not_nested(number)
     residual_df, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
-    df, falls = (np.append(np.nan, -np.diff(values)) for values in (residual_df, deviances))
-    tests = {"Df": df, "LR stat.": falls}
-    if test != "none":
-        tests["Pr(Chi)"] = pchisq(falls, np.where(df > 0, df, np.nan), lower_tail=False)
-    columns: dict[str, Sequence[Any]] = {
-        "Model": [fit.spec.formula.text.partition(" ~ ")[2] for fit in fits],
-        **listed({"Resid. df": residual_df, "Resid. Dev": deviances}),
-        "Test": ["", *(f"{number} vs {number + 1}" for number in range(1, len(fits)))],
-        **listed(tests),
-    }
-    heading = [title, "", f"Response: {fits[0].spec.formula.response}"]
-    return RatioTable(range(1, len(fits) + 1), columns, heading)
+    figures = {"Resid. df": residual_df, "Resid. Dev": deviances}
+    return ratio_table(fits, title, figures, deviances, has_p_values=test != "none")
 
 
 def partial_ratios(fit: Searchable, kind: str, test: str | None) -> Table:

@@ -46,6 +46,8 @@ class Classifier(Model):
 
     _response: Factor  # whose levels are the classes that have some weight; other rows have -1
     _predicts_numbers = False
+    _qualifier = ", which predicts classes"
+    _refused_verbs = ("plot_fit",)
 
     def _probabilities(self, points: Points) -> np.ndarray:
         """In a row for each class."""

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from rpylm.arguments import choose, refuses_unknown_names, switch, whole_number
+from rpylm.arguments import choose, one_of, refuses_unknown_names, switch, whole_number
 from rpylm.core.refits import Folds, Refit, check_levels_survive, other_rows
 from rpylm.errors import RpylmError, examples, quietly, warn
 from rpylm.formula.columns import labelled, name_index
@@ -31,9 +31,10 @@ from rpylm.models.normal_classes import (
     class_triangle,
     posterior,
 )
-from rpylm.printing.layout import matrix_lines, vector_lines, wrap_code
+from rpylm.printing.layout import vector_lines, wrap_code
 from rpylm.printing.numbers import format_numbers, round_all
 from rpylm.printing.result import Result
+from rpylm.printing.table import table_lines
 
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Drawn, Where
@@ -197,17 +198,13 @@ class DiscriminantFit(Classifier):
             *vector_lines(self.lev, format_numbers(self._rule.prior.tolist())),
             "",
             "Group means:",
-            *_table_lines(self.lev, self._design.predictor_names, self._rule.means),
+            *table_lines(self.means),
         ]
 
 
 def _likeliest_values(rule: Rule, values: np.ndarray, rows: Rows, chosen: Chosen) -> np.ndarray:
     probabilities = posterior(rule.distances(rows.on_rows(chosen)), rule.prior)
     return values[likeliest(probabilities)][None]
-
-
-def _table_lines(rows: Sequence[str], columns: Sequence[str], values: np.ndarray) -> list[str]:
-    return matrix_lines(rows, dict(zip(columns, map(format_numbers, values.T.tolist()))))
 
 
 class LinearDiscriminants(DiscriminantFit, kind="lda"):
@@ -274,9 +271,9 @@ class LinearDiscriminants(DiscriminantFit, kind="lda"):
         return draw_scores(dict(zip(self._axes, scores)), self._response, ax)
 
     def _lines(self) -> list[str]:
-        names, rule = self._design.predictor_names, self._rule
+        rule = self._rule
         lines = [*super()._lines(), "", "Coefficients of linear discriminants:"]
-        lines += _table_lines(names, self._axes, rule.scaling)
+        lines += table_lines(self.scaling)
         if len(self._axes) > 1:
             shares = round_all((rule.svd**2 / (rule.svd**2).sum()).tolist(), 4)
             lines += ["", "Proportion of trace:", *vector_lines(self._axes, format_numbers(shares))]
@@ -323,6 +320,9 @@ def _fit_or_left_out(
     kind: type[DiscriminantFit], function: Callable[..., object], arguments: Mapping[str, Any]
 ) -> Any:
     given = {"y" if name == "grouping" else name: value for name, value in arguments.items()}
+    given["x"] = one_of(x=given["x"], formula=given.pop("formula"))
+    if given["x"] is None:
+        raise RpylmError(f"{function.__name__}() needs a formula and data, or x and grouping.")
     is_left_out = switch("CV", given.pop("CV"))
     fit = kind._from_call(function, given)
     return fit._each_left_out() if is_left_out else fit
@@ -334,13 +334,14 @@ def lda(*arguments: Any, CV: Literal[True], **options: Any) -> Classified: ...
 def lda(*arguments: Any, **options: Any) -> LinearDiscriminants: ...
 @refuses_unknown_names  # type: ignore[misc]
 def lda(
-    x: Predictors,
+    x: Predictors | None = None,
     grouping: npt.ArrayLike | Data | None = None,
     prior: Prior = None,
     tol: float = 1e-4,
     method: str = "moment",
     CV: bool = False,
     *,
+    formula: str | Formula | None = None,
     data: Data | None = None,
     subset: PerRow | None = None,
     na_action: str = "omit",
@@ -367,12 +368,13 @@ def qda(*arguments: Any, CV: Literal[True], **options: Any) -> Classified: ...
 def qda(*arguments: Any, **options: Any) -> QuadraticDiscriminants: ...
 @refuses_unknown_names  # type: ignore[misc]
 def qda(
-    x: Predictors,
+    x: Predictors | None = None,
     grouping: npt.ArrayLike | Data | None = None,
     prior: Prior = None,
     method: str = "moment",
     CV: bool = False,
     *,
+    formula: str | Formula | None = None,
     data: Data | None = None,
     subset: PerRow | None = None,
     na_action: str = "omit",

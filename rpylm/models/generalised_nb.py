@@ -7,7 +7,7 @@ orthogonal, so a few rounds suffice (Venables and Ripley, Modern Applied Statist
 import copy
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -31,9 +31,8 @@ from rpylm.models.negative_binomial import ThetaLikelihood, negative_binomial
 from rpylm.models.profile import profile_intervals
 from rpylm.models.reweighting import Iterated, Predictor
 from rpylm.models.summaries import GeneralisedSummary
-from rpylm.printing.numbers import format_number, format_numbers, nan_as_na
+from rpylm.printing.numbers import format_number
 from rpylm.printing.table import Table
-from rpylm.probability.distributions import pchisq
 
 
 class _Estimated(negative_binomial):
@@ -159,6 +158,8 @@ class NegativeBinomialFit(GeneralisedFit, kind="glm_nb"):
         >>> print(round(small.anova(small.update(". ~ . + tension"))["LR stat."][2], 2))
         15.21
         """
+        from rpylm.inference.likelihood_ratios import ratio_table
+
         known = {"scale": scale or None, "dispersion": dispersion or None}
         refuse_unused("with glm_nb(), whose theta gives the variance", **known)
         if not others:
@@ -169,7 +170,10 @@ class NegativeBinomialFit(GeneralisedFit, kind="glm_nb"):
         fits = [require(NegativeBinomialFit, fit, "anova", source) for fit in (self, *others)]
         fits.sort(key=lambda fit: fit.rank)
         GeneralisedFit.anova(*fits, test=False)  # checks that they share rows, and are nested
-        return _likelihood_ratios(fits)
+        theta, df, twice = np.array([(fit.theta, fit.df_residual, fit.twologlik) for fit in fits]).T
+        figures = {"theta": theta, "Resid. df": df, "2 x log-lik.": twice}
+        title = "Likelihood ratio tests of Negative Binomial Models"
+        return ratio_table(fits, title, figures, -twice, df_heading="df")
 
     def _refits(self, folds: Folds) -> Iterator[Refit]:
         return Model._refits(self, folds)  # each fold estimates its own theta
@@ -197,42 +201,6 @@ class NegativeBinomialSummary(GeneralisedSummary):
             "",
             f" 2 x log-likelihood:  {self.twologlik:.3f} ",
         ]
-
-
-@dataclass(repr=False, eq=False)
-class RatioTable(Table):
-    """Prints as a data frame does, with its missing values blank."""
-
-    def report_cells(self) -> tuple[Sequence[str], Mapping[str, Sequence[str]], Sequence[str]]:
-        cells = {}
-        for name, values in self.numbers.items():
-            texts = values if isinstance(values[0], str) else format_numbers(values)
-            cells[_PADDED.get(name, name)] = [
-                "" if text.strip() == "NA" else text for text in texts
-            ]
-        return list(map(str, self.rows)), cells, ()
-
-
-_PADDED = {"2 x log-lik.": "   2 x log-lik.", "df": "   df"}  # as R prints these headings
-
-
-def _likelihood_ratios(fits: Sequence[NegativeBinomialFit]) -> Table:
-    residual_df = np.array([fit.df_residual for fit in fits])
-    twice = np.array([fit.twologlik for fit in fits])
-    df, ratios = np.append(np.nan, -np.diff(residual_df)), np.append(np.nan, np.diff(twice))
-    columns: dict[str, Sequence[Any]] = {
-        "Model": [fit.spec.formula.right.text for fit in fits],
-        "theta": [fit.theta for fit in fits],
-        "Resid. df": residual_df.tolist(),
-        "2 x log-lik.": twice.tolist(),
-        "Test": ["", *(f"{number} vs {number + 1}" for number in range(1, len(fits)))],
-        "df": nan_as_na(df.tolist()),
-        "LR stat.": nan_as_na(ratios.tolist()),
-        "Pr(Chi)": nan_as_na(pchisq(ratios, np.where(df > 0, df, np.nan), lower_tail=False)),
-    }
-    heading = ["Likelihood ratio tests of Negative Binomial Models", ""]
-    heading.append(f"Response: {fits[0].spec.formula.response}")
-    return RatioTable(range(1, len(fits) + 1), columns, heading)
 
 
 @refuses_unknown_names

@@ -20,7 +20,7 @@ from rpylm.models.classifier import Classifier
 from rpylm.models.newton import ClassLikelihood, Maximum, inverse_root, maximise
 from rpylm.models.searchable import Searchable
 from rpylm.printing.layout import matrix_lines
-from rpylm.printing.numbers import format_number, format_numbers, nan_as_na, round_all
+from rpylm.printing.numbers import format_number, format_numbers, round_all
 from rpylm.printing.table import Table
 
 Moves = Mapping[str, Sequence[Any]]
@@ -190,8 +190,7 @@ class LikelihoodClassifier(Classifier, Searchable):
         return {"edf": self.edf} | self._criteria() | counts
 
     def _vcov(self) -> pd.DataFrame:
-        estimates = self._all_estimates()
-        return labelled(estimates.covariance, name_index(estimates.names), estimates.names)
+        return self._all_estimates().covariance_table()
 
     def _closing_lines(self) -> list[str]:
         aic = format_number(self.deviance + 2 * self.edf)
@@ -208,10 +207,3 @@ class LikelihoodClassifier(Classifier, Searchable):
         cells[is_below] = format_numbers(round_all(below, decimals))
         columns = dict(zip(names, cells[1:, :-1].T.tolist()))
         return ["", "Correlation of Coefficients:", *matrix_lines(names[1:], columns, left=True)]
-
-
-def table_lines(table: pd.DataFrame, digits: int = 7) -> list[str]:
-    """As R prints a matrix of numbers: each column in its own format."""
-    columns = zip(table.columns, table.to_numpy().T.tolist())
-    cells = {name: format_numbers(nan_as_na(values), digits) for name, values in columns}
-    return matrix_lines(list(table.index), cells)

@@ -19,12 +19,12 @@ from rpylm.formula.data import Data, PerRow
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.formula.spec import Points
-from rpylm.models.likelihood_classifier import LikelihoodClassifier, Moves, table_lines
+from rpylm.models.likelihood_classifier import LikelihoodClassifier, Moves
 from rpylm.models.newton import ClassLikelihood, Derivatives
 from rpylm.printing.layout import vector_lines
 from rpylm.printing.numbers import format_numbers, nan_as_na
 from rpylm.printing.result import Result
-from rpylm.printing.table import TIDY_NAMES
+from rpylm.printing.table import table_lines
 
 
 def _softmax(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -190,10 +190,8 @@ class MultinomialFit(LikelihoodClassifier, kind="multinom"):
     def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
         names, levels = self.spec.design.names, self.lev[1:]
         labels = {"y.level": np.repeat(levels, len(names)), "term": names * len(levels)}
-        columns = {TIDY_NAMES[name]: values for name, values in self.estimates().tests().items()}
-        if conf_int:
-            columns["conf.low"], columns["conf.high"] = self.confint(level=conf_level).to_numpy().T
-        return pd.DataFrame({**labels, **columns})
+        limits = self.confint(level=conf_level).to_numpy() if conf_int else None
+        return pd.DataFrame(labels | self.estimates().tidy_columns(limits))
 
     def _glance(self) -> pd.DataFrame:
         figures = {"edf": self.edf, "deviance": self.deviance, "AIC": self.AIC}

@@ -35,7 +35,7 @@ from rpylm.models.responses import (
 )
 from rpylm.printing.layout import aligned, panel_lines
 from rpylm.printing.numbers import format_numbers, nan_as_na
-from rpylm.printing.table import TIDY_NAMES, Table, listed
+from rpylm.printing.table import Table, listed
 
 
 class MultivariateFit(Model, kind="mlm"):
@@ -215,8 +215,7 @@ class MultivariateFit(Model, kind="mlm"):
         return self.coefficients
 
     def _vcov(self) -> pd.DataFrame:
-        estimates = self.estimates()
-        return labelled(estimates.covariance, name_index(estimates.names), estimates.names)
+        return self.estimates().covariance_table()
 
     def _sigma(self) -> pd.Series:
         return (self.deviance / (self.df_residual or math.nan)) ** 0.5
@@ -234,10 +233,8 @@ class MultivariateFit(Model, kind="mlm"):
     def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
         estimates, terms = self._marginal_estimates(), self.spec.design.names
         labels = {"response": np.repeat(self._names, len(terms)), "term": terms * len(self._names)}
-        columns = {TIDY_NAMES[name]: values for name, values in estimates.tests().items()}
-        if conf_int:
-            columns["conf.low"], columns["conf.high"] = self.confint(level=conf_level).to_numpy().T
-        return pd.DataFrame({**labels, **columns})
+        limits = self.confint(level=conf_level).to_numpy() if conf_int else None
+        return pd.DataFrame(labels | estimates.tidy_columns(limits))
 
     def _criteria(self) -> dict[str, object]:
         return {}  # as in R, it has no likelihood

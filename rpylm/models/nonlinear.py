@@ -23,7 +23,6 @@ from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env, Known
 from rpylm.formula.revising import revised
-from rpylm.formula.values import Variable
 from rpylm.models.families import normal_log_likelihood
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.nonlinear_arguments import Bound, Start, bounds, read_control, starting_values
@@ -47,6 +46,7 @@ class NonlinearFit(LinearPredictor, kind="nls"):
     """
 
     _has_t_tests = True
+    design_info = None  # type: ignore[assignment]  # a curve has no design
 
     def _fit(
         self,
@@ -65,10 +65,10 @@ class NonlinearFit(LinearPredictor, kind="nls"):
             frame.spec, formula=CurveFormula(frame.formula.left, curve, frame.formula)
         )
         self._constants = {**CURVES, **constants}
-        names, self._shapes, values = starting_values(self._own_start() if start is None else start)
+        names, shapes, values = starting_values(self._own_start() if start is None else start)
         if self._nobs() < len(names):
             raise RpylmError(f"{self._nobs()} rows can't give {len(names)} parameters.")
-        self._curve = self._curve_on(curve, frame.variables, frame.size)
+        self._curve = CurveEvaluator(curve, shapes, self._constants, frame.variables, frame.size)
         limits = bounds(lower, upper, names, values)
         self._problem = Problem(*self._weighted(), *limits, settings.maxiter, settings.tol)
         if count := np.count_nonzero(~np.isfinite(self._problem.curve(values))):
@@ -86,21 +86,12 @@ class NonlinearFit(LinearPredictor, kind="nls"):
     def _own_start(self) -> dict[str, float]:
         frame, curve = self._frame, self.spec.formula.right
         model, names = self_starting(curve)
-        self._shapes = {}
-        x = self._curve_on(curve.children[1], frame.variables, frame.size)(np.empty(0))
+        of_x = CurveEvaluator(curve.children[1], {}, self._constants, frame.variables, frame.size)
+        x = of_x(np.empty(0))
         used = (frame.weights_or_ones() > 0) & np.isfinite(x)
         if len(pd.unique(x[used])) < len(names):
             raise RpylmError(f"{curve.text} needs at least {len(names)} different values of x.")
         return dict(zip(names, model.start(x[used], self._observed()[used])))
-
-    def _curve_on(
-        self,
-        curve: Node,
-        variables: Mapping[str, Variable],
-        size: int,
-        fitted: CurveEvaluator | None = None,
-    ) -> CurveEvaluator:
-        return CurveEvaluator(curve, self._shapes, self._constants, variables, size, fitted)
 
     def _weighted(self) -> tuple[Any, np.ndarray]:
         """The curve and the response, as unweighted least squares needs them."""
@@ -117,11 +108,6 @@ class NonlinearFit(LinearPredictor, kind="nls"):
     @cached_property
     def _link_values(self) -> np.ndarray:
         return self._curve(self._solved.parameters).copy()
-
-    @property
-    def deviance(self) -> float:
-        """The residual sum of squares."""
-        return self._solved.rss
 
     @property
     def assign(self) -> np.ndarray:
@@ -161,7 +147,7 @@ class NonlinearFit(LinearPredictor, kind="nls"):
         curve, formula = self.spec.formula.right, self._frame.formula
         written = {node.text for node in curve.walk()}
         variables = self.spec.evaluate(newdata, [k for k in formula.variables if k in written])
-        at_new_rows = self._curve_on(curve, variables, len(newdata.index), self._curve)
+        at_new_rows = self._curve.on_rows(variables, len(newdata.index))
         return np.array([at_new_rows(self._solved.parameters)])
 
     def confint(self, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
@@ -196,12 +182,15 @@ class NonlinearFit(LinearPredictor, kind="nls"):
         [31.0, 30.0]
         """
         from rpylm.inference.anova import ComparisonTable
+        from rpylm.inference.likelihood_ratios import check_same_cases
 
         choose("test", test, ("F",))
         if not others:
             raise RpylmError("A fit from nls() has no terms. Compare fits: anova(small, large).")
         source = "every fit to be from nls() if one is"
         fits = [require(NonlinearFit, fit, "anova", source) for fit in (self, *others)]
+        for other in fits[1:]:
+            check_same_cases(self, other)
         formulas = [fit.spec.formula.text for fit in fits]
         heading = ["Analysis of Variance Table", ""]
         heading += [f"Model {number}: {text}" for number, text in enumerate(formulas, 1)]

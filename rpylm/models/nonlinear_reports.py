@@ -1,13 +1,11 @@
 """What a fit from `nls` prints: itself, its summary, and its comparison with others."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from rpylm.errors import RpylmError
 from rpylm.models.summaries import correlation_lines
 from rpylm.printing.layout import vector_lines
 from rpylm.printing.numbers import format_number, format_numbers, format_signif
@@ -26,10 +24,6 @@ def _search_lines(fit: "NonlinearFit") -> list[str]:
         f"Number of iterations {'to convergence' if fit.converged else 'till stop'}: {fit.iter} ",
         f"Achieved convergence tolerance: {format_number(fit._solved.offset, 4)}",
     ]
-
-
-def _omitted_lines(fit: "NonlinearFit") -> list[str]:
-    return [f"  ({note})"] if (note := fit._frame.omitted_note()) else []
 
 
 def fit_lines(fit: "NonlinearFit") -> list[str]:
@@ -74,8 +68,7 @@ class NonlinearSummary(Result, Report):
 
     @property
     def cov_unscaled(self) -> pd.DataFrame:
-        names = list(self._fit._unscaled.names)
-        return pd.DataFrame(self._fit._unscaled.covariance, names, names)
+        return self._fit._unscaled.covariance_table()
 
     @property
     def correlation(self) -> pd.DataFrame:
@@ -95,18 +88,12 @@ class NonlinearSummary(Result, Report):
         lines += ["", *notes, ""]
         if self._shows_correlation:
             lines += correlation_lines("Correlation of Parameter Estimates:", self.correlation)
-        return [*lines, *_search_lines(self._fit), *_omitted_lines(self._fit), ""]
+        note = self._fit._frame.omitted_note()
+        return [*lines, *_search_lines(self._fit), *([f"  ({note})"] if note else []), ""]
 
 
 def comparison(fits: Sequence["NonlinearFit"]) -> Columns:
     """Each fit against the one before, with the variance from the larger of those two."""
-    for one, two in pairwise(fits):
-        same_weights = np.array_equal(one._frame.weights_or_ones(), two._frame.weights_or_ones())
-        if not (same_weights and np.array_equal(one._observed(), two._observed())):
-            raise RpylmError(
-                "The models differ in their response, rows or weights. Fit them to the same rows, "
-                "such as data.dropna(subset=[...])."
-            )
     residual_df, rss = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     df, fall = -np.diff(residual_df), -np.diff(rss)
     larger = np.arange(len(df)) + (df > 0)

@@ -23,14 +23,14 @@ from rpylm.formula.names import Env
 from rpylm.formula.spec import Points
 from rpylm.formula.values import Factor
 from rpylm.linalg.rows import AfterOnes, Rows
-from rpylm.models.likelihood_classifier import LikelihoodClassifier, Moves, table_lines
+from rpylm.models.likelihood_classifier import LikelihoodClassifier, Moves
 from rpylm.models.links import LINKS, Curve
 from rpylm.models.newton import ClassLikelihood, Derivatives
 from rpylm.models.profile import profiled
 from rpylm.printing.layout import matrix_lines, vector_lines
 from rpylm.printing.numbers import format_numbers, round_all
 from rpylm.printing.result import Result
-from rpylm.printing.table import TIDY_NAMES
+from rpylm.printing.table import table_lines
 
 _FAR = 1e100  # stands for the infinite outer ends, which would turn derivatives into NaN
 _COLUMNS = ("Value", "Std. Error", "t value")
@@ -271,11 +271,11 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
 
     def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
         estimates, counts = self._all_estimates(), list(map(len, self._names()))
-        columns = {TIDY_NAMES[name]: values for name, values in estimates.tests().items()}
-        del columns["p.value"]
+        limits = None
         if conf_int:
-            limits = [self.confint(level=conf_level).to_numpy(), np.full((counts[1], 2), np.nan)]
-            columns["conf.low"], columns["conf.high"] = np.concatenate(limits).T
+            limits = np.vstack([self.confint(level=conf_level), np.full((counts[1], 2), np.nan)])
+        columns = estimates.tidy_columns(limits)
+        del columns["p.value"]
         columns["coef.type"] = np.repeat(["coefficient", "scale"], counts)
         return pd.DataFrame({"term": estimates.names, **columns})
 

@@ -127,8 +127,6 @@ def plot_fit(
     frame, bands = require(Model, fit, "plot_fit")._frame, _bands_wanted(fit, interval, level)
     if frame.recipe.from_matrix or fit._candidates():
         raise RpylmError("plot_fit() needs one model, fitted from a formula. Use plot().")
-    if not fit._predicts_numbers:
-        raise RpylmError(f"plot_fit() draws a curve, but {fit.call.function}() predicts classes.")
     columns = _input_columns(fit)
     groupings = [name for name, values in columns.items() if _is_grouping(fit, name, values)]
     x, by = _roles(columns, groupings, x, by, at or {})

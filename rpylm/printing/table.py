@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
 
-from rpylm.printing.layout import rows_to_print
-from rpylm.printing.numbers import Number, nan_as_na
+from rpylm.printing.layout import matrix_lines, rows_to_print
+from rpylm.printing.numbers import Number, format_numbers, nan_as_na
 from rpylm.printing.reports import Report
 from rpylm.printing.statistics import Columns, anova_cells, starred_lines
 
@@ -37,6 +37,13 @@ TIDY_NAMES = {old: new for new, olds in _HEADINGS_BY_TIDY_NAME.items() for old i
 def listed(columns: Mapping[str, ArrayLike]) -> dict[str, list[Number]]:
     """Columns of numbers as a table holds them, with NaN left blank."""
     return {name: nan_as_na(np.asarray(values, float).tolist()) for name, values in columns.items()}
+
+
+def table_lines(table: pd.DataFrame, digits: int = 7) -> list[str]:
+    """As R prints a matrix of numbers: each column in its own format."""
+    columns = zip(table.columns, table.to_numpy().T.tolist())
+    cells = {name: format_numbers(nan_as_na(values), digits) for name, values in columns}
+    return matrix_lines(list(table.index), cells)
 
 
 @dataclass(repr=False, eq=False)
