@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from patsy import Sum  # noqa: F401
 
 from rpylm import *
+from rpylm.core.storage import KINDS
 
 
 def varied_data():
@@ -132,6 +133,38 @@ def test_stored_strata_and_quasi_fits_still_load():
         assert repr(summary(loaded)) == repr(summary(fit))
 
 
+def more_models():
+    frame = varied_data().assign(count=lambda rows: rows["Advertising"].astype(float))
+    shelves = pd.Categorical(frame["ShelveLoc"], ["Bad", "Medium", "Good"], ordered=True)
+    frame, both, unit = frame.assign(ShelveLoc=shelves), "cbind(Sales, Income) ~ Price + US", 100  # noqa: F841
+    return [
+        glm_nb("count ~ Price + offset(log(Income))", frame, init_theta=2),
+        step(multinom("ShelveLoc ~ Sales + Price + Education", frame, weights="Age"), trace=0),
+        polr("ShelveLoc ~ Sales + Income", frame, method="probit", na_action="exclude"),
+        nls("Sales ~ a[US] * exp(b * Price / unit)", frame, {"a": [9, 9], "b": 0}, upper={"b": 1}),
+        nls("len ~ SSmicmen(dose, Vm, K)", data("ToothGrowth"), control={"maxiter": 80}),
+        lda("ShelveLoc ~ Sales + Price", frame, prior={"Bad": 0.2, "Medium": 0.5, "Good": 0.3}),
+        qda(frame[["Sales", "Price"]], frame["US"], method="mle"),
+        lm(both, frame, weights="Age"),
+        aov(both, frame),
+        manova(both, frame),
+        glm("count ~ Price", negative_binomial(2), frame),
+    ]
+
+
+def test_the_other_stored_models_still_load():
+    stored = (Path(__file__).parent / "stored/version-2-more-models.pickle").read_bytes()
+    for loaded, fit in zip(pickle.loads(stored), more_models(), strict=True):
+        assert type(loaded) is type(fit) and repr(loaded) == repr(fit)
+        assert repr(predict(loaded)) == repr(predict(fit))
+
+
+def test_every_kind_of_model_has_a_stored_sample():
+    lists = [varied_fits(), other_models(), smoothers(), strata_and_quasi(), more_models()]
+    ours = {kind for kind, model in KINDS.items() if model.__module__.startswith("rpylm.")}
+    assert {fit._kind for fits in lists for fit in fits} == ours
+
+
 def test_a_loaded_fit_asks_for_a_column_that_it_did_not_keep(mtcars):
     loaded = pickle.loads(pickle.dumps(lm("mpg ~ wt + hp", mtcars)))
     assert_allclose(coef(update(loaded, ". ~ . - hp")), coef(lm("mpg ~ wt", mtcars)))
@@ -171,7 +204,10 @@ def test_the_index_comes_back_as_it_was(mtcars, index):
 
 def test_the_stored_form_names_no_class_of_ours_or_of_pandas():
     operations = pickletools.genops(
-        pickle.dumps([varied_fits(), other_models(), smoothers(), strata_and_quasi()], protocol=3)
+        pickle.dumps(
+            [varied_fits(), other_models(), smoothers(), strata_and_quasi(), more_models()],
+            protocol=3,
+        )
     )
     names = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}
     assert {
