@@ -1,4 +1,4 @@
-"""Every verb works on every kind of fit, and a gaussian glm agrees with lm."""
+"""The diagnostics of lm work for each family of glm, and a gaussian glm agrees with lm."""
 
 import numpy as np
 import pytest
@@ -47,7 +47,7 @@ def test_a_gaussian_glm_agrees_with_lm(frame, verb):
         ("w", Gamma("log")),
     ],
 )
-def test_every_verb_works_on_every_model(frame, response, family):
+def test_every_verb_works_for_every_family(frame, response, family):
     text = f"{response} ~ x + z + g"
     fit = lm(text, frame) if family is None else glm(text, frame, family=family)
     for verb in SAME_FOR_GAUSSIAN:

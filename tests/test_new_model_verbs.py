@@ -1,5 +1,10 @@
 """A model that defines only the protocol gets the verbs that need no more than that."""
 
+import copy
+import pickle
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +13,10 @@ from numpy.testing import assert_allclose
 from rpylm import *
 from rpylm.core.estimates import Estimates
 from rpylm.core.model import Model
+from rpylm.models.linear import LinearFit
 from rpylm.models.linear_predictor import LinearPredictor
+
+cars = data("mtcars")
 
 
 class Plain(LinearPredictor):
@@ -83,3 +91,69 @@ def test_inflation_factors_come_from_the_predictors_correlations(seed):
     table = pd.DataFrame(x * [1e-4, 1, 1e4] + [0, 1e5, 0], columns=["a", "b", "c"])
     for y in (random.normal(size=40), np.zeros(40)):
         assert_allclose(vif(lm("y ~ a + b + c", table.assign(y=y))), expected, rtol=1e-7)
+
+
+class Annotated(LinearFit):
+    pass
+
+
+class Overdispersed(quasipoisson):
+    def __init__(self, theta):
+        super().__init__()
+        self.theta = theta
+
+    def variance(self, mean):
+        return mean + mean**2 / self.theta
+
+
+def test_a_subclass_and_a_familys_parameter_are_stored():
+    fit = lm("mpg ~ wt", cars)
+    assert type(copy.deepcopy(Annotated(fit._frame, fit.call, {}))) is Annotated
+    counts = glm("carb ~ wt", Overdispersed(3), cars)
+    loaded = pickle.loads(pickle.dumps(counts))
+    assert loaded.family.theta == 3
+    assert_allclose(vcov(loaded), vcov(counts))
+
+
+@pytest.fixture
+def ols():
+    page = (Path(__file__).parents[1] / "docs/architecture.md").read_text("utf-8")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    return names["ols"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("has_empty_cell", [False, True])
+def test_a_new_model_has_adjusted_means(ols, seed, has_empty_cell):
+    rows = data("warpbreaks").sample(45, random_state=seed)
+    if has_empty_cell:
+        rows = rows[rows["wool"].ne("A") | rows["tension"].ne("M")]
+    fits = [fitter("log(breaks) ~ wool * tension", rows) for fitter in (ols, lm)]
+    means, expected = (emmeans(fit, "~ tension | wool", type="response") for fit in fits)
+    assert repr(means) == repr(expected) and repr(means.pairs()) == repr(expected.pairs())
+    assert repr(means).count("nonEst") == has_empty_cell
+
+
+def test_augment_has_the_columns_that_a_model_offers(ols):
+    table = augment(ols("mpg ~ wt", cars))
+    assert list(table) == ["mpg", "wt", ".fitted", ".resid"]
+    assert_allclose(table, augment(lm("mpg ~ wt", cars))[list(table)])
+
+
+def test_augment_replaces_its_own_columns_and_keeps_the_tables_labels():
+    rows = cars.rename_axis(columns="measure").set_axis(["car"] * 32)
+    rows.attrs["year"] = 1974
+    first = augment(lm("mpg ~ wt", rows), rows)
+    second = augment(fit := lm("mpg ~ hp", first), first)
+    assert second.columns.equals(first.columns) and first.index.equals(rows.index)
+    assert (first.attrs, first.columns.name) == ({"year": 1974}, "measure")
+    assert_allclose(second[".hat"], hatvalues(fit))
+
+
+def test_the_model_on_the_architecture_page_works(ols):
+    fit, plain = ols("mpg ~ wt", cars).update(". ~ . + hp"), lm("mpg ~ wt + hp", cars)
+    assert_allclose(confint(copy.deepcopy(fit)), confint(plain))
+    assert_allclose(tidy(fit)["p.value"], tidy(plain)["p.value"])
+    assert_allclose(*cross_validate(fit, plain, K=4)["error"])
+    assert str(model_table(fit, plain)).count("-3.878***") == 2 and glance(fit)["nobs"][0] == 32

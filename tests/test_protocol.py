@@ -1,147 +1,142 @@
-"""What `Model` promises holds for every model, and for the one on the architecture page."""
+"""Every verb on every model: it gives the right values, or says that it doesn't apply.
 
-import copy
+A model needs a row in `MODELS`, which lists its verbs. A verb needs a check in tests/protocol.
+"""
+
 import inspect
-import pickle
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from protocol import diagnostics, estimates, predictions  # noqa: F401 (they fill CHECKS)
+from protocol.cases import ARGUMENTS, CHECKS, ROWS, Case
+from scipy.special import logit
 
+import rpylm
 from rpylm import *
-from rpylm.models.linear import LinearFit
+from rpylm.core.model import Model
 
-cars = data("mtcars")
-TEXT = "mpg ~ poly(wt, 2) + hp + factor(am)"
-# Each model, with its options and those of a prediction from one candidate.
+ALWAYS = "nobs formula model_frame update refit pickle"
+PREDICTS = "predict cross_validate"
+ONE_MODEL = f"{PREDICTS} cv_glm"  # not a search or path
+USUAL = "glance model_matrix"
+RESIDUALS = "fitted residuals"
+WALD = "summary coef tidy vcov confint confint_default coeftest deviance df_residual"
+LIKELIHOOD = f"{ONE_MODEL} {WALD} glance logLik AIC BIC linearHypothesis model_table"
+SEARCH = "anova Anova drop1 add1 step stepAIC extractAIC"
+CURVE = f"{LIKELIHOOD} {RESIDUALS} sigma augment plot_fit"
+TERMS = f"{CURVE} model_matrix termplot"
+INFLUENCE = """hatvalues lm_influence influence_measures rstandard rstudent cooks_distance dffits
+    dfbeta dfbetas covratio press outlierTest vcovHC vcovCL NeweyWest
+    avPlots crPlots influencePlot"""
+GLM = f"{TERMS} {SEARCH} {INFLUENCE} vif emmeans plot"
+LM = f"{GLM} bptest bgtest dwtest ncvTest boxcox qqPlot TukeyHSD summary_aov"
+SMOOTHER = f"{ONE_MODEL} {USUAL} {RESIDUALS} plot plot_fit"
+PATH = f"{PREDICTS} {USUAL} coef tidy plot"
+COMPONENTS = f"{PATH} {RESIDUALS} summary MSEP RMSEP R2 explvar loadings scores validationplot"
+CLASSES = f"{LIKELIHOOD} {SEARCH} model_matrix fitted"
+SEVERAL = f"{ONE_MODEL} {WALD} {RESIDUALS} model_matrix sigma anova Anova summary_aov"
+
+
+def curve(text, data, **options):
+    return nls(text, data, {"a": 9, "b": 0.1} | ({"k": 0} if "k * z" in text else {}), **options)
+
+
+def spline(text, data, **options):
+    return smooth_spline(text, data=data, df=4, **options)
+
+
+def log_odds(fit, rows):
+    chances = predict(fit, rows, type="probs").to_numpy()
+    return np.log(chances[:, 1:] / chances[:, :1])
+
+
+def latent(fit, rows):
+    return -logit(predict(fit, rows, type="probs").iloc[:, 0])
+
+
+MEAN, PENALTIES = {"type": "response"}, {"lambda_": [5.0, 0.05]}
 MODELS = {
-    "lm": (lm, {}, {}),
-    "aov": (aov, {}, {}),
-    "glm": (glm, {"family": Gamma("log")}, {"type": "response"}),
-    "rlm": (rlm, {"psi": psi_bisquare, "maxit": 99}, {}),
-    "regsubsets": (regsubsets, {}, {"id": 2}),
-    "glmnet": (glmnet, {"lambda_": [1.0, 0.5]}, {"s": 0.5}),
-    "pcr": (pcr, {}, {"ncomp": 2}),
-    "plsr": (plsr, {}, {"ncomp": 2}),
+    "lm": Case(lm, "y", LM),
+    "aov": Case(aov, "y", LM),
+    "strata": Case(aov, "y", "summary coef tidy glance", ("x", "z", "Error(g)")),
+    "glm": Case(glm, "count", GLM, options={"family": poisson}, scale=MEAN),
+    "glm_nb": Case(glm_nb, "count", GLM, scale=MEAN),
+    "rlm": Case(rlm, "y", f"{TERMS} vif emmeans", options={"psi": psi_bisquare, "maxit": 99}),
+    "backfitted gam": Case(gam, "y", f"{TERMS} anova vif plot", ("s(x, 3)", "z", "g")),
+    "penalised gam": Case(gam, "y", f"{TERMS} anova emmeans plot", ("s(x, k = 4)", "z", "g")),
+    "loess": Case(loess, "y", f"{SMOOTHER} summary sigma anova", ("x", "z")),
+    "smooth_spline": Case(spline, "y", SMOOTHER, ("x",)),
+    "regsubsets": Case(regsubsets, "y", f"{PATH} summary vcov", candidate={"id": 4}),
+    "glmnet": Case(glmnet, "y", f"{PATH} deviance", options=PENALTIES, candidate={"s": 0.05}),
+    "cv_glmnet": Case(cv_glmnet, "y", f"{PATH} cv_glm plot_fit", options=PENALTIES),
+    "pcr": Case(pcr, "y", COMPONENTS, candidate={"ncomp": 2}),
+    "plsr": Case(plsr, "y", COMPONENTS, candidate={"ncomp": 2}),
+    "nls": Case(curve, "y", f"{CURVE} anova", ("a * exp(b * x)", "k * z"), slope="k"),
+    "multinom": Case(multinom, "grade", f"{CLASSES} residuals", link=log_odds),
+    "polr": Case(polr, "grade", CLASSES, link=latent),
+    "lda": Case(lda, "grade", f"{ONE_MODEL} {USUAL} coef plot", link=lambda *a: predict(*a).x),
+    "qda": Case(qda, "grade", f"{ONE_MODEL} {USUAL}"),
+    "mlm": Case(lm, "cbind(y, count)", SEVERAL),
+    "maov": Case(aov, "cbind(y, count)", SEVERAL),
+    "manova": Case(manova, "cbind(y, count)", SEVERAL),
+}
+VERBS = {name: {*ALWAYS.split(), *case.verbs.split()} for name, case in MODELS.items()}
+REFUSAL = r"doesn't apply|needs .*, not a fit from"
+# These refusals give a reason instead.
+REASONS = {
+    "strata": "can't predict|no one design",
+    "glm": "needn't be normal|TukeyHSD.. needs a fit from aov",
+    "glm_nb": "needn't be normal|TukeyHSD.. needs a fit from aov",
+    "backfitted gam": "needs coefficients",
+    "penalised gam": "doesn't suit penalised terms",
+    **dict.fromkeys(["regsubsets", "glmnet", "pcr", "plsr"], "(needs|takes) one model"),
 }
 
 
-@pytest.fixture(params=MODELS)
-def model(request):
-    function, options, choice = MODELS[request.param]
-
-    def fitted_to(text, frame):
-        return function(text, data=frame, **options)
-
-    def predicted(fit, rows=cars):
-        return np.ravel(predict(fit, rows, **choice))
-
-    return fitted_to, predicted
+PAIRS = {(model, CHECKS[verb].__name__): verb for model in MODELS for verb in sorted(VERBS[model])}
 
 
-def test_update_and_refit_equal_a_fresh_fit(model):
-    fitted_to, predicted = model
-    fit = fitted_to(TEXT, cars)
-    larger, fewer = fitted_to(TEXT + " + qsec", cars), fitted_to(TEXT, cars[:25])
-    assert_allclose(predicted(update(fit, ". ~ . + qsec")), predicted(larger))
-    assert_allclose(predicted(update(fit, data=cars[:25])), predicted(fewer))
-    assert_allclose(predicted(fit.refit(range(25))), predicted(fewer))
-    assert (nobs(fit), nobs(fewer), str(formula(fit))) == (32, 25, TEXT)
+@pytest.mark.parametrize(("model", "check"), PAIRS)  # some verbs share a check
+def test_a_verb_gives_the_right_values(model, check):
+    set_seed(1)  # for cv_glmnet's own folds
+    CHECKS[PAIRS[model, check]](MODELS[model], MODELS[model].fit)
 
 
-def test_a_stored_model_is_whole_and_holds_nothing_else(model):
-    fitted_to, predicted = model
-    fit = fitted_to(TEXT, cars.assign(secret="000-12-3456"))
-    stored = pickle.dumps(fit)
-    assert b"000-12-3456" not in stored and b"qsec" not in stored
-    for twin in (pickle.loads(stored), copy.deepcopy(fit)):
-        assert repr(twin) == repr(fit) and type(twin) is type(fit)
-        assert_allclose(predicted(twin), predicted(fit))
-        assert tidy(twin).equals(tidy(fit)) and glance(twin).equals(glance(fit))
+@pytest.mark.parametrize("model", MODELS)
+def test_every_other_verb_says_that_it_does_not_apply(model):
+    fit = MODELS[model].fit
+    pattern = f"{REFUSAL}|{REASONS[model]}" if model in REASONS else REFUSAL
+    for verb in sorted(CHECKS.keys() - VERBS[model]):
+        with pytest.raises(RpylmError, match=pattern):
+            getattr(rpylm, verb)(
+                *([ROWS] if verb == "cv_glm" else []), fit, **ARGUMENTS.get(verb, {})
+            )
+            pytest.fail(f"{verb}() ran, but isn't listed for {model}.")
 
 
-def test_cross_validation_equals_a_plain_loop(model):
-    fitted_to, predicted = model
-    folds, errors = np.arange(32) % 4, np.empty(32)
-    for fold in range(4):
-        test = cars[folds == fold]
-        errors[folds == fold] = test["mpg"] - predicted(fitted_to(TEXT, cars[folds != fold]), test)
-    table = cross_validate(fitted_to(TEXT, cars), folds=folds)
-    assert np.isclose(table["error"], np.mean(errors**2), 1e-6).sum() == 1  # one candidate's
+def descendants(parent):
+    return {each for child in parent.__subclasses__() for each in {child, *descendants(child)}}
 
 
+def test_every_model_is_in_the_table():
+    ours = {each for each in descendants(Model) if each.__module__.startswith("rpylm.")}
+    concrete = {each for each in ours if each._kind or not descendants(each) & ours}
+    assert concrete == {type(case.fit) for case in MODELS.values()}
+
+
+def test_every_verb_is_in_the_table():
+    public = filter(inspect.isfunction, (getattr(rpylm, name) for name in rpylm.__all__))
+    firsts = {each.__name__: list(inspect.signature(each).parameters)[:1] for each in public}
+    verbs = {name for name, first in firsts.items() if first in (["fit"], ["model"], ["result"])}
+    assert verbs <= CHECKS.keys() == set.union(*VERBS.values())
+
+
+@pytest.mark.parametrize("model", MODELS)
 def test_a_fit_shows_few_names_and_each_has_help(model):
-    fit = model[0](TEXT, cars)
+    fit = MODELS[model].fit
     names = [name for name in dir(fit) if not name.startswith("_")]
     methods = [name for name in names if inspect.ismethod(getattr(fit, name))]
     assert len(names) <= 40 and {"predict", "update", "refit"} <= set(methods)
-    assert [name for name in methods if ">>>" not in inspect.getdoc(getattr(fit, name))] == []
-    assert "newdata" in inspect.signature(fit.predict).parameters
-
-
-class Annotated(LinearFit):
-    pass
-
-
-class Overdispersed(quasipoisson):
-    def __init__(self, theta):
-        super().__init__()
-        self.theta = theta
-
-    def variance(self, mean):
-        return mean + mean**2 / self.theta
-
-
-def test_a_subclass_and_a_familys_parameter_are_stored():
-    fit = lm("mpg ~ wt", cars)
-    assert type(copy.deepcopy(Annotated(fit._frame, fit.call, {}))) is Annotated
-    counts = glm("carb ~ wt", Overdispersed(3), cars)
-    loaded = pickle.loads(pickle.dumps(counts))
-    assert loaded.family.theta == 3
-    assert_allclose(vcov(loaded), vcov(counts))
-
-
-@pytest.fixture
-def ols():
-    page = (Path(__file__).parents[1] / "docs/architecture.md").read_text("utf-8")
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    return names["ols"]
-
-
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("has_empty_cell", [False, True])
-def test_a_new_model_has_adjusted_means(ols, seed, has_empty_cell):
-    rows = data("warpbreaks").sample(45, random_state=seed)
-    if has_empty_cell:
-        rows = rows[rows["wool"].ne("A") | rows["tension"].ne("M")]
-    fits = [fitter("log(breaks) ~ wool * tension", rows) for fitter in (ols, lm)]
-    means, expected = (emmeans(fit, "~ tension | wool", type="response") for fit in fits)
-    assert repr(means) == repr(expected) and repr(means.pairs()) == repr(expected.pairs())
-    assert repr(means).count("nonEst") == has_empty_cell
-
-
-def test_augment_has_the_columns_that_a_model_offers(ols):
-    table = augment(ols("mpg ~ wt", cars))
-    assert list(table) == ["mpg", "wt", ".fitted", ".resid"]
-    assert_allclose(table, augment(lm("mpg ~ wt", cars))[list(table)])
-
-
-def test_augment_replaces_its_own_columns_and_keeps_the_tables_labels():
-    rows = cars.rename_axis(columns="measure").set_axis(["car"] * 32)
-    rows.attrs["year"] = 1974
-    first = augment(lm("mpg ~ wt", rows), rows)
-    second = augment(fit := lm("mpg ~ hp", first), first)
-    assert second.columns.equals(first.columns) and first.index.equals(rows.index)
-    assert (first.attrs, first.columns.name) == ({"year": 1974}, "measure")
-    assert_allclose(second[".hat"], hatvalues(fit))
-
-
-def test_the_model_on_the_architecture_page_works(ols):
-    fit, plain = ols("mpg ~ wt", cars).update(". ~ . + hp"), lm("mpg ~ wt + hp", cars)
-    assert_allclose(confint(copy.deepcopy(fit)), confint(plain))
-    assert_allclose(tidy(fit)["p.value"], tidy(plain)["p.value"])
-    assert_allclose(*cross_validate(fit, plain, K=4)["error"])
-    assert str(model_table(fit, plain)).count("-3.878***") == 2 and glance(fit)["nobs"][0] == 32
+    bare = {name for name in methods if ">>>" not in inspect.getdoc(getattr(fit, name))}
+    assert bare <= CHECKS.keys() - VERBS[model]  # a refusal needs no example
+    assert "predict" not in VERBS[model] or "newdata" in inspect.signature(fit.predict).parameters

@@ -1,0 +1,1 @@
+"""The checks that test_protocol.py runs."""
