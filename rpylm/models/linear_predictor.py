@@ -23,7 +23,6 @@ from rpylm.models.links import LINKS, Link
 from rpylm.models.prediction import Effects, Prediction, linear_effects, predictions
 from rpylm.printing.layout import vector_lines
 from rpylm.printing.numbers import format_numbers, nan_as_na
-from rpylm.printing.table import TIDY_NAMES
 
 Scale = Literal["link", "response"]
 
@@ -215,9 +214,7 @@ class LinearPredictor(Model):
         return self.coefficients
 
     def _vcov(self) -> pd.DataFrame:
-        estimates = self.estimates()
-        names = name_index(estimates.names)
-        return labelled(estimates.covariance, names, estimates.names)
+        return self.estimates().covariance_table()
 
     @on_own_rows
     def _fitted(self) -> pd.Series:
@@ -235,10 +232,8 @@ class LinearPredictor(Model):
 
     def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
         estimates = self.estimates()
-        columns = {TIDY_NAMES[name]: values for name, values in estimates.tests().items()}
-        if conf_int:
-            columns["conf.low"], columns["conf.high"] = self.confint(level=conf_level).to_numpy().T
-        return pd.DataFrame({"term": estimates.names, **columns})
+        limits = self.confint(level=conf_level).to_numpy() if conf_int else None
+        return pd.DataFrame({"term": estimates.names, **estimates.tidy_columns(limits)})
 
     def _coefficient_lines(self, digits: int = 4, gap: int = 2) -> list[str]:
         estimates = self.estimates()

@@ -16,7 +16,7 @@ import scipy
 from rpylm.core.estimates import Estimates
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares
 from rpylm.linalg.rows import MatrixRows
-from rpylm.models.profile import spline_through
+from rpylm.models.profile import limits_of_walk
 from rpylm.printing.numbers import EPSILON
 from rpylm.probability.distributions import critical_value
 
@@ -170,8 +170,4 @@ def profile_limits(
     points = [(estimates.coefficients[position], 0.0)]
     for side in (-1, 1):
         points += _profile_side(problem, estimates, rss, position, side, reach)
-    values, roots = np.array(sorted(points)).T
-    grid = np.linspace(values[0], values[-1], 3 * len(values))
-    curve = spline_through(values, roots, grid)
-    cutoff, order = critical_value(level, estimates.df), np.argsort(curve)
-    return np.interp([-cutoff, cutoff], curve[order], grid[order], np.nan, np.nan)
+    return limits_of_walk(points, critical_value(level, estimates.df))

@@ -52,10 +52,14 @@ def _profile_limits(estimates: Estimates, rises: Rises, column: int, level: floa
                 points.append((value, side * root))
                 if root >= reach:
                     break
+    return limits_of_walk(points, scipy.special.ndtri((1 + level) / 2))
+
+
+def limits_of_walk(points: list[tuple[float, float]], cutoff: float) -> np.ndarray:
+    """Where a spline through the values and their signed roots meets each side's `cutoff`."""
     values, roots = np.array(sorted(points)).T
     grid = np.linspace(values[0], values[-1], 3 * len(values))
     curve = spline_through(values, roots, grid)
-    cutoff = scipy.special.ndtri((1 + level) / 2)
     order = np.argsort(curve)
     return np.interp([-cutoff, cutoff], curve[order], grid[order], np.nan, np.nan)
 
