@@ -94,9 +94,9 @@ def on_any_rows(predict: F) -> F:
 
     @wraps(predict)
     def lazily(fit: "Model", newdata: Any = None, *arguments: Any, **options: Any) -> Any:
-        if newdata is None and options.get("newx") is not None:
+        if newdata is None and is_dask(options.get("newx")):  # glmnet's name for it
             newdata = options.pop("newx")
-        if newdata is None:
+        if newdata is None and options.get("newx") is None:
             return of_own_rows(fit, None, *arguments, **options)
         if not is_dask(newdata):
             return predict(fit, newdata, *arguments, **options)
