@@ -374,6 +374,20 @@ def test_changed_data_is_noticed_and_the_users_is_unchanged():
         vcovHC(fit)
 
 
+def test_values_that_move_to_other_rows_are_noticed():
+    rows = table.copy()
+    fit = lm("y ~ x", in_parts(rows, [200]))
+    rows["y"] = rows["y"].to_numpy()[::-1]
+    with pytest.raises(RpylmError, match="has changed since the fit"):
+        vcovHC(fit)
+
+
+def test_a_date_for_each_row_as_text_is_refused():
+    dates = pd.date_range("2020-01-01", periods=len(table)).astype(str)
+    with pytest.raises(RpylmError, match="dates as text"):
+        lm("y ~ when", in_parts(table.assign(when=dates), [200]))
+
+
 def test_dask_is_not_imported_without_a_dask_frame():
     code = "from rpylm import *; lm('dist ~ speed', data('cars')); import sys; print(sys.modules)"
     assert b"'dask" not in subprocess.check_output([sys.executable, "-c", code])

@@ -134,7 +134,7 @@ class PartitionedFrame(ModelFrame):
         """Dask reads the files afresh in each pass, and they may have been rewritten."""
         if changed := differing(self.census.checksums, checksums):
             raise RpylmError(
-                f"The data has changed since the fit, in {changed[0].strip('()')}. Fit again. "
+                f"The data has changed since the fit, in {changed[0]}. Fit again. "
                 "If it is random, give it a seed or save it first."
             )
 
@@ -208,7 +208,18 @@ def _row_arguments(recipe: Recipe) -> list[Node]:
     return [node for node in given.values() if node is not None]
 
 
-def _learnt(recipe: Recipe, source: Partitions, names: Names) -> Reading:
+def _check_texts(variables: Mapping[str, Variable], rows: int) -> None:
+    """The checks compare the number of levels with that of the rows."""
+    for label, value in variables.items():
+        if isinstance(value, Factor) and value.kind == "text":
+            codes = np.zeros(min(rows, 2 * MOST_LEVELS), int)
+            misreads.check_text(label, replace(value, codes=codes))
+
+
+def _learnt(
+    recipe: Recipe, source: Partitions, names: Names
+) -> tuple[Reading, dict[str, Variable]]:
+    """And the predictors that are plain columns, as they were read."""
     formula = expand_dot(recipe.formula, source.names() if recipe.formula.has_dot else None)
     if not formula.left:
         raise RpylmError(f"The formula {formula} needs a response to the left of the ~.")
@@ -226,12 +237,10 @@ def _learnt(recipe: Recipe, source: Partitions, names: Names) -> Reading:
     if choice is not None and getattr(choice, "kind", "") != "logical":
         raise RpylmError('With a Dask frame, subset must be a condition, such as subset="x > 0".')
     sorted_shapes = {k: v.sorted() if isinstance(v, Factor) else v for k, v in shapes.items()}
-    for label in formula.predictors:
-        text = shapes[label]
-        if isinstance(text, Factor) and text.kind == "text" and used[label].kind != "call":
-            misreads.check_text(label, replace(text, codes=np.zeros(2 * MOST_LEVELS, int)))
+    texts = {k: v for k, v in shapes.items() if k in formula.predictors and used[k].kind != "call"}
     plain = replace(recipe, columns=None, usable=None, spare={})
-    return Reading(plain, formula, learner.training, {k: sorted_shapes[k] for k in used}, required)
+    own_shapes = {label: sorted_shapes[label] for label in used}
+    return Reading(plain, formula, learner.training, own_shapes, required), texts
 
 
 def _first_pass(reading: Reading, table: pd.DataFrame) -> Census:
@@ -252,7 +261,9 @@ def _with_used_levels(reading: Reading, counts: Mapping[str, np.ndarray]) -> dic
 
 def partitioned_frame(recipe: Recipe, source: Partitions, names: Names) -> PartitionedFrame:
     """One pass counts the rows and reduces them. It is repeated if a level turns out unused."""
-    reading = _learnt(recipe, source, names)
+    reading, columns = _learnt(recipe, source, names)
+    with quietly():  # numbers as text are refused before the pass
+        _check_texts(columns, 2 * MOST_LEVELS)
     for label in reading.spec.factors:  # too few levels are refused before the pass
         factor = as_factor(reading.shapes[label])
         with quietly():
@@ -262,6 +273,7 @@ def partitioned_frame(recipe: Recipe, source: Partitions, names: Names) -> Parti
         cause = "subset chose none" if recipe.subset is not None else "the data has none"
         cause = "every row has a missing value" if census and census.omitted else cause
         raise RpylmError(f"No rows are left to fit: {cause}.")
+    _check_texts(columns, census.size + census.omitted)
     if not census.weighted:
         raise RpylmError("weights must not be all zero.")
     shapes = _with_used_levels(reading, census.level_counts)

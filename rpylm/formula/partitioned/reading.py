@@ -98,17 +98,32 @@ class Reading:
         return frame
 
 
+def _as_numbers(value: Variable) -> np.ndarray:
+    if isinstance(value, Factor):
+        return _level_numbers(value.levels)[value.codes]
+    return (
+        value.values @ np.sqrt(1 + np.arange(len(value.suffixes)))
+        if isinstance(value, Matrix)
+        else value
+    )
+
+
 def checksums(frame: ModelFrame) -> dict[str, float]:
-    """They show whether a later pass, or another fit, has read the same rows."""
-    sums = {"(rows)": float(frame.size)}
+    """They show whether a later pass, or another fit, has read the same rows, in any order.
+
+    A variable's products with the response show values that have moved to other rows.
+    """
+    response = _as_numbers(frame.response)
+    sums = {"(rows)": float(frame.size), "(response)": float(np.einsum("i,i", response, response))}
     others = {"(weights)": frame.weights, "(offset)": frame.offset}
     for label, value in (frame.variables | others).items():
-        if isinstance(value, Factor):
-            sums[label] = float(frame.level_counts(label) @ _level_numbers(value.levels))
-        elif value is not None:
-            numbers = np.ravel(value.values if isinstance(value, Matrix) else value, "K")
-            sums[label] = float(np.einsum("i,i->", numbers, numbers))
-    return sums | {"(response)": sums[frame.formula.response]}
+        if value is not None:
+            numbers = _as_numbers(value)
+            sums[label] = squares = float(np.einsum("i,i", numbers, numbers))
+            crossed = float(np.einsum("i,i", numbers, response))
+            # With the squares, so that it can't be lost in rounding by being near zero.
+            sums[f"{label} beside the response"] = squares + crossed + sums["(response)"]
+    return sums
 
 
 def _level_numbers(levels: tuple[str, ...]) -> np.ndarray:
