@@ -55,7 +55,7 @@ def mean_of(values, rows):
         ("pcr('mpg ~ wt + hp', cars, scale=[1, 2])", "True or False"),
         ("RMSEP(components, 'train', cars)", "newdata="),
         ("boot(y, mean_of, 9.5)", "whole"),
-        ("boot(y, mean_of, 9, 'parametric')", "ordinary"),
+        ("boot(y, mean_of, 9, 'parametric')", "ran_gen"),
         ("boot(y, mean_of, 9, weights=cars.wt)", "weighted"),
         ("boot_ci(lm('mpg ~ wt', cars))", "confint"),
         ("sample(3, 2, [0.2, 0.3, 0.5])", "replace"),

@@ -1,8 +1,8 @@
-"""The ordinary bootstrap, with R's resamples."""
+"""The ordinary, parametric and permutation bootstraps, with R's resamples."""
 
 import copy
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rpylm.arguments import whole_number
+from rpylm.arguments import choose, refuse_unused, whole_number
 from rpylm.core.call import Call
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import from_python, in_order_of
+from rpylm.formula.columns import from_python, in_order_of, refuse_dask
 from rpylm.formula.data import as_frame
 from rpylm.formula.values import as_factor
 from rpylm.linalg.rows import AfterOnes
@@ -24,7 +24,7 @@ from rpylm.printing.layout import matrix_lines
 from rpylm.printing.numbers import format_numbers, nan_as_na
 from rpylm.printing.progress import progress
 from rpylm.printing.result import Result
-from rpylm.probability.sampling import with_replacement
+from rpylm.probability.sampling import with_replacement, without_replacement
 from rpylm.resampling.folds import rows_by_fold
 
 if TYPE_CHECKING:
@@ -32,6 +32,11 @@ if TYPE_CHECKING:
 
 _MOST_DRAWS = 1_000_000_000
 _MOST_JACKKNIFED = 20_000  # rows
+_HEADINGS = {  # without strata, and with them
+    "ordinary": ("ORDINARY NONPARAMETRIC BOOTSTRAP", "STRATIFIED BOOTSTRAP"),
+    "parametric": ("PARAMETRIC BOOTSTRAP",),
+    "permutation": ("DATA PERMUTATION", "STRATIFIED DATA PERMUTATION"),
+}
 
 
 @dataclass
@@ -80,8 +85,12 @@ class Bootstrap(Result):
     """`t0` is the statistic on the data, and `t` has a row for each of the `R` resamples."""
 
     t0, t = Copied[Any](), Array()
+    sim = "ordinary"  # for results that were stored without one
 
-    def __init__(self, t0: Any, t: np.ndarray, R: int, call: Call, source: "Source") -> None:
+    def __init__(
+        self, t0: Any, t: np.ndarray, R: int, sim: str, call: Call, source: Source
+    ) -> None:
+        self.sim = sim
         self.t0, self.t, self.R, self.call, self._source = t0, t, R, call, source
 
     def plot(self, index: int | str = 0, *, ax: "Where" = None) -> "Drawn":
@@ -106,8 +115,8 @@ class Bootstrap(Result):
             name: format_numbers(nan_as_na(values.tolist())) for name, values in columns.items()
         }
         table = matrix_lines([f"t{i + 1}*" for i in range(len(original))], cells)
-        kind = "STRATIFIED" if "strata" in self.call.arguments else "ORDINARY NONPARAMETRIC"
-        heading = ["", f"{kind} BOOTSTRAP", "", "", "Call:", repr(self.call), "", ""]
+        kind = _HEADINGS[self.sim]["strata" in self.call.arguments]
+        heading = ["", kind, "", "", "Call:", repr(self.call), "", ""]
         return [*heading, "Bootstrap Statistics :", *table]
 
     def _position(self, index: int | str) -> int:
@@ -133,15 +142,17 @@ class Bootstrap(Result):
         return float(np.ravel(self.t0)[position]), column
 
 
-def _check_statistic(statistic: Callable[..., Any], arguments: dict[str, Any]) -> None:
+def _check_statistic(
+    statistic: Callable[..., Any], takes: list[str], arguments: dict[str, Any]
+) -> None:
     try:
-        inspect.signature(statistic).bind("data", "positions", **arguments)
+        inspect.signature(statistic).bind(*takes, **arguments)
     except ValueError:  # a compiled function may not say what it takes
         pass
     except TypeError as error:
         raise RpylmError(
-            f"boot() calls statistic(data, positions) with any other keywords, but: {error}. "
-            "R's options for weighted, parametric and parallel runs are not offered."
+            f"boot() calls statistic({', '.join(takes)}) with any other keywords, but: {error}. "
+            "R's options for weighted and parallel runs are not offered."
         ) from None
 
 
@@ -161,6 +172,41 @@ def _groups(strata: ArrayLike, data: Any, rows: int) -> list[np.ndarray]:
     return list(rows_by_fold(labels.sorted().codes))
 
 
+def _resamples(groups: list[np.ndarray], R: int, sim: str) -> np.ndarray:
+    """The positions, in a row for each resample."""
+    rows = sum(map(len, groups))
+    draws = np.empty((rows, R), np.min_scalar_type(rows))
+    for group in groups:
+        size = len(group)
+        if size == 1:
+            picks = np.zeros((1, R), int)
+        elif sim == "permutation":
+            picks = np.column_stack([without_replacement(size, size) for _ in range(R)])
+        else:  # R draws the first row of every resample, then the second of every one, and so on
+            picks = with_replacement(size, size * R).reshape(-1, R)
+        draws[group] = picks if size == rows else group[picks]
+    return draws.T
+
+
+def _tabulated(original: Any, values: Iterator[Any], R: int) -> np.ndarray:
+    """The statistic's values, in a row for each resample."""
+    replicates = np.empty((R, np.size(original)))
+    has_labels = isinstance(original, pd.Series)
+    for number in progress("Bootstrapping", range(R)):
+        value = next(values)
+        if has_labels and isinstance(value, pd.Series):  # NumPy is slow to convert a Series itself
+            value = _by_label(value, original.index).to_numpy()
+        numbers = np.asarray(value, dtype=float).ravel("F")
+        if numbers.size != replicates.shape[1]:
+            raise RpylmError(
+                f"The statistic gave {replicates.shape[1]} values on the data, "
+                f"but {numbers.size} on a resample. A rare factor level can cause this; "
+                "merge it with another."
+            )
+        replicates[number] = numbers
+    return replicates
+
+
 def boot(
     data: Any,
     statistic: Callable[..., Any],
@@ -168,55 +214,53 @@ def boot(
     sim: str = "ordinary",
     stype: str = "i",
     strata: ArrayLike | None = None,
+    *,
+    ran_gen: Callable[[Any, Any], Any] | None = None,
+    mle: Any = None,
     **arguments: Any,
 ) -> Bootstrap:
     """Call `statistic(data, positions, **arguments)` on `R` resamples of the rows.
 
-    With `strata`, a label for each row, each group is resampled by itself. Of R's `sim` and
-    `stype`, only the defaults are offered.
+    With `strata`, a label for each row, each group is resampled by itself. `sim="permutation"`
+    shuffles the positions. `sim="parametric"` calls `statistic(ran_gen(data, mle))` instead.
 
     >>> set_seed(1)
     >>> result = boot(data("cars"), lambda d, rows: d["dist"].iloc[rows].mean(), R=100)
     >>> print(result.t0, result.t.shape)
     42.98 (100, 1)
     """
-    if sim != "ordinary" or stype != "i":
-        raise RpylmError("Only the ordinary bootstrap is offered. Leave out sim and stype.")
-    _check_statistic(statistic, arguments)
+    refuse_dask(data, "data")
+    sim = choose("sim", sim, _HEADINGS)
+    if stype != "i":
+        raise RpylmError("The statistic is given positions, never weights. Leave out stype.")
+    if sim != "parametric":
+        refuse_unused('without sim="parametric"', ran_gen=ran_gen, mle=mle)
+    elif not callable(ran_gen) or strata is not None:
+        raise RpylmError('sim="parametric" needs a function ran_gen(data, mle), and no strata.')
+    _check_statistic(statistic, ["data"] if ran_gen else ["data", "positions"], arguments)
     rows = len(as_frame(data)[0] if isinstance(data, Mapping) else data)
     R = whole_number("R", R)
     if not 0 < rows * R <= _MOST_DRAWS:
         raise RpylmError(
             f"The rows times R must be from 1 to {_MOST_DRAWS:,}; got {rows:,} times {R:,}."
         )
-    call = Call("boot", {}).with_arguments(
-        Caller(), {"data": data, "statistic": statistic, "R": R, "strata": strata, **arguments}
-    )
-    # R draws the first row of every resample, then the second of every resample, and so on.
+    shown = {"data": data, "statistic": statistic, "R": R}
+    shown |= {"sim": None if sim == "ordinary" else sim, "strata": strata}
+    shown |= {"ran_gen": ran_gen, "mle": mle, **arguments}
+    call = Call("boot", {}).with_arguments(Caller(), shown)
     groups = [np.arange(rows)] if strata is None else _groups(strata, data, rows)
-    draws = np.empty((rows, R), np.min_scalar_type(rows))
-    for group in groups:
-        picks = with_replacement(len(group), len(group) * R).reshape(-1, R) if len(group) > 1 else 0
-        draws[group] = picks if strata is None else group[picks]
-    resamples = draws.T
-    original = copy.deepcopy(statistic(data, np.arange(rows), **arguments))  # it may view the data
-    replicates = np.empty((R, np.size(original)))
-    has_labels = isinstance(original, pd.Series)
-    for number, chosen in enumerate(progress("Bootstrapping", resamples)):
-        value = statistic(data, chosen.astype(int), **arguments)
-        if has_labels and isinstance(value, pd.Series):  # NumPy is slow to convert a Series itself
-            value = _by_label(value, original.index).to_numpy()
-        values = np.asarray(value, dtype=float).ravel("F")
-        if values.size != replicates.shape[1]:
-            raise RpylmError(
-                f"The statistic gave {replicates.shape[1]} values on the data, "
-                f"but {values.size} on a resample. A rare factor level can cause this; "
-                "merge it with another."
-            )
-        replicates[number] = values
+    source = Source(groups, None, None)
+    if ran_gen:
+        original = statistic(data, **arguments)
+        # A generator in R's style writes into its argument, which there is a copy.
+        values = (statistic(ran_gen(copy.deepcopy(data), mle), **arguments) for _ in range(R))
+    else:
+        resamples, on_rows = _resamples(groups, R, sim), partial(statistic, data, **arguments)
+        original = on_rows(np.arange(rows))
+        values = (on_rows(chosen.astype(int)) for chosen in resamples)
+        source = Source(groups, None, on_rows) if rows > R else Source(groups, resamples, None)
+    original = copy.deepcopy(original)  # it may view the data
+    replicates = _tabulated(original, values, R)
     if np.ndim(original) > 1 or isinstance(original, list | tuple):
         original = np.asarray(original, dtype=float).ravel("F")
-    source = Source(groups, None, partial(statistic, data, **arguments))
-    return Bootstrap(
-        original, replicates, R, call, source if rows > R else Source(groups, resamples, None)
-    )
+    return Bootstrap(original, replicates, R, sim, call, source)

@@ -17,10 +17,11 @@ from rpylm.resampling.bootstrap import Bootstrap
 _TITLES = {
     "norm": "      Normal        ",
     "basic": "      Basic         ",
+    "stud": "    Studentized     ",
     "perc": "     Percentile     ",
     "bca": "       BCa          ",
 }
-_NAMES = {"basic": "basic", "perc": "percentile", "bca": "BCa"}
+_NAMES = {"basic": "basic", "stud": "studentized", "perc": "percentile", "bca": "BCa"}
 
 
 def _order_statistics(ordered: np.ndarray, chances: np.ndarray) -> np.ndarray:
@@ -40,6 +41,8 @@ def _corrected(tails: np.ndarray, share_below: float, influence: np.ndarray) -> 
 
 
 def _usable_influence(result: Bootstrap, index: int | str) -> np.ndarray:
+    if result.sim != "ordinary":
+        raise RpylmError("A BCa interval needs the ordinary bootstrap. Use type='perc'.")
     original, replicates = result.replicates(index)
     if 0 < np.mean(replicates < original) < 1:
         influence = result._influence(index)
@@ -48,19 +51,35 @@ def _usable_influence(result: Bootstrap, index: int | str) -> np.ndarray:
     raise RpylmError("This statistic has no BCa interval, as it moves too little. Use type='perc'.")
 
 
-class BootstrapIntervals(Result):
-    """`normal`, `basic`, `percent` and `bca` are R's matrices: the level first, the limits last."""
+def _studentised(result: Bootstrap, indices: Sequence[int | str]) -> tuple[float, np.ndarray]:
+    """The statistic's standard error, and the replicates' t statistics in order."""
+    statistic, variance = map(result._position, indices)
+    original, replicates = np.ravel(result.t0), result.t
+    replicates = replicates[np.isfinite(replicates[:, statistic])]
+    variances = np.append(original[variance], replicates[:, variance])
+    if not (np.isfinite(variances).all() and variances.min() > 0):
+        raise RpylmError("A studentized interval needs a positive variance from every resample.")
+    errors = np.sqrt(variances)
+    return errors[0], np.sort((replicates[:, statistic] - original[statistic]) / errors[1:])
 
-    normal, basic, percent, bca = Array(), Array(), Array(), Array()
+
+class BootstrapIntervals(Result):
+    """`normal`, `basic`, `student`, `percent` and `bca` are R's matrices.
+
+    Each has a row for each level: the level first, and the limits last.
+    """
+
+    normal, basic, student, percent, bca = Array(), Array(), Array(), Array(), Array()
 
     def __init__(
         self,
         original: float,
         replicates: np.ndarray,
         levels: np.ndarray,
-        kinds: list[str],
+        kinds: set[str],
         call: Call,
         influence: np.ndarray | None,
+        studentised: tuple[float, np.ndarray] | None,
     ) -> None:
         self.t0 = original
         self.R = len(replicates)
@@ -79,6 +98,10 @@ class BootstrapIntervals(Result):
         if "basic" in kinds:
             reflected = 2 * original - limits[:, ::-1]
             self.basic = tables["basic"] = np.column_stack([levels, ranks[:, ::-1], reflected])
+        if studentised is not None:
+            error, pivots = studentised
+            pivoted = original - error * _order_statistics(pivots, tails)[:, ::-1]
+            self.student = tables["stud"] = np.column_stack([levels, ranks[:, ::-1], pivoted])
         if "perc" in kinds:
             self.percent = tables["perc"] = np.column_stack([levels, ranks, limits])
         if influence is not None:
@@ -109,7 +132,7 @@ class BootstrapIntervals(Result):
         if len(kinds) < 4:
             lines += self._block(kinds, style)
         else:
-            lines += [*self._block(kinds[:2], style), "", *self._block(kinds[2:], style)]
+            lines += [*self._block(kinds[:-2], style), "", *self._block(kinds[-2:], style)]
         lines.append("Calculations and Intervals on Original Scale")
         for kind in filter(_NAMES.__contains__, kinds):
             name, ranks = _NAMES[kind], self._tables[kind][:, 1:3]
@@ -126,9 +149,12 @@ def boot_ci(
     boot_out: Bootstrap,
     conf: float | Sequence[float] = 0.95,
     type: str | Sequence[str] = "all",
-    index: int | str = 0,
+    index: int | str | Sequence[int | str] | None = None,
 ) -> BootstrapIntervals:
     """Intervals of `type` "norm", "basic", "perc" and "bca", for the statistic at `index` (from 0).
+
+    "stud" needs the statistic's variance too: `index` is then the pair of them, by default [0, 1].
+    "all" includes it only if a pair is given.
 
     >>> set_seed(1)
     >>> result = boot(data("cars")["dist"].to_numpy(), lambda x, rows: x[rows].mean(), R=999)
@@ -144,19 +170,34 @@ def boot_ci(
     asked = [
         choose("type", spellings.get(t, t), [*_TITLES, "all"]) for t in np.atleast_1d(type).tolist()
     ]
-    original, replicates = boot_out.replicates(index)
+    if boot_out.sim == "permutation":
+        raise RpylmError("Permutations give a test, not an interval. Compare t with t0.")
+    default = [0, 1][: np.size(boot_out.t0)] if "stud" in asked else [0]
+    indices = default if index is None else np.array(index, object).ravel().tolist()
+    kinds = set(_TITLES if "all" in asked else asked)
+    if len(indices) == 1 and "stud" not in asked:
+        kinds.discard("stud")
+    if len(indices) != (2 if "stud" in kinds else 1):
+        raise RpylmError(
+            "index names one statistic. For type='stud', have the statistic return its variance "
+            "too, and name both, as in index=[0, 1]."
+        )
+    original, replicates = boot_out.replicates(indices[0])
     shown: dict[str, object] = {
         "boot_out": boot_out,
         "conf": None if np.all(levels == 0.95) else conf,
     }
-    shown |= {"type": None if asked == ["all"] else type, "index": index or None}
+    shown |= {
+        "type": None if asked == ["all"] else type,
+        "index": None if indices == [0] else index,
+    }
     call = Call("boot.ci", {}).with_arguments(Caller(), shown)
-    kinds = list(_TITLES) if "all" in asked else sorted(set(asked))
+    studentised = _studentised(boot_out, indices) if "stud" in kinds else None
     influence = None
     try:
-        influence = _usable_influence(boot_out, index) if "bca" in kinds else None
+        influence = _usable_influence(boot_out, indices[0]) if "bca" in kinds else None
     except RpylmError as error:
         if "bca" in asked:
             raise
         warn(str(error))
-    return BootstrapIntervals(original, replicates, levels, kinds, call, influence)
+    return BootstrapIntervals(original, replicates, levels, kinds, call, influence, studentised)
