@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from rpylm.arguments import choose, refuses_unknown_names, whole_number
+from rpylm.arguments import choose, refuses_unknown_names, switch, whole_number
 from rpylm.core.call import Call
 from rpylm.core.model import Model
 from rpylm.core.refits import Folds, Predicted, Refit
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from rpylm.plots.canvas import Axes, Where
 
 Measured = tuple[np.ndarray, np.ndarray]  # the mean at each penalty, and its standard error
-_OWN_ARGUMENTS = ("nfolds", "foldid", "type.measure")
+_OWN_ARGUMENTS = ("nfolds", "foldid", "type.measure", "grouped")
 _ERRORS = {"mse": "Mean-Squared Error", "mae": "Mean Absolute Error"}
 _MEASURES = {  # each family's default comes first
     "gaussian": _ERRORS | {"deviance": "Mean-squared Error"},
@@ -75,9 +75,11 @@ def _fold_measure(sample: Sample, measure: str, refit: Refit, rows: np.ndarray) 
     return losses @ weights / (weights.sum() or 1)
 
 
-def _measured(sample: Sample, measure: str, refits: Iterator[Refit], folds: Folds) -> Measured:
+def _measured(
+    sample: Sample, measure: str, refits: Iterator[Refit], folds: Folds, grouped: bool
+) -> Measured:
     weights = np.ones(sample.rows.size) if sample.weights is None else sample.weights
-    if len(weights) >= 3 * len(folds):
+    if grouped and len(weights) >= 3 * len(folds):
         costs = over_folds(refits, folds, partial(_fold_measure, sample, measure))
         return mean_and_error(np.array(costs).T, np.array([weights[rows].sum() for rows in folds]))
     # With smaller folds, R takes the standard error from single rows.
@@ -121,6 +123,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         nfolds: int | None = None,
         foldid: npt.ArrayLike | None = None,
         type_measure: str | None = None,
+        grouped: bool = True,
         *,
         drawn: np.ndarray | None = None,
         measured: Measured | None = None,
@@ -130,6 +133,8 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         sample = sample_of(frame, as_family(options.get("family", gaussian)))
         measures = _MEASURES[sample.family.name]
         measure = choose("type_measure", type_measure or next(iter(measures)), measures)
+        if not switch("grouped", grouped) and (measure == "auc" or frame.is_partitioned):
+            raise RpylmError("grouped=False scores single rows, so not AUC or a Dask frame.")
         shown = {k: v for k, v in self.call.arguments.items() if k not in _OWN_ARGUMENTS}
         fitted_to = partial(PenalisedFit, frame, Call("glmnet", shown), options, sample=sample)
         if isinstance(frame, PartitionedFrame):
@@ -147,7 +152,9 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
                 measure = "deviance"
             triangles = sample.triangles(folds)
             fit = fitted_to(triangle=triangles.whole() if triangles else None)
-            measured = _measured(sample, measure, fit._path_refits(folds, triangles), folds)
+            measured = _measured(
+                sample, measure, fit._path_refits(folds, triangles), folds, grouped
+            )
         self.glmnet_fit, self.name = fit, measures[measure]
         self.lambda_, self.nzero = fit.lambda_, fit.df
         self.cvm, self.cvsd = measured
@@ -270,6 +277,7 @@ def cv_glmnet(
     nfolds: int | None = None,
     foldid: npt.ArrayLike | None = None,
     type_measure: str | None = None,
+    grouped: bool = True,
     family: FamilyLike = gaussian,
     alpha: float = 1,
     nlambda: int | None = None,
@@ -286,6 +294,7 @@ def cv_glmnet(
 
     `type_measure` is "mse", "mae" or "deviance", and for two classes also "class" or "auc".
     `lambda_min` has the best measure; `lambda_1se` is the largest within one standard error.
+    That is taken across folds, or across rows if `grouped=False` or the folds average under three.
 
     >>> set_seed(1)
     >>> round(cv_glmnet("medv ~ .", data("Boston")).lambda_1se, 4)

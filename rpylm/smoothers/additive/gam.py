@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rpylm.arguments import choose, refuses_unknown_names
+from rpylm.arguments import choose, one_of, refuses_unknown_names
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Data, PerRow
 from rpylm.formula.frame import ModelFrame
@@ -24,7 +24,7 @@ from rpylm.printing.table import Table
 from rpylm.smoothers.additive.backfit_summary import BackfitSummary, backfit_lines
 from rpylm.smoothers.additive.backfitting import BackfitRegression
 from rpylm.smoothers.additive.penalised_summary import PenalisedSummary, penalised_lines
-from rpylm.smoothers.additive.regression import AdditiveRegression
+from rpylm.smoothers.additive.regression import AdditiveRegression, smooth_terms
 from rpylm.smoothers.additive.smoothness import PenalisedRegression
 
 if TYPE_CHECKING:
@@ -109,6 +109,19 @@ class AdditiveFit(SolvedFit, kind="gam"):
         """Akaike's criterion, with the effective number of coefficients."""
         return self._regression.aic
 
+    @property
+    def edf(self) -> pd.Series | None:
+        """Each coefficient's effective degrees of freedom. None if the smoothness was set."""
+        if isinstance(fit := self._regression, PenalisedRegression):
+            return pd.Series(fit.freedom, fit.names, copy=True)
+        return None
+
+    @property
+    def gcv_ubre(self) -> float | None:
+        """The GCV, UBRE or REML score that chose the smoothness. None if that was set."""
+        fit = self._regression
+        return float(fit.score) if isinstance(fit, PenalisedRegression) else None
+
     def summary(self) -> AdditiveSummary:
         """The gam package's summary if the smoothness was set, or mgcv's if it was chosen.
 
@@ -143,19 +156,32 @@ class AdditiveFit(SolvedFit, kind="gam"):
         rug: bool = True,
         *,
         terms: str | Sequence[str] | None = None,
+        select: int | None = None,
         residuals: bool = False,
+        pages: int = 1,
+        shade: bool = True,
         ax: "Where" = None,
         **style: Any,
     ) -> "Drawn":
         """Each term's effect, or those of `terms`, with a band of two standard errors and a rug.
 
         `residuals=True` adds the partial residuals. R's `col`, `lwd` and `lty` style the curves.
+        `select` picks one of the smooth terms, counted from 0. Of mgcv's `pages` and `shade`,
+        only these defaults are offered.
 
         >>> len(gam("mpg ~ s(weight, 4) + factor(origin)", data=data("Auto")).plot().axes)
         2
         """
         from rpylm.plots.terms import draw_terms
 
+        if pages != 1 or shade is not True:
+            raise RpylmError("Terms share a page, with shaded bands. Leave out pages and shade.")
+        if select is not None:
+            one_of(terms=terms, select=select)
+            smooths = [term.label for term in smooth_terms(self._frame)]
+            if select not in range(len(smooths)):
+                raise RpylmError(f"select counts the {len(smooths)} smooth terms from 0.")
+            terms = smooths[int(select)]
         return draw_terms(self, terms, se, residuals, rug, ax, style)
 
     def _link_values_at(self, points: Points) -> np.ndarray:
