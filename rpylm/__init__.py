@@ -132,8 +132,10 @@ from rpylm.resampling.cross_validation import cross_validate, cv_glm
 from rpylm.resampling.intervals import boot_ci
 from rpylm.selection.components.errors import MSEP, R2, RMSEP
 from rpylm.selection.components.fits import explvar, loadings, pcr, plsr, scores
+from rpylm.selection.components.prcomp import prcomp
 from rpylm.selection.penalised.cv_glmnet import cv_glmnet
 from rpylm.selection.penalised.glmnet import glmnet
+from rpylm.selection.penalised.lm_ridge import lm_ridge
 from rpylm.selection.stepwise import step, stepAIC
 from rpylm.selection.subsets.regsubsets import regsubsets
 from rpylm.smoothers.additive.gam import gam
@@ -235,6 +237,7 @@ __all__ = [
     "lines",
     "lm",
     "lm_influence",
+    "lm_ridge",
     "loadings",
     "loess",
     "logLik",
@@ -269,6 +272,7 @@ __all__ = [
     "polr",
     "poly",
     "ppois",
+    "prcomp",
     "predict",
     "press",
     "psi_bisquare",

@@ -96,3 +96,15 @@ def test_progress_shows_only_on_a_terminal_and_clears_on_ctrl_c(monkeypatch, wat
         boot([1, 2, 3], interrupted, 100)
     assert ("Bootstrapping" in screen.getvalue()) == watched
     assert screen.getvalue().endswith("\r") == watched
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_lining_up_by_label_does_not_undo_a_sample(replace):
+    cars = data("mtcars")
+    set_seed(1)
+    expected = sample(cars["mpg"].to_numpy(), replace=replace)
+    set_seed(1)
+    assert cars.assign(y=sample(cars["mpg"], replace=replace))["y"].tolist() == expected.tolist()
+    set_seed(1)
+    fit = lm("sample(mpg, replace = replace) ~ wt", cars)
+    assert coef(fit)["wt"] == pytest.approx(np.polyfit(cars["wt"], expected, 1)[0])

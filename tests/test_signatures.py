@@ -43,6 +43,8 @@ CALLS = {
     "smooth_spline": {"x": data("Auto")["weight"], "y": data("Auto")["mpg"]},
     "loess": {"formula": "mpg ~ wt + hp", "data": cars},
     "gam": {"formula": "mpg ~ s(wt, 3) + g", "data": cars},
+    "lm_ridge": on_data,
+    "prcomp": {"x": data("swiss")},
     "validationplot": {"fit": components},
     "abline": {"a": 1, "b": 2},
     **{name: {"x": cars["wt"], "y": cars["mpg"]} for name in ("lines", "points")},

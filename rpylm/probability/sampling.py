@@ -215,7 +215,8 @@ def sample(
 ) -> np.ndarray | pd.Series:
     """Draw from the values `x`, or from `range(x)` if it is one number: R's rows, counted from 0.
 
-    As in R, a fractional `size`, such as `0.7 * n`, is rounded down.
+    As in R, a fractional `size`, such as `0.7 * n`, is rounded down. A full-length draw from a
+    Series has that Series' labels in their first order, so it can stand in for the column.
 
     >>> set_seed(1)
     >>> sample(10, 4).tolist()
@@ -239,4 +240,7 @@ def sample(
         picks = (with_replacement if replace else without_replacement)(population, size).astype(int)
     if is_count:
         return picks
-    return x.iloc[picks] if isinstance(x, pd.Series) else np.asarray(x)[picks]
+    if not isinstance(x, pd.Series):
+        return np.asarray(x)[picks]
+    # If the labels moved with the values, lining rows up by label would undo the shuffle.
+    return x.iloc[picks].set_axis(x.index) if size == population else x.iloc[picks]
