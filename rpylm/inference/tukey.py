@@ -15,7 +15,7 @@ from rpylm.formula.transforms.factors import interaction
 from rpylm.formula.values import Factor, Variable
 from rpylm.models.fit import RegressionFit, regression_of
 from rpylm.models.regression import Regression
-from rpylm.printing.numbers import format_number
+from rpylm.printing.numbers import format_number, format_numbers, round_all
 from rpylm.printing.result import Result
 from rpylm.printing.statistics import Columns, plain_cells
 from rpylm.printing.table import Table, listed
@@ -26,8 +26,7 @@ if TYPE_CHECKING:
 
 
 def _tukey_cells(columns: Columns) -> dict[str, list[str]]:
-    p_values = ["NA" if p is None else f"{p:.7f}" for p in columns["p adj"]]
-    return plain_cells(columns) | {"p adj": p_values}
+    return plain_cells(columns) | {"p adj": format_numbers(round_all(columns["p adj"], 7))}
 
 
 class TukeyComparisons(Result):
