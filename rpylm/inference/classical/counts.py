@@ -47,6 +47,20 @@ def _given_counts(x: Any) -> pd.Series | pd.DataFrame:
     return table.copy()
 
 
+def two_way_table(x: Any, y: Any) -> tuple[str, pd.DataFrame]:
+    """The name and counts of a table, or of two factors crossed."""
+    if y is not None or isinstance(x, str):
+        return _cross_table(Given(x, y, None, None, None))
+    if not isinstance(table := _given_counts(x), pd.DataFrame):
+        raise RpylmError("Give a table with two rows and two columns or more, or two factors.")
+    return label_of(x), table
+
+
+def warn_if_sparse(expected: np.ndarray) -> None:
+    if expected.min() < 5:
+        warn("Some expected counts are below 5, so the chi-squared approximation may be incorrect.")
+
+
 def _shares(observed: pd.Series, p: ArrayLike | None, rescale: bool) -> np.ndarray:
     if p is None:
         return np.full(len(observed), 1 / len(observed))
@@ -123,8 +137,7 @@ def chisq_test(
     if correct and counts.shape == (2, 2) and distances.min() > 0:
         method += " with Yates' continuity correction"
         distances -= min(0.5, distances.min())
-    if expected.min() < 5:
-        warn("Some expected counts are below 5, so the chi-squared approximation may be incorrect.")
+    warn_if_sparse(expected)
     statistic = float((distances**2 / expected).sum())
     p_value = pchisq(statistic, df, lower_tail=False)
     result = TestResult(method, name, {"X-squared": statistic}, p_value, {"df": df})

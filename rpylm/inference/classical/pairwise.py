@@ -13,6 +13,7 @@ from rpylm.formula.columns import from_python, row_numbers
 from rpylm.formula.data import Data, PerRow
 from rpylm.formula.names import Env
 from rpylm.inference.classical.means import difference_error
+from rpylm.inference.classical.rank_tests import wilcox_test
 from rpylm.inference.classical.result import alternative_named
 from rpylm.inference.classical.samples import (
     ROUNDING,
@@ -111,6 +112,14 @@ class PairwiseTests(Result):
         return [*heading, f"data:  {self.data_name} ", "", *body, "", closing]
 
 
+def _tabulated(method: str, groups: Groups, p_values: ArrayLike, adjustment: str) -> PairwiseTests:
+    size = len(groups.levels) - 1
+    table = np.full((size, size), np.nan)
+    table[np.tril_indices(size)] = p_adjust(p_values, adjustment)
+    labelled = pd.DataFrame(table, list(groups.levels[1:]), list(groups.levels[:-1]))
+    return PairwiseTests(method, groups.name, labelled, adjustment)
+
+
 def _independent_contrasts(groups: Groups, pool_sd: bool, var_equal: bool) -> Contrasts:
     means, variances = groups.moments()
     sizes = groups.sizes
@@ -198,8 +207,35 @@ def pairwise_t_test(
         p_values = 2 * pt(-abs(t), df)
     else:
         p_values = pt(t, df, lower_tail=alternative == "less")
-    size = len(groups.levels) - 1
-    table = np.full((size, size), np.nan)
-    table[np.tril_indices(size)] = p_adjust(p_values, adjustment)
-    labelled = pd.DataFrame(table, list(groups.levels[1:]), list(groups.levels[:-1]))
-    return PairwiseTests(method, groups.name, labelled, adjustment)
+    return _tabulated(method, groups, p_values, adjustment)
+
+
+@refuses_unknown_names
+def pairwise_wilcox_test(
+    x: Sample,
+    g: Second = None,
+    p_adjust_method: str = "holm",
+    paired: bool = False,
+    *,
+    alternative: str = "two.sided",
+    exact: bool | None = None,
+    correct: bool = True,
+    data: Data | None = None,
+    subset: PerRow | None = None,
+    env: Env | None = None,
+) -> PairwiseTests:
+    """A `wilcox_test` for each pair of groups. It takes its data as `pairwise_t_test` does.
+
+    >>> tests = pairwise_wilcox_test("weight ~ group", data("PlantGrowth"), exact=False)
+    >>> tidy(tests)["p.value"].round(3).tolist()
+    [0.199, 0.128, 0.034]
+    """
+    adjustment = choose("p_adjust_method", p_adjust_method, _METHODS)
+    given = Given(x, g, data, subset, env)
+    groups = _paired_groups(given) if switch("paired", paired) else given.groups()
+    samples = groups.split()
+    tests = [
+        wilcox_test(samples[i], samples[j], alternative, 0, paired, exact, correct)
+        for i, j in zip(*np.tril_indices(len(samples), -1))
+    ]
+    return _tabulated(tests[0].method, groups, [test.p_value for test in tests], adjustment)

@@ -82,15 +82,19 @@ class TestResult(Result):
         if conf_int and self.conf_int is None:
             raise RpylmError("This test has no confidence interval. Leave conf_int= out.")
         row: dict[str, float | str] = {}
-        if len(self._estimate) == 2:
-            first, second = self._estimate.values()
-            row |= {"estimate": first - second, "estimate1": first, "estimate2": second}
-        elif self._estimate:
-            row["estimate"] = self.estimate.iloc[0]
+        estimates = list(self._estimate.values())
+        if len(estimates) == 1:
+            row["estimate"] = estimates[0]
+        elif estimates:
+            if self.stderr is not None:  # a t test, which is of their difference
+                row["estimate"] = estimates[0] - estimates[1]
+            row |= {f"estimate{number}": value for number, value in enumerate(estimates, 1)}
         if len(self._parameter) > 1:
             for name, value in self._parameter.items():
                 row[name.replace("denom", "den").replace(" ", ".")] = value
-        row |= {"statistic": self.statistic.iloc[0], "p.value": self.p_value}
+        if self._statistic:
+            row["statistic"] = self.statistic.iloc[0]
+        row["p.value"] = self.p_value
         if len(self._parameter) == 1:
             row["parameter"] = self.parameter.iloc[0]
         if self.conf_int is not None:
