@@ -77,10 +77,10 @@ def test_averaging_over_an_interaction_warns():
         ("cyl", {"at": {"cyl": 5}}, "but cyl has"),
         ("cyl", {"at": {"wt": "heavy"}}, "numbers for wt"),
         ("~ cyl | wt", {"by": "wt"}, "not both"),
-        ("poly ~ cyl", {}, "pairwise"),
+        ("helmert ~ cyl", {}, "pairwise"),
         ("pairwise ~ wt", {}, "two means"),
         ("cyl", {"level": 95}, "between 0 and 1"),
-        ("cyl", {"adjust": "mvt"}, "adjust must be"),
+        ("cyl", {"adjust": "dunnettx"}, "adjust must be"),
         ("cyl", {"type": "response"}, "can't undo"),
     ],
 )

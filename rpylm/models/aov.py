@@ -9,7 +9,7 @@ import pandas as pd
 
 from rpylm.arguments import refuses_unknown_names
 from rpylm.core.call import Call
-from rpylm.core.model import Model
+from rpylm.core.model import Model, require
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
 from rpylm.formula.building import RECIPE_ARGUMENTS, recipe_fields
@@ -22,6 +22,7 @@ from rpylm.formula.spec import ModelSpec
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.models.linear import LinearFit
 from rpylm.models.multivariate import MultivariateFit
+from rpylm.models.splits import Split, split_squares
 from rpylm.models.strata import (
     StrataSpec,
     has_strata,
@@ -29,6 +30,7 @@ from rpylm.models.strata import (
     split_formula,
     without_error_call,
 )
+from rpylm.models.summaries import LinearSummary
 from rpylm.printing.layout import matrix_lines, unique_names, vector_lines
 from rpylm.printing.numbers import format_number, format_numbers, zap_small
 from rpylm.printing.statistics import Columns, statistic_cells
@@ -105,13 +107,18 @@ class AnovaFit(Stratifiable, LinearFit, kind="aov"):
     _cluster_type = "HC0"  # as in R, where only a plain lm has "HC1"
     _kind_for_several = "maov"
 
-    def summary(self) -> Table:  # type: ignore[override]
+    def summary(self, *, split: Split | None = None) -> Table:  # type: ignore[override]
         """The analysis of variance, with each term after those before it.
+
+        `split` divides terms, and their interactions, among their contrasts, which count from 0:
+        `dict(dose=dict(linear=0, rest=[1, 2]))`.
 
         >>> aov("weight ~ group", data("PlantGrowth")).summary()["Df"].to_dict()
         {'group': 2.0, 'Residuals': 27.0}
         """
-        table = summary_table(*self._regression.sequential_squares(), self.spec.design.intercept)
+        fit = self._regression
+        squares = fit.sequential_squares() if split is None else split_squares(fit, split)
+        table = summary_table(*squares, self.spec.design.intercept)
         return replace(table, footing=list(filter(None, [self._frame.omitted_note()])))
 
     def _tidy(self) -> pd.DataFrame:  # type: ignore[override]
@@ -244,3 +251,13 @@ def aov(
     changes = {k: v for k, v in arguments.items() if v is not None and k != "formula"}
     fit = formula.update(**changes) if changes else formula
     return AnovaFit(fit._frame, Call("aov", fit.call.arguments), fit._options)
+
+
+def summary_lm(fit: LinearFit, correlation: bool = False) -> LinearSummary:
+    """The summary by coefficient that `lm` gives, for a fit from `aov`.
+
+    >>> round(summary_lm(aov("weight ~ group", data("PlantGrowth"))).r_squared, 4)
+    0.2641
+    """
+    source = "a fit of one response from lm(), or from aov() without Error()"
+    return LinearFit.summary(require(LinearFit, fit, "summary_lm", source), correlation)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from rpylm.inference.adjusted_means.largest_t import LargestT
 from rpylm.inference.classical.pairwise import p_adjust
 from rpylm.probability.distributions import critical_value, two_sided_p
 from rpylm.probability.studentised_range import StudentisedRange
 
-METHODS = ("tukey", "none", "bonferroni", "holm", "sidak", "scheffe", "fdr", "BH")
+METHODS = ("tukey", "none", "bonferroni", "holm", "sidak", "scheffe", "fdr", "BH", "mvt")
 STEPWISE = ("holm", "fdr", "BH")  # these have no intervals of their own
 _AS_GOOD_AS_INFINITE = 1e9
 
@@ -25,6 +26,7 @@ class Family(NamedTuple):
     size: int  # of the estimates that exist
     rank: int
     df: float
+    roots: np.ndarray | None = None  # for "mvt": the covariance is roots @ roots.T
 
     @property
     def _is_alone(self) -> bool:
@@ -35,13 +37,18 @@ class Family(NamedTuple):
     def _range(self) -> StudentisedRange:
         return StudentisedRange(means_with(self.size), min(self.df, _AS_GOOD_AS_INFINITE))
 
+    def _largest(self) -> LargestT:
+        assert self.roots is not None
+        return LargestT(self.roots, min(self.df, _AS_GOOD_AS_INFINITE))
+
     def p_values(self, statistics: np.ndarray) -> np.ndarray:
         plain = two_sided_p(statistics, self.df)
         if self._is_alone:
             return plain
-        if self.method == "tukey":
-            below = self._range().below
-            tails = [1 - below(math.sqrt(2) * abs(each)) for each in statistics.tolist()]
+        if self.method in ("tukey", "mvt"):
+            is_range = self.method == "tukey"
+            law, unit = (self._range(), math.sqrt(2)) if is_range else (self._largest(), 1)
+            tails = [1 - law.below(unit * abs(each)) for each in statistics.tolist()]
             return np.clip(tails, plain, np.minimum(1, self.size * plain))  # exact far in the tail
         if self.method == "scheffe":
             df = min(self.df, _AS_GOOD_AS_INFINITE)
@@ -58,6 +65,8 @@ class Family(NamedTuple):
         if self.method == "scheffe":
             df = min(self.df, _AS_GOOD_AS_INFINITE)
             return math.sqrt(self.rank * scipy.special.fdtri(self.rank, df, level))
+        if self.method == "mvt":
+            return self._largest().quantile(level)
         if self.method == "sidak":
             return critical_value(level ** (1 / self.size), self.df)
         return critical_value(1 - (1 - level) / self.size, self.df)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -13,11 +14,11 @@ from rpylm.core.model import require
 from rpylm.errors import RpylmError, warn
 from rpylm.formula.language.parser import parse_sides
 from rpylm.formula.language.syntax import Node
+from rpylm.inference.adjusted_means.combinations import ESTIMABLE, Combinations
+from rpylm.inference.adjusted_means.families import USUAL_ADJUSTMENTS
 from rpylm.inference.adjusted_means.grid import Grid
 from rpylm.inference.adjusted_means.means import (
-    ESTIMABLE,
     AdjustedMeans,
-    Combinations,
     Names,
     View,
     name_list,
@@ -26,6 +27,8 @@ from rpylm.inference.adjusted_means.scales import Scale, scale_of_response
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.printing.result import Result
 
+_SOURCES = "a fit from lm, glm, rlm, gam or one-stratum aov"
+
 
 @dataclass(repr=False, eq=False)
 class MeansAndContrasts(Result):
@@ -33,6 +36,11 @@ class MeansAndContrasts(Result):
 
     emmeans: AdjustedMeans
     contrasts: AdjustedMeans
+
+    @property
+    def emtrends(self) -> AdjustedMeans:
+        """The first part, under the name that it has in a result of `emtrends`."""
+        return self.emmeans
 
     def pairs(self, reverse: bool = False, *, adjust: str = "tukey") -> AdjustedMeans:
         """The pairs of the means. See `AdjustedMeans.pairs`."""
@@ -56,7 +64,8 @@ class MeansAndContrasts(Result):
         return MeansAndContrasts(*(part.confint(parm, level) for part in parts))
 
     def _lines(self) -> list[str]:
-        return ["$emmeans", repr(self.emmeans), "", "$contrasts", repr(self.contrasts), ""]
+        name = "$emtrends" if self.emmeans._of.heading.endswith(".trend") else "$emmeans"
+        return [name, repr(self.emmeans), "", "$contrasts", repr(self.contrasts), ""]
 
 
 def _variables(node: Node) -> list[str]:
@@ -73,7 +82,7 @@ def _read(specs: Names) -> tuple[str, list[str], list[str]]:
     if not isinstance(specs, str) or not (set(specs) & set("~|*") or specs == "1"):
         return "", name_list(specs), []
     left, right = parse_sides(specs if "~" in specs else f"~{specs}")
-    comparison = choose("The left side", left.text, ("pairwise", "revpairwise")) if left else ""
+    comparison = choose("The left side", left.text, USUAL_ADJUSTMENTS) if left else ""
     if right.kind == "chain" and right.value == ("|",):
         return comparison, _variables(right.children[0]), _variables(right.children[1])
     return comparison, _variables(right), []
@@ -102,8 +111,16 @@ def _scale(fit: LinearPredictor) -> Scale | None:
     return Scale(link, heading=heading)
 
 
-def _averages(fit: LinearPredictor, grid: Grid, shown: list[str], weights: str) -> Combinations:
+def _averages(
+    fit: LinearPredictor, grid: Grid, shown: list[str], weights: str, var: str | None
+) -> Combinations:
+    """Of the predictions, or of their slopes in the covariate `var`."""
     points, estimates = grid.points(), fit.estimates()
+    design, offset = fit._coefficient_rows(points.rows).matrix(), points.offset
+    if var is not None:
+        step, moved = grid.small_step(var), grid.points(var)
+        design = (fit._coefficient_rows(moved.rows).matrix() - design) / step
+        offset = (moved.offset - offset) / step
     shares = grid.grouped(grid.weights(shown, weights), shown)
     members = grid.grouped(np.arange(points.rows.size), shown)
     totals = shares.sum(axis=1)
@@ -114,8 +131,8 @@ def _averages(fit: LinearPredictor, grid: Grid, shown: list[str], weights: str) 
     labels, averager = grid.labels(shown).iloc[exists].reset_index(drop=True), averager[exists]
     if labels.empty:
         raise RpylmError("No fitted row has the levels in at=. Choose some that occur together.")
-    averages = averager @ fit._coefficient_rows(points.rows).matrix().T
-    offsets = averager @ np.broadcast_to(points.offset, points.rows.size)
+    averages = averager @ design.T
+    offsets = averager @ np.broadcast_to(offset, points.rows.size)
     roots, gaps = averages[:, estimates.kept] @ estimates.root, _gaps(fit, averages)
     is_empty = totals[exists] == 0  # weights="cells" found no rows to count
     if is_empty.any():
@@ -127,7 +144,8 @@ def _averages(fit: LinearPredictor, grid: Grid, shown: list[str], weights: str) 
         errors=np.linalg.norm(roots, axis=1),
         is_estimable=np.linalg.norm(gaps, axis=1) <= ESTIMABLE,
         df=fit._df_of_means(),
-        scale=_scale(fit),
+        scale=None if var else _scale(fit),
+        heading=f"{var}.trend" if var else "emmean",
         averaged=sorted(averaged, key=lambda name: name not in grid.nests),
         roots=roots,
         gaps=gaps,
@@ -153,7 +171,8 @@ def emmeans(
     ----------
     specs, by
         "a" or "~ a" for the means of a, "~ a * b" for combinations, and "~ a | b" or by="b" for a
-        table at each level of b. "pairwise ~ a" gives the fields `emmeans` and `contrasts`.
+        table at each level of b. "pairwise ~ a" gives the fields `emmeans` and `contrasts`,
+        as does any other family of `contrast` on the left.
     at
         Other values for covariates, or some of a factor's levels, such as dict(x=[1, 5]).
     weights
@@ -166,8 +185,8 @@ def emmeans(
 
     Returns
     -------
-    A table with the methods `pairs`, `confint` and `summary`. A mean that the data can't
-    determine, as of an empty cell, is NaN and prints as nonEst.
+    A table with the methods `pairs`, `contrast`, `confint` and `summary`. A mean that the data
+    can't determine, as of an empty cell, is NaN and prints as nonEst.
 
     Examples
     --------
@@ -177,9 +196,64 @@ def emmeans(
     >>> means.pairs()["p.value"].round(3).tolist()
     [0.013, 0.003, 0.387]
     """
-    fit = require(
-        LinearPredictor, fit, "emmeans", "a fit from lm, glm, rlm, gam or one-stratum aov"
+    fit = require(LinearPredictor, fit, "emmeans", _SOURCES)
+    return _estimated(
+        fit, specs, None, by, at, weights, View().changed(infer, level, None, type), adjust, infer
     )
+
+
+@refuses_unknown_names
+def emtrends(
+    fit: LinearPredictor,
+    specs: Names,
+    var: str,
+    by: Names | None = None,
+    *,
+    at: Mapping[str, npt.ArrayLike] | None = None,
+    weights: str = "equal",
+    level: float | None = None,
+    adjust: str | None = None,
+    infer: bool | Sequence[bool] | None = None,
+) -> AdjustedMeans | MeansAndContrasts:
+    """The slope of the linear predictor in the covariate `var`, averaged as `emmeans` averages.
+
+    >>> fit = lm("mpg ~ wt * factor(am)", data("mtcars"))
+    >>> emtrends(fit, "am", var="wt")["wt.trend"].round(2).tolist()
+    [-3.79, -9.08]
+    """
+    fit = require(LinearPredictor, fit, "emtrends", _SOURCES)
+    if not isinstance(var, str):
+        raise RpylmError(f"var must be the name of one covariate, not {var!r}.")
+    return _estimated(fit, specs, var, by, at, weights, View().changed(infer, level), adjust, infer)
+
+
+def contrast(
+    means: AdjustedMeans | MeansAndContrasts, *arguments: Any, **options: Any
+) -> AdjustedMeans:
+    """Contrasts of the result of `emmeans` or `emtrends`. See `AdjustedMeans.contrast`.
+
+    >>> means = emmeans(lm("len ~ factor(dose)", data("ToothGrowth")), "dose")
+    >>> contrast(means, "poly")["contrast"].tolist()
+    ['linear', 'quadratic']
+    """
+    if isinstance(means, MeansAndContrasts):
+        means = means.emmeans
+    if not isinstance(means, AdjustedMeans):
+        raise RpylmError('contrast() takes adjusted means, as in contrast(emmeans(fit, "group")).')
+    return means.contrast(*arguments, **options)
+
+
+def _estimated(
+    fit: LinearPredictor,
+    specs: Names,
+    var: str | None,
+    by: Names | None,
+    at: Mapping[str, npt.ArrayLike] | None,
+    weights: str,
+    view: View,
+    adjust: str | None,
+    infer: bool | Sequence[bool] | None,
+) -> AdjustedMeans | MeansAndContrasts:
     comparison, names, groups = _read(specs)
     if groups and by is not None:
         raise RpylmError("Give the groups either after | or as by=, not both.")
@@ -191,12 +265,12 @@ def emmeans(
     within = [name for name in (*names, *outers) if name not in groups]
     shown = list(dict.fromkeys([*within, *groups]))
     weights = choose("weights", weights, ("equal", "proportional", "outer", "cells"))
-    if shown and grid.interacts(shown):
+    if shown and grid.interacts([*shown, var] if var else shown):
         warn("Results may be misleading due to involvement in interactions.")
-    view = View(groups).changed(infer, level, None if comparison else adjust, type)
-    means = AdjustedMeans(_averages(fit, grid, shown, weights), view)
+    view = replace(view, by=groups).changed(adjust=None if comparison else adjust)
+    means = AdjustedMeans(_averages(fit, grid, shown, weights, var), view)
     if not comparison:
         return means
     infer = (False, True) if infer is None else infer
-    contrasts = means.pairs(comparison == "revpairwise", adjust=adjust or "tukey", infer=infer)
+    contrasts = means.contrast(comparison, adjust=adjust, infer=infer)
     return MeansAndContrasts(means, contrasts)

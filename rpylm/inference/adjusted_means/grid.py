@@ -61,7 +61,7 @@ class Grid:
         frame.check_unchanged()
         labels = [*formula.predictors, *formula.offsets]
         check_predictable(frame, labels)
-        inputs = frame.inputs(frame.positions).taken
+        inputs = self._inputs = frame.inputs(frame.positions).taken
         reads = {
             label: sorted(formula.variables[label].all_keys() & inputs.keys(), key=label.find)
             for label in labels
@@ -91,11 +91,24 @@ class Grid:
                 f"It has {examples(self.axes, 12) or 'none'}."
             )
 
-    def points(self) -> Points:
-        """An offset in the formula follows the grid; one given as `offset=` is at its mean."""
+    def small_step(self, name: str) -> float:
+        """A thousandth of a covariate's range, over which emmeans measures a slope."""
+        self.check_names([name])
+        if self.axes[name].is_factor or self.axes[name].values.dtype.kind not in "fiu":
+            raise RpylmError(f"var= must name a numeric covariate, and {name} isn't one.")
+        return float(np.ptp(self._inputs[name])) / 1000
+
+    def points(self, moved: str | None = None) -> Points:
+        """An offset in the formula follows the grid; one given as `offset=` is at its mean.
+
+        The covariate `moved` is a small step above its values.
+        """
         frame, index = self._frame, pd.RangeIndex(math.prod(self.shape))
         places = np.indices(self.shape).reshape(len(self.shape), len(index))
         taken = {k: axis.values.array[at] for (k, axis), at in zip(self.axes.items(), places)}
+        if moved is not None:
+            step = self.small_step(moved)
+            taken[moved] = pd.array(np.asarray(taken[moved], float) + step, "float64")
         points = replace(frame.spec, offset=False).points(Columns(taken, index))
         if frame.spec.offset and frame.offset is not None:
             written = sum(numeric(frame.variables[k]).mean() for k in frame.formula.offsets)

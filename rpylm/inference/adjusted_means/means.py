@@ -1,16 +1,14 @@
 """Adjusted means or their differences, with the verbs that test and compare them."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import scipy
+from numpy.typing import ArrayLike
 
 from rpylm.arguments import check_level, choose, refuse_unused, switch
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.values import level_label
 from rpylm.inference.adjusted_means.adjustments import (
     METHODS,
     STEPWISE,
@@ -18,11 +16,12 @@ from rpylm.inference.adjusted_means.adjustments import (
     described,
     means_with,
 )
+from rpylm.inference.adjusted_means.combinations import Combinations, contrasts_of, differences
+from rpylm.inference.adjusted_means.families import USUAL_ADJUSTMENTS
 from rpylm.inference.adjusted_means.scales import Scale
 from rpylm.inference.adjusted_means.table import MeansTable, groups_of
 
 Names = str | Sequence[str]
-ESTIMABLE = 1e-6
 _TIDY_NAMES = {
     "emmean": "estimate",
     "SE": "std.error",
@@ -34,23 +33,6 @@ _TIDY_NAMES = {
 
 def name_list(names: Names | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
-
-
-@dataclass(frozen=True, eq=False)
-class Combinations:
-    """Linear combinations of the coefficients: a row of each array for each row of `labels`."""
-
-    labels: pd.DataFrame
-    values: np.ndarray
-    errors: np.ndarray
-    is_estimable: np.ndarray
-    df: float  # NaN if the model has none
-    scale: Scale | None
-    averaged: Sequence[str]
-    heading: str = "emmean"
-    compared: str = ""  # for differences, the variables whose levels they compare
-    roots: np.ndarray | None = None  # for means: their covariance is roots @ roots.T
-    gaps: np.ndarray | None = None  # and how far each depends on each aliased coefficient
 
 
 @dataclass(frozen=True)
@@ -88,61 +70,26 @@ class View:
         return view
 
 
-def _level_names(labels: pd.DataFrame) -> np.ndarray:
-    """Each mean's name in a contrast. A bare number gains its variable's name, as in cyl4."""
-    parts = []
-    for name, column in labels.items():
-        texts = list(map(level_label, column.tolist()))
-        is_numeric = all(re.fullmatch(r"-?[\d.]+(e[-+]\d+)?", text) for text in texts)
-        parts.append([f"{name}{text}" for text in texts] if is_numeric else texts)
-    names = map(" ".join, zip(*parts))
-    return np.array([f"({name})" if re.search("[-+*/]", name) else name for name in names], object)
-
-
-def _distances(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return scipy.spatial.distance.cdist(rows, rows)[first, second]
-
-
-def _differences(means: Combinations, by: Sequence[str], reverse: bool) -> Combinations:
-    """Every pair of means within each group. The two names of a pair are parted by a tab."""
-    if means.roots is None or means.gaps is None:
-        raise RpylmError("These are differences already. Call pairs() on the means.")
-    compared = [name for name in means.labels.columns if name not in by]
-    pieces = []
-    for rows in groups_of(means.labels, by):
-        first, second = np.tril_indices(len(rows), -1) if reverse else np.triu_indices(len(rows), 1)
-        errors, gaps = (_distances(each[rows], first, second) for each in (means.roots, means.gaps))
-        pieces.append((rows[first], rows[second], errors, gaps))
-    first, second, errors, gaps = map(np.concatenate, zip(*pieces))
-    if not len(first):
-        raise RpylmError(
-            "pairs() needs two means or more in a group. Name a factor, or give a covariate "
-            "several values with at=."
-        )
-    names = _level_names(means.labels[compared])
-    labels = means.labels[list(by)].iloc[first].reset_index(drop=True)
-    heading = "contrast_" if "contrast" in by else "contrast"
-    labels.insert(0, heading, names[first] + "\t" + names[second])
-    values = means.values[first] - means.values[second]
-    model = means.df, means.scale, means.averaged, "estimate"
-    return Combinations(labels, values, errors, gaps <= ESTIMABLE, *model, "*".join(compared))
-
-
 def _families(of: Combinations, view: View) -> list[tuple[np.ndarray, Family]]:
     """The estimable rows of each group, which are adjusted together."""
-    method = "sidak" if view.adjust == "tukey" and not of.compared else view.adjust
+    method = "sidak" if view.adjust == "tukey" and of.roots is not None else view.adjust
+    if method == "mvt" and of.roots is None:
+        raise RpylmError('For all pairs, use adjust="tukey" in place of "mvt".')
     families, df = [], np.inf if np.isnan(of.df) else of.df
     for group in groups_of(of.labels, view.by):
         rows = group[of.is_estimable[group]]
         rank = means_with(len(group)) - 1
         if method == "scheffe" and of.roots is not None:
             rank = int(np.linalg.matrix_rank(of.roots[group]))
-        families.append((rows, Family(method, len(rows), rank, df)))
+        roots = of.roots[rows] if method == "mvt" and of.roots is not None else None
+        families.append((rows, Family(method, len(rows), rank, df, roots)))
     return families
 
 
 def _scale_shown(of: Combinations) -> Scale | None:
-    return of.scale.of_differences() if of.scale and of.compared else of.scale
+    if not (of.scale and of.compared):
+        return of.scale
+    return of.scale.of_differences() if of.sums_to_zero else None
 
 
 def _columns(of: Combinations, view: View) -> dict[str, np.ndarray]:
@@ -270,11 +217,47 @@ class AdjustedMeans(MeansTable):
         >>> emmeans(lm("len ~ supp", data("ToothGrowth")), "supp").pairs()["contrast"].tolist()
         ['OJ - VC']
         """
+        view = self._grouped(by).changed(infer, level, adjust, type)
+        return AdjustedMeans(differences(self._of, view.by, switch("reverse", reverse)), view)
+
+    def contrast(
+        self,
+        method: str | Mapping[str, ArrayLike] = "eff",
+        *,
+        ref: int | str | None = None,
+        adjust: str | None = None,
+        by: Names | None = None,
+        type: str | None = None,
+        infer: bool | Sequence[bool] = (False, True),
+        level: float | None = None,
+    ) -> "AdjustedMeans":
+        """Contrasts of the means in each group: a named family, or a dict of coefficients.
+
+        "eff" takes each mean from their average, "poly" gives trends over equally spaced levels,
+        "consec" compares neighbours, and "trt.vs.ctrl" compares each with `ref`, a level or its
+        position from 0. These last two are adjusted by "mvt", which for a control is Dunnett's
+        test. The other arguments, and the families "pairwise" and "revpairwise", are as in `pairs`.
+
+        >>> means = emmeans(lm("weight ~ group", data("PlantGrowth")), "group")
+        >>> means.contrast(dict(treated=[-1, 0.5, 0.5]))["estimate"].round(4).tolist()
+        [0.0615]
+        """
+        usual = "none"
+        if not isinstance(method, Mapping):
+            method = choose("method, unless it is a dict,", method, USUAL_ADJUSTMENTS)
+            usual = USUAL_ADJUSTMENTS[method]
+        if not (isinstance(method, str) and method.startswith("trt")):
+            refuse_unused('unless the method is "trt.vs.ctrl"', ref=ref)
+        view = self._grouped(by).changed(infer, level, adjust or usual, type)
+        if usual == "tukey":
+            return AdjustedMeans(differences(self._of, view.by, method == "revpairwise"), view)
+        return AdjustedMeans(contrasts_of(self._of, view.by, method, ref), view)
+
+    def _grouped(self, by: Names | None) -> View:
         groups = self._view.by if by is None else name_list(by)
         if not set(groups) <= set(names := self._of.labels.columns):
             raise RpylmError(f"by= must name some of {examples(names, 12)}, not {by!r}.")
-        view = replace(self._view, by=groups).changed(infer, level, adjust, type)
-        return AdjustedMeans(_differences(self._of, groups, switch("reverse", reverse)), view)
+        return replace(self._view, by=groups)
 
     def regrid(self) -> "AdjustedMeans":
         """The means moved to the response's scale, so that `pairs` gives their differences there.
@@ -284,7 +267,7 @@ class AdjustedMeans(MeansTable):
         [-0.167]
         """
         of = self.summary(type="response")._of
-        if (roots := of.roots) is None:
+        if of.compared or (roots := of.roots) is None:
             raise RpylmError("Call regrid() on the means, and then pairs().")
         if of.scale:
             (values,), (slopes,) = of.scale.back(of.values[None])
