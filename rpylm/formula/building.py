@@ -71,7 +71,8 @@ def _row_argument(name: str, argument: object, evaluator: Evaluator, index: pd.I
         if name == "subset" and is_literal(argument):
             raise RpylmError(
                 f'subset="{argument.text}" is ambiguous: R counts rows from 1, Python from 0. '
-                "Pass positions from 0, such as subset=range(20)."
+                "Pass positions from 0, such as subset=range(20). To leave rows out by label, "
+                "pass subset=data.index.drop([...])."
             )
         if name == "subset" and is_negation(argument):
             return all_rows_but(evaluator.item(argument.children[0]), len(index), argument.text)

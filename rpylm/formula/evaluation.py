@@ -37,6 +37,11 @@ from rpylm.formula.values import Factor, Matrix, Variable, Widened, is_missing, 
 _SIZED = (*VECTORS, Factor, Matrix)
 _SETTINGS = (*VECTORS, dict, str, float, int, np.generic, datetime.date)
 _BUILT_IN_TYPES = ("int", "float", "str", "bool", "object")  # as in x.astype(int)
+_IN_PLACE_OF = {
+    "Error": " Error() strata are for aov().",
+    "diff": " For the change from the row before, write x.diff().",
+    "lag": " For the value in the row before, write x.shift().",
+}
 
 
 class Evaluator:
@@ -285,14 +290,17 @@ class Evaluator:
         if node.kind != "name":
             return python_transform(self.raw(node))
         name = node.value
-        if (function := self.names.function(name, hides_rs=name in TRANSFORMS)) is not NOT_FOUND:
+        function = self.names.function(name, hides_rs=name in TRANSFORMS)
+        if function is NOT_FOUND and "." in name and name not in TRANSFORMS:  # as cooks.distance
+            function = self.names.function(name.replace(".", "_"), hides_rs=False)
+        if function is not NOT_FOUND:
             return python_transform(self.training.outside.setdefault(name, function))
         if name in TRANSFORMS:
             return TRANSFORMS[name]
         if hasattr(builtins, name):
             return python_transform(getattr(builtins, name))
         if name not in PYTHON_NAMES and "." not in name:
-            hint = " Error() strata are for aov()." if name == "Error" else ""
+            hint = _IN_PLACE_OF.get(name, "")
             raise RpylmError(f"{self.label}: no function named {name!r} was found.{hint}")
         return python_transform(self.lookup(name))
 
