@@ -125,9 +125,14 @@ class ScoreTest(TestResult):
         return [f"{self.method} ", f"Variance formula: {self.data_name} ", figures]
 
 
-def _require_errors(solved: LinearRegression, function: str) -> None:
+def require_errors(solved: LinearRegression, function: str) -> None:
     if not solved.df_residual or not solved.deviance or solved.is_essentially_perfect():
         raise RpylmError(f"The fit is perfect, so {function}() has no residuals to test.")
+
+
+def refuse_weights(solved: LinearRegression, function: str) -> None:
+    if solved.case_weights is not None and np.ptp(solved.case_weights):
+        raise RpylmError(f"{function}() doesn't apply to a weighted fit.")
 
 
 def ncvTest(
@@ -142,7 +147,7 @@ def ncvTest(
     """
     require(LinearFit, model, "ncvTest", "a fit from lm()")
     solved, _ = linear_fit(model, None, "ncvTest", env if var_formula is None else None)
-    _require_errors(solved, "ncvTest")
+    require_errors(solved, "ncvTest")
     if var_formula is None:
         used = solved.frame.weights_or_ones() > 0
         squares, fitted = solved.residual_values("pearson")[used] ** 2, solved.means[used]
@@ -160,7 +165,7 @@ def ncvTest(
     return ScoreTest(method, name, {"Chisquare": statistic}, p_value, {"Df": df})
 
 
-def _row_order(solved: LinearRegression, by: ArrayLike | Formula, env: Env | None) -> np.ndarray:
+def row_order(solved: LinearRegression, by: ArrayLike | Formula, env: Env | None) -> np.ndarray:
     frame = solved.frame
     if isinstance(by, str | Formula):
         formula = as_formula(by)
@@ -199,9 +204,8 @@ def bgtest(
     lags, type = whole_number("order", order), choose("type", type, ("Chisq", "F"))
     has_new_names = isinstance(order_by, str | Formula) and not isinstance(fit, str | Formula)
     solved, name = linear_fit(fit, data, "bgtest", None if has_new_names else env)
-    if solved.case_weights is not None and np.ptp(solved.case_weights):
-        raise RpylmError("bgtest() doesn't apply to a weighted fit.")
-    _require_errors(solved, "bgtest")
+    refuse_weights(solved, "bgtest")
+    require_errors(solved, "bgtest")
     start = math.nan if fill is None or fill != fill else finite_number("fill", fill)
     skipped = lags if math.isnan(start) else 0
     rows = solved.frame.size - skipped
@@ -210,7 +214,7 @@ def bgtest(
     residuals = solved.residual_values("response")
     basis = np.concatenate([block for _, block in solved.orthonormal_blocks()], axis=1)
     if order_by is not None:
-        in_order = _row_order(solved, order_by, env)
+        in_order = row_order(solved, order_by, env)
         residuals, basis = residuals[in_order], basis[:, in_order]
     # Scaled like the orthonormal basis, the lags leave the normal equations well conditioned.
     padded = np.concatenate([np.full(lags, start), residuals]) / np.linalg.norm(residuals)
@@ -293,8 +297,7 @@ def dwtest(
     solved, name = linear_fit(fit, data, "dwtest", env)
     alternative = str(alternative).replace("_", ".")
     alternative = choose("alternative", alternative, ("greater", "two.sided", "less"))
-    if solved.case_weights is not None and np.ptp(solved.case_weights):
-        raise RpylmError("dwtest() doesn't apply to a weighted fit.")
+    refuse_weights(solved, "dwtest")
     rows, df = solved.frame.size, solved.df_residual
     if df < 2 or (exact and rows > 2000):
         raise RpylmError(

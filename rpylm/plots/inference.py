@@ -1,16 +1,18 @@
-"""Plots of the Box-Cox profile, Tukey's intervals and the bootstrap."""
+"""Plots of the Box-Cox profile, Tukey's intervals, the bootstrap and autocorrelations."""
 
 import math
 
 import numpy as np
 
+from rpylm.inference.autocorrelation import Correlogram
 from rpylm.inference.boxcox import BoxCoxProfile
 from rpylm.inference.tukey import TukeyComparisons
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, INK, RED, Axes, Drawn, Where, drawn, panels, titles
 from rpylm.plots.diagnostics import qqline, qqnorm
-from rpylm.plots.marks import DASHED, DATA, guide
-from rpylm.probability.distributions import qchisq
+from rpylm.plots.marks import DASHED, DATA, Style, guide
+from rpylm.plots.scatter import scatter
+from rpylm.probability.distributions import qchisq, qnorm
 from rpylm.resampling.bootstrap import Bootstrap
 
 
@@ -54,3 +56,14 @@ def draw_bootstrap(result: Bootstrap, index: int | str, ax: Where) -> Drawn:
     titles(axes[0], "t*", "Density", "Bootstrap replicates")
     qqline(replicates, qqnorm(replicates, axes[1], ylab="t*"))
     return drawn(axes)
+
+
+def draw_correlogram(result: Correlogram, options: Style) -> Axes:
+    names = "Lag", "Partial ACF" if result.is_partial else "ACF"
+    look: Style = {"type": "h", "main": None if "<" in result.series else f"Series {result.series}"}
+    ax = scatter(result.lag.astype(float), result.acf, names, **look | options)
+    guide(ax)
+    for side in (-1, 1):
+        ax.axhline(side * qnorm(0.975) / math.sqrt(result.n_used), **DASHED)
+    canvas.whole_ticks(ax)
+    return ax

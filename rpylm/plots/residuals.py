@@ -10,19 +10,24 @@ import scipy
 from numpy.typing import ArrayLike
 
 from rpylm.arguments import check_level, choose_several, whole_number
-from rpylm.core.model import Model
+from rpylm.core.model import Model, require
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import from_python, row_numbers
 from rpylm.formula.values import Factor, numeric
 from rpylm.inference.influence import cooks_distance, hatvalues, rstudent
+from rpylm.inference.specification import curvature
 from rpylm.models.fit import RegressionFit, with_residuals
+from rpylm.models.linear import LinearFit
 from rpylm.plots.canvas import BLUE, RED, Axes, Drawn, Where, panels, titles
 from rpylm.plots.diagnostics import normal_scores, trend_line
 from rpylm.plots.fits import band
-from rpylm.plots.marks import DASHED, label_extremes, line_style, points
+from rpylm.plots.marks import DASHED, guide, label_extremes, line_style, points
 from rpylm.plots.options import Window, by_row, draw_marks, finished
 from rpylm.plots.scatter import x_positions
-from rpylm.probability.distributions import dt, qnorm, qt
+from rpylm.printing.numbers import round_all
+from rpylm.printing.statistics import Columns, anova_cells
+from rpylm.printing.table import Table, listed
+from rpylm.probability.distributions import dt, qnorm, qt, two_sided_p
 
 
 def crPlots(
@@ -58,6 +63,44 @@ def crPlots(
         name = f"Effect of {label}" if is_basis else label
         titles(each, name, f"Component + residual ({frame.formula.response})")
     return finished(axes, options, frame)
+
+
+def residualPlots(fit: LinearFit, *, ax: Where = None, **options: Any) -> Table:
+    """Pearson residuals against each main effect and the fitted values, and tests of curvature.
+
+    Each test is the t value of that variable's square, were it added. For the fitted values this is
+    Tukey's test of additivity. Factors and bases, such as `poly`, are drawn but not tested.
+
+    >>> residualPlots(lm("mpg ~ wt + hp", data("mtcars")))["Test stat"].round(2).tolist()
+    [3.14, 2.5, 3.8]
+    """
+    require(LinearFit, fit, "residualPlots", "a fit from lm()")
+    solved = with_residuals(fit, "residualPlots")
+    frame, residuals = solved.frame, solved.residual_values("pearson")
+    across = {term[0]: frame.variables[term[0]] for term in frame.formula.terms if len(term) == 1}
+    across["Fitted values"] = solved.means
+    axes, statistics = panels(len(across), ax), []
+    for (label, variable), each in zip(across.items(), axes):
+        is_factor = isinstance(variable, Factor)
+        is_basis = not is_factor and np.size(numeric(variable)) > frame.size
+        if is_basis:
+            effects = fit._term_effects(frame.rows()).values
+            variable = effects[:, frame.formula.term_labels.index(label)]
+        x = x_positions(each, variable)
+        points(each, x, residuals)
+        guide(titles(each, f"Effect of {label}" if is_basis else label, "Pearson residuals"))
+        if not is_factor:
+            trend_line(each, x, residuals, robust_passes=3)
+        statistics.append(math.nan if is_factor or is_basis else curvature(solved, x))
+    finished(axes, options, frame)
+    p_values = two_sided_p(np.array(statistics), solved.df_residual - 1)
+    p_values[-1:] = two_sided_p(np.array(statistics[-1:]), math.inf)
+    columns = {"Test stat": np.array(statistics), "Pr(>|Test stat|)": p_values}
+    return Table([*list(across)[:-1], "Tukey test"], listed(columns), style=_curvature_cells)
+
+
+def _curvature_cells(columns: Columns) -> dict[str, list[str]]:
+    return anova_cells({**columns, "Test stat": round_all(columns["Test stat"], 4)})
 
 
 def qqPlot(

@@ -18,7 +18,7 @@ from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.verbs import offering
 from rpylm.plots import canvas
 from rpylm.plots.canvas import RED, Axes, Drawn, Where, current, literal, panels
-from rpylm.plots.distributions import draw_boxes, split
+from rpylm.plots.distributions import Density, draw_boxes, split
 from rpylm.plots.marks import R_STYLES, Style, line_style
 from rpylm.plots.options import Window, by_row, draw_marks, formula_frame, recycled, restyle
 from rpylm.plots.pairs import pairs
@@ -78,8 +78,10 @@ def _coordinates(x: Any, y: Any, options: Style) -> tuple[Any, Any, tuple[object
     elif np.ndim(x) == 0:
         raise RpylmError("Give x and y, a formula or a smoother. For a straight fit, use abline().")
     else:
+        # Row numbers that sorting has shuffled would put each value back where it came from.
         has_numbers = isinstance(x, pd.Series) and x.index.dtype.kind == "i"
-        x, y = x.index.to_series() if has_numbers else np.arange(len(x)), x
+        is_in_order = has_numbers and x.index.is_monotonic_increasing
+        x, y = x.index.to_series() if is_in_order else np.arange(len(x)), x
     index = next((each.index for each in (x, y) if isinstance(each, pd.Series)), None)
     y = in_order_of(y, index, "y")
     if len(x) != len(y):
@@ -91,6 +93,8 @@ def _coordinates(x: Any, y: Any, options: Style) -> tuple[Any, Any, tuple[object
 def _plot_data(x: Any, y: Any = None, type: str | None = None, **options: Any) -> Drawn:
     if isinstance(x, pd.DataFrame) and x.shape[1] > 2 and y is None:
         return pairs(x, type=type, **options)
+    if isinstance(x, Density):
+        type, options = type or "l", {"ylab": "Density"} | options
     x, y, names, options = _coordinates(x, y, options)
     if isinstance(x, Factor) and type is None:
         return draw_boxes(split(y, [x]), {"xlab": names[0], "ylab": names[1]} | options)

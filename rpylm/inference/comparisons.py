@@ -1,0 +1,131 @@
+"""lmtest's tests between nested models: Wald's, under any covariance, and the likelihood ratio."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rpylm.arguments import choose
+from rpylm.core.model import Model
+from rpylm.core.scope import Caller
+from rpylm.errors import RpylmError
+from rpylm.formula.curve import CurveFormula
+from rpylm.formula.language.terms import Formula, as_formula
+from rpylm.inference.covariances import Covariance, kept_covariance
+from rpylm.inference.hypotheses import wald_statistic
+from rpylm.inference.nesting import check_same_rows, is_within, same, warn_not_nested
+from rpylm.inference.scopes import absent_from, require_within, scope_formula, widened
+from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.models.verbs import logLik, offering
+from rpylm.printing.table import Table, listed
+from rpylm.probability.distributions import pchisq, pf
+
+Other = Model | str | Formula | Sequence[str]
+
+
+def _changed(fit: Model, change: str | Formula | Sequence[str]) -> Model:
+    """The fit under an update formula, or without the terms named. It gains no rows."""
+    own = fit.spec.formula
+    if isinstance(own, CurveFormula):
+        raise RpylmError("A curve from nls() has no terms to change. Give the other fit itself.")
+    if isinstance(change, Formula) or (isinstance(change, str) and "~" in change):
+        formula = own.updated(as_formula(change))
+    elif isinstance(change, str | list | tuple):
+        dropped = scope_formula(fit, change).terms
+        require_within(dropped, own.terms, "The test", "the model")
+        formula = own.with_terms(absent_from(own.terms, dropped))
+    else:
+        raise RpylmError('Give a fit, a formula such as ". ~ . - x", or the terms to leave out.')
+    if formula.response != own.response or set(formula.offsets) != set(own.offsets):
+        raise RpylmError(f'"{formula}" changes the response or the offset, so it is not nested.')
+    return fit._on(widened(fit._frame, formula, Caller()).with_formula(formula))
+
+
+def _models(first: Model, others: Sequence[Other], needs: str, function: str) -> list[Any]:
+    """Each model in turn, checked to be on the same rows. One alone is set against no terms."""
+    fits: list[Any] = [offering(first, needs, function)]
+    if not others and isinstance(first.spec.formula, CurveFormula):
+        raise RpylmError(f"{function}() compares two or more fits from nls().")
+    for other in others or [first.spec.formula.with_terms([])]:
+        last = fits[-1]
+        fit: Any = other if isinstance(other, Model) else _changed(last, other)
+        one, two = last._frame, offering(fit, needs, function)._frame
+        check_same_rows(one, two, (one.size, two.size), same(last._observed(), fit._observed()))
+        if not same(one.weights_or_ones(), two.weights_or_ones()):
+            raise RpylmError("The models have different weights, so they don't compare.")
+        fits.append(fit)
+    return fits
+
+
+def _table(title: str, fits: list[Any], columns: Mapping[str, ArrayLike]) -> Table:
+    models = [f"Model {number}: {fit.spec.formula!r}" for number, fit in enumerate(fits, 1)]
+    return Table(range(1, len(fits) + 1), listed(columns), [title, "", *models])
+
+
+def _wald(small: Any, large: Any, vcov: Covariance) -> float:
+    """That the coefficients which only the larger model has are zero."""
+    estimates, shared = large.estimates(), set(small.estimates().kept_names)
+    is_nested = shared < set(estimates.kept_names) and same(
+        small._frame.offset, large._frame.offset
+    )
+    if not (is_nested and small._link.name == large._link.name):
+        raise RpylmError(
+            "waldtest() needs one model to be the other with some coefficients left out. "
+            "For other restrictions, use linearHypothesis()."
+        )
+    is_tested = np.array([name not in shared for name in estimates.kept_names])
+    covariance = kept_covariance(large, vcov)[np.ix_(is_tested, is_tested)]
+    return wald_statistic(estimates.slopes[estimates.kept][is_tested], covariance)
+
+
+def waldtest(fit: Model, *others: Other, vcov: Covariance = None, test: str = "F") -> Table:
+    """Wald tests of each model against the one before, under the covariance of the larger.
+
+    Each of `others` is a fit, an update formula, or the terms to leave out. With none, all the
+    slopes are tested. `vcov` is a function of a fit, or a matrix. `test` is "F" or "Chisq".
+
+    >>> fit = lm("mpg ~ wt + hp + disp", data("mtcars"))
+    >>> print(round(waldtest(fit, ["hp", "disp"], vcov=vcovHC)["F"][2], 3))
+    5.401
+    """
+    test, fits = choose("test", test, ("F", "Chisq")), _models(fit, others, "_link", "waldtest")
+    if len(fits) > 2 and not (vcov is None or callable(vcov)):
+        raise RpylmError("With more than two models, vcov must be a function, such as vcovHC.")
+    residual_df = np.array([each.df_residual for each in fits], float)
+    df, statistics, p_values = np.append(np.nan, -np.diff(residual_df)), [np.nan], [np.nan]
+    for pair, count in zip(pairwise(fits), abs(df[1:])):
+        large, small = sorted(pair, key=lambda each: each.df_residual)
+        statistic = _wald(small, large, vcov)
+        if test == "F":
+            statistic /= count
+            p_values.append(pf(statistic, count, large.df_residual, lower_tail=False))
+        else:
+            p_values.append(pchisq(statistic, count, lower_tail=False))
+        statistics.append(statistic)
+    tests = {test: statistics, f"Pr(>{test})": p_values}
+    return _table("Wald test", fits, {"Res.Df": residual_df, "Df": df, **tests})
+
+
+def lrtest(fit: Model, *others: Other) -> Table:
+    """Likelihood-ratio tests of each model against the one before. `others` are as in `waldtest`.
+
+    >>> print(round(lrtest(glm("am ~ wt + hp", binomial, data("mtcars")), "hp")["Chisq"][2], 3))
+    9.117
+    """
+    fits = _models(fit, others, "_likelihood", "lrtest")
+    for number, pair in enumerate(pairwise(fits), 1):
+        small, large = (each._frame for each in sorted(pair, key=lambda each: logLik(each).df))
+        is_curve = any(isinstance(each.spec.formula, CurveFormula) for each in pair)
+        links = {each._link.name for each in pair if isinstance(each, LinearPredictor)}
+        if len(links) > 1 or not (is_curve or is_within(small, large)):
+            warn_not_nested(number)
+    counts, likelihoods = np.array([(each.df, each) for each in map(logLik, fits)]).T
+    if np.isnan(likelihoods).any():
+        raise RpylmError('A quasi family has no likelihood. Use anova(small, large, test="F").')
+    df, gains = (np.append(np.nan, np.diff(values)) for values in (counts, likelihoods))
+    statistics = 2 * abs(gains)
+    p_values = pchisq(statistics, np.where(df == 0, np.nan, abs(df)), lower_tail=False)
+    tests = {"Df": df, "Chisq": statistics, "Pr(>Chisq)": p_values}
+    return _table("Likelihood ratio test", fits, {"#Df": counts, "LogLik": likelihoods, **tests})
