@@ -11,17 +11,24 @@ from rpylm.formula.transforms.contrasts import (
     contr_treatment,
     contrasts,
 )
-from rpylm.inference.adjusted_means.emmeans import emmeans
+from rpylm.inference.adjusted_means.emmeans import contrast, emmeans, emtrends
+from rpylm.inference.adjusted_means.model_tables import model_tables
 from rpylm.inference.anova import anova
+from rpylm.inference.autocorrelation import Box_test, acf, pacf
 from rpylm.inference.boxcox import boxcox
 from rpylm.inference.checks import bgtest, bptest, dwtest, ncvTest, shapiro_test
 from rpylm.inference.classical.correlation import cor_test
 from rpylm.inference.classical.counts import chisq_test
+from rpylm.inference.classical.fisher import fisher_test
 from rpylm.inference.classical.means import oneway_test, t_test
-from rpylm.inference.classical.pairwise import p_adjust, pairwise_t_test
+from rpylm.inference.classical.pairwise import p_adjust, pairwise_t_test, pairwise_wilcox_test
+from rpylm.inference.classical.power import power_anova_test, power_t_test
+from rpylm.inference.classical.proportions import mcnemar_test, prop_test
 from rpylm.inference.classical.rank_tests import kruskal_test, wilcox_test
 from rpylm.inference.classical.spreads import bartlett_test, leveneTest, var_test
 from rpylm.inference.collinearity import vif
+from rpylm.inference.comparisons import lrtest, waldtest
+from rpylm.inference.delta_method import deltaMethod
 from rpylm.inference.hypotheses import coeftest, linearHypothesis
 from rpylm.inference.influence import (
     cooks_distance,
@@ -41,9 +48,10 @@ from rpylm.inference.model_table import model_table
 from rpylm.inference.partial_anova import Anova
 from rpylm.inference.sandwich import NeweyWest, vcovCL, vcovHC
 from rpylm.inference.single_terms import add1, drop1, extractAIC
+from rpylm.inference.specification import gqtest, resettest
 from rpylm.inference.tidying import augment, glance, tidy
 from rpylm.inference.tukey import TukeyHSD
-from rpylm.models.aov import aov
+from rpylm.models.aov import aov, summary_lm
 from rpylm.models.discriminant import lda, qda
 from rpylm.models.families import (
     Gamma,
@@ -84,14 +92,15 @@ from rpylm.models.verbs import (
     update,
     vcov,
 )
+from rpylm.plots.additions import curve, matlines, segments, text
 from rpylm.plots.canvas import par
 from rpylm.plots.diagnostics import qqline, qqnorm
-from rpylm.plots.distributions import boxplot, hist
+from rpylm.plots.distributions import boxplot, density, hist
 from rpylm.plots.fits import avPlots, plot_fit
 from rpylm.plots.interaction import interaction_plot
 from rpylm.plots.legend import legend
 from rpylm.plots.pairs import pairs
-from rpylm.plots.residuals import crPlots, influencePlot, qqPlot
+from rpylm.plots.residuals import crPlots, influencePlot, qqPlot, residualPlots
 from rpylm.plots.scatter import abline, lines, plot, points
 from rpylm.plots.selection import validationplot
 from rpylm.plots.terms import termplot
@@ -145,7 +154,7 @@ from rpylm.smoothers.loess import loess
 from rpylm.smoothers.lowess import lowess
 from rpylm.smoothers.spline import smooth_spline
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 coefficients, resid, fitted_values = coef, residuals, fitted  # R's other names for them
 
@@ -156,6 +165,7 @@ __all__ = [
     "R2",
     "RMSEP",
     "Anova",
+    "Box_test",
     "Formula",
     "Gamma",
     "NeweyWest",
@@ -163,6 +173,7 @@ __all__ = [
     "RpylmWarning",
     "TukeyHSD",
     "abline",
+    "acf",
     "add1",
     "anova",
     "aov",
@@ -187,17 +198,21 @@ __all__ = [
     "contr_poly",
     "contr_sum",
     "contr_treatment",
+    "contrast",
     "contrasts",
     "cooks_distance",
     "cor_test",
     "covratio",
     "crPlots",
     "cross_validate",
+    "curve",
     "cv_glm",
     "cv_glmnet",
     "data",
     "dbinom",
     "dchisq",
+    "deltaMethod",
+    "density",
     "deviance",
     "dexp",
     "df_residual",
@@ -211,8 +226,10 @@ __all__ = [
     "dunif",
     "dwtest",
     "emmeans",
+    "emtrends",
     "explvar",
     "extractAIC",
+    "fisher_test",
     "fitted",
     "fitted_values",
     "formula",
@@ -222,6 +239,7 @@ __all__ = [
     "glm",
     "glm_nb",
     "glmnet",
+    "gqtest",
     "hatvalues",
     "hist",
     "influencePlot",
@@ -242,10 +260,14 @@ __all__ = [
     "loess",
     "logLik",
     "lowess",
+    "lrtest",
     "manova",
+    "matlines",
+    "mcnemar_test",
     "model_frame",
     "model_matrix",
     "model_table",
+    "model_tables",
     "multinom",
     "ncvTest",
     "negative_binomial",
@@ -255,8 +277,10 @@ __all__ = [
     "oneway_test",
     "outlierTest",
     "p_adjust",
+    "pacf",
     "pairs",
     "pairwise_t_test",
+    "pairwise_wilcox_test",
     "par",
     "pbinom",
     "pchisq",
@@ -271,10 +295,13 @@ __all__ = [
     "poisson",
     "polr",
     "poly",
+    "power_anova_test",
+    "power_t_test",
     "ppois",
     "prcomp",
     "predict",
     "press",
+    "prop_test",
     "psi_bisquare",
     "psi_huber",
     "pt",
@@ -299,7 +326,9 @@ __all__ = [
     "rbinom",
     "rchisq",
     "regsubsets",
+    "resettest",
     "resid",
+    "residualPlots",
     "residuals",
     "rexp",
     "rlm",
@@ -311,6 +340,7 @@ __all__ = [
     "runif",
     "sample",
     "scores",
+    "segments",
     "set_seed",
     "shapiro_test",
     "sigma",
@@ -319,8 +349,10 @@ __all__ = [
     "stepAIC",
     "summary",
     "summary_aov",
+    "summary_lm",
     "t_test",
     "termplot",
+    "text",
     "tidy",
     "update",
     "validationplot",
@@ -329,5 +361,6 @@ __all__ = [
     "vcovCL",
     "vcovHC",
     "vif",
+    "waldtest",
     "wilcox_test",
 ]

@@ -80,11 +80,28 @@ CALLS = {
     "chisq_test": {"x": "~ am + vs", "data": cars},
     "cor_test": {"x": "~ mpg + wt", "data": cars},
     "leveneTest": {"y": "mpg ~ g", "data": cars},
+    **{name: {"x": cars["mpg"]} for name in ("acf", "pacf", "density")},
+    "Box_test": {"x": cars["mpg"], "lag": 3},
+    "deltaMethod": {"fit": fit, "g": "wt / hp"},
+    "curve": {"expr": np.sqrt},
+    "matlines": {"x": cars["wt"], "y": cars[["mpg", "hp"]]},
+    "segments": {"x0": 0, "y0": 0, "x1": 1, "y1": 2},
+    "text": {"x": 0.5, "y": 0.5, "labels": "a"},
     "p_adjust": {"p": [0.01, 0.04]},
     "NeweyWest": {"fit": fit, "order_by": "~ log(qsec)"},
     "vcovCL": {"fit": fit, "cluster": "~ factor(am) + vs"},
     "TukeyHSD": {"fit": aov("mpg ~ g", cars)},
     "emmeans": {"fit": fit, "specs": "g"},
+    "emtrends": {"fit": lm("mpg ~ wt * g", cars), "specs": "g", "var": "wt"},
+    "contrast": {"means": rpylm.emmeans(fit, "g")},
+    "model_tables": {"x": aov("mpg ~ g", cars)},
+    "summary_lm": {"fit": aov("mpg ~ g", cars)},
+    "fisher_test": {"x": [[40, 15], [5, 30]]},
+    "mcnemar_test": {"x": [[40, 15], [5, 30]]},
+    "prop_test": {"x": 12, "n": 30},
+    "pairwise_wilcox_test": {"x": "mpg ~ g", "data": cars, "exact": False},
+    "power_t_test": {"n": 10, "delta": 1},
+    "power_anova_test": {"groups": 3, "n": 5, "between_var": 1, "within_var": 3},
 }
 PARAMETERS = {"t": {"df": 3}, "chisq": {"df": 3}, "f": {"df1": 2, "df2": 5}, "pois": {"lambda_": 1}}
 PARAMETERS |= {"binom": {"size": 4, "prob": 0.5}, "tukey": {"nmeans": 3, "df": 9}}
@@ -97,6 +114,7 @@ IDLE_HERE = {
     ("regsubsets", "really_big"),
     *[(name, "Hess") for name in ("multinom", "polr")],  # the Hessian is there either way
 }
+IDLE_HERE |= {("acf", "plot"), ("pacf", "plot")}  # which only draw
 FUNCTIONS = {name: getattr(rpylm, name) for name in [*rpylm.__all__, "df"]}
 ARGUMENTS = [
     (name, parameter.name)
