@@ -1,5 +1,7 @@
 import ast
 import inspect
+import itertools
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -59,12 +61,28 @@ def test_the_layer_check_sees_each_way_of_importing(source):
     assert stray_imports(source, "models")
 
 
+def documented_calls():
+    """Each name in the first column of the API page, and the arguments shown with it."""
+    page = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
+    cells = re.findall(r"^\| (.*?) \|", page.partition("## Fields")[0], re.MULTILINE)
+    return re.findall(r"`(\w+)(?:\((.*?)\))?`", " ".join(cells))
+
+
+@pytest.mark.parametrize(("name", "shown"), [call for call in documented_calls() if call[1]])
+def test_the_api_page_shows_true_arguments(name, shown):
+    parameters = inspect.signature(getattr(rpylm, name)).parameters
+    arguments = shown.split(", ")
+    unnamed = list(itertools.takewhile(str.isidentifier, arguments))
+    by_position = [k for k, each in parameters.items() if each.kind == each.POSITIONAL_OR_KEYWORD]
+    assert unnamed == by_position[: len(unnamed)]
+    assert {each.rstrip("=") for each in arguments} - {"..."} <= set(parameters)
+
+
 def test_star_import_gives_the_documented_api_only():
     names = {}
     exec("from rpylm import *", names)
     del names["__builtins__"]
-    page = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
-    assert [name for name in names if f"`{name}" not in page] == []
+    assert sorted(name for name, _ in documented_calls()) == sorted([*names, "df"])
     assert not any(map(inspect.ismodule, names.values()))
     assert [name for name, value in names.items() if ">>>" not in value.__doc__] == [
         "RpylmError",
