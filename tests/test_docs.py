@@ -14,11 +14,12 @@ ROOT = Path(__file__).parents[1]
 @pytest.mark.filterwarnings("ignore::rpylm.RpylmWarning")
 def test_every_python_line_of_the_porting_table_runs():
     page = (ROOT / "docs/porting.md").read_text("utf-8")
-    lines = re.findall(r"^\|.*\| `(.*)` \|$", page.partition("## Line by line")[2], re.MULTILINE)
+    tables = page.partition("## Line by line")[2].partition("\n## ")[0]
+    lines = re.findall(r"^\|.*\| `(.*)` \|$", tables, re.MULTILINE)
     names = {"np": np, "pd": pd, "special": special, "stats": stats}
     for line in ["from rpylm import *", *lines]:
         exec(line, names)
-    assert len(lines) > 60
+    assert len(lines) == tables.count("\n|") - 2 * tables.count("###")  # every row but the headings
     assert (names["train"][:3] + 1).tolist() == [324, 167, 129]  # R's first picks
 
 
