@@ -20,16 +20,17 @@ PREDICTS = "predict cross_validate"
 ONE_MODEL = f"{PREDICTS} cv_glm"  # not a search or path
 USUAL = "glance model_matrix"
 RESIDUALS = "fitted residuals"
-WALD = "summary coef tidy vcov confint confint_default coeftest deviance df_residual"
-LIKELIHOOD = f"{ONE_MODEL} {WALD} glance logLik AIC BIC linearHypothesis model_table"
+WALD = "summary coef tidy vcov confint confint_default coeftest deltaMethod deviance df_residual"
+LIKELIHOOD = f"{ONE_MODEL} {WALD} glance logLik AIC BIC linearHypothesis model_table lrtest"
 SEARCH = "anova Anova drop1 add1 step stepAIC extractAIC"
-CURVE = f"{LIKELIHOOD} {RESIDUALS} sigma augment plot_fit"
+CURVE = f"{LIKELIHOOD} {RESIDUALS} sigma augment plot_fit waldtest"
 TERMS = f"{CURVE} model_matrix termplot"
 INFLUENCE = """hatvalues lm_influence influence_measures rstandard rstudent cooks_distance dffits
     dfbeta dfbetas covratio press outlierTest vcovHC vcovCL NeweyWest
     avPlots crPlots influencePlot"""
-GLM = f"{TERMS} {SEARCH} {INFLUENCE} vif emmeans plot"
-LM = f"{GLM} bptest bgtest dwtest ncvTest boxcox qqPlot TukeyHSD summary_aov"
+GLM = f"{TERMS} {SEARCH} {INFLUENCE} vif emmeans emtrends plot"
+LM = f"""{GLM} bptest bgtest dwtest ncvTest boxcox qqPlot TukeyHSD summary_aov summary_lm
+    resettest gqtest residualPlots"""
 SMOOTHER = f"{ONE_MODEL} {USUAL} {RESIDUALS} plot plot_fit"
 PATH = f"{PREDICTS} {USUAL} coef tidy plot"
 COMPONENTS = f"{PATH} {RESIDUALS} summary MSEP RMSEP R2 explvar loadings scores validationplot"
@@ -61,14 +62,19 @@ MODELS = {
     "strata": Case(aov, "y", "summary coef tidy glance", ("x", "z", "Error(g)")),
     "glm": Case(glm, "count", GLM, options={"family": poisson}, scale=MEAN),
     "glm_nb": Case(glm_nb, "count", GLM, scale=MEAN),
-    "rlm": Case(rlm, "y", f"{TERMS} vif emmeans", options={"psi": psi_bisquare, "maxit": 99}),
+    "rlm": Case(
+        rlm, "y", f"{TERMS} vif emmeans emtrends", options={"psi": psi_bisquare, "maxit": 99}
+    ),
     "backfitted gam": Case(gam, "y", f"{TERMS} anova vif plot", ("s(x, 3)", "z", "g")),
-    "penalised gam": Case(gam, "y", f"{TERMS} anova emmeans plot", ("s(x, k = 4)", "z", "g")),
+    "penalised gam": Case(
+        gam, "y", f"{TERMS} anova emmeans emtrends plot", ("s(x, k = 4)", "z", "g")
+    ),
     "loess": Case(loess, "y", f"{SMOOTHER} summary sigma anova", ("x", "z")),
     "smooth_spline": Case(spline, "y", SMOOTHER, ("x",)),
     "regsubsets": Case(regsubsets, "y", f"{PATH} summary vcov", candidate={"id": 4}),
     "glmnet": Case(glmnet, "y", f"{PATH} deviance", options=PENALTIES, candidate={"s": 0.05}),
     "cv_glmnet": Case(cv_glmnet, "y", f"{PATH} cv_glm plot_fit", options=PENALTIES),
+    "lm_ridge": Case(lm_ridge, "y", f"{PREDICTS} {USUAL} coef plot", options={"lambda_": 3}),
     "pcr": Case(pcr, "y", COMPONENTS, candidate={"ncomp": 2}),
     "plsr": Case(plsr, "y", COMPONENTS, candidate={"ncomp": 2}),
     "nls": Case(curve, "y", f"{CURVE} anova", ("a * exp(b * x)", "k * z"), slope="k"),
@@ -89,7 +95,7 @@ REASONS = {
     "glm_nb": "needn't be normal|TukeyHSD.. needs a fit from aov",
     "backfitted gam": "needs coefficients",
     "penalised gam": "doesn't suit penalised terms",
-    **dict.fromkeys(["regsubsets", "glmnet", "pcr", "plsr"], "(needs|takes) one model"),
+    **dict.fromkeys(["regsubsets", "glmnet", "lm_ridge", "pcr", "plsr"], "(needs|takes) one model"),
 }
 
 

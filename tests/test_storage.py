@@ -159,10 +159,26 @@ def test_the_other_stored_models_still_load():
         assert repr(predict(loaded)) == repr(predict(fit))
 
 
+def ridges():
+    frame, text = varied_data(), "Sales ~ Price + Income + ShelveLoc"
+    return [lm_ridge(text, frame, lambda_=[0, 2.5]), lm_ridge(text, frame, "Price > 80")]
+
+
+def test_stored_ridge_fits_still_load():
+    stored = (Path(__file__).parent / "stored/version-2-ridge.pickle").read_bytes()
+    for loaded, fit in zip(pickle.loads(stored), ridges(), strict=True):
+        assert repr(loaded) == repr(fit)
+        assert_allclose(predict(loaded, varied_data()[4:9]), predict(fit, varied_data()[4:9]))
+
+
+def samples():
+    makers = [varied_fits, other_models, smoothers, strata_and_quasi, more_models, ridges]
+    return [fit for make in makers for fit in make()]
+
+
 def test_every_kind_of_model_has_a_stored_sample():
-    lists = [varied_fits(), other_models(), smoothers(), strata_and_quasi(), more_models()]
     ours = {kind for kind, model in KINDS.items() if model.__module__.startswith("rpylm.")}
-    assert {fit._kind for fits in lists for fit in fits} == ours
+    assert {fit._kind for fit in samples()} == ours
 
 
 def test_a_loaded_fit_asks_for_a_column_that_it_did_not_keep(mtcars):
@@ -203,12 +219,7 @@ def test_the_index_comes_back_as_it_was(mtcars, index):
 
 
 def test_the_stored_form_names_no_class_of_ours_or_of_pandas():
-    operations = pickletools.genops(
-        pickle.dumps(
-            [varied_fits(), other_models(), smoothers(), strata_and_quasi(), more_models()],
-            protocol=3,
-        )
-    )
+    operations = pickletools.genops(pickle.dumps(samples(), protocol=3))
     names = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}
     assert {
         name for name in names if not name.startswith(("numpy", "builtins", "zoneinfo", "pytz"))

@@ -32,6 +32,8 @@ ROWS = _rows()
 ARGUMENTS = {
     "add1": {"scope": "~ . + spare"},
     "emmeans": {"specs": "~ g"},
+    "emtrends": {"specs": "~ g", "var": "z"},
+    "deltaMethod": {"g": "z"},
     "linearHypothesis": {"hypothesis": "z = 0"},
     "vcovCL": {"cluster": FOLDS},
 }

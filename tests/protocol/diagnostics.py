@@ -84,6 +84,17 @@ def least_squares_checks(case, fit):
     assert_allclose(qqPlot(fit).lines[0].get_ydata(), rstudent(fit))
 
 
+@checks("resettest", "gqtest", "residualPlots")
+def specification(case, fit):
+    rows = ROWS.assign(means=fitted(fit))
+    cubic = case.fresh(rows, plus=["I(means^2)", "I(means^3)"])
+    assert_allclose(resettest(fit).statistic, anova(fit, cubic)["F"].iloc[1])
+    early, late = (sigma(case.fresh(half)) for half in (ROWS[: N // 2], ROWS[N // 2 :]))
+    assert_allclose(gqtest(fit).statistic, (late / early) ** 2)
+    square = tidy(lm(case.text(plus=["I(means^2)"]), rows))["statistic"].iloc[-1]
+    assert_allclose(residualPlots(fit)["Test stat"]["Tukey test"], square)
+
+
 @checks("MSEP", "RMSEP", "R2", "explvar", "loadings", "scores", "validationplot")
 def components(case, fit):
     errors = np.append(case.observed.var(), (residuals(fit) ** 2).mean())
@@ -112,6 +123,9 @@ def own_picture(case, fit):
         assert [label.get_text() for label in ax.get_xticklabels()] == list(summary(fit).which)
     elif case.function in (glmnet, cv_glmnet):
         assert_allclose(np.sort(ax.lines[0].get_xdata()), np.sort(np.log(fit.lambda_)))
+    elif case.function is lm_ridge:
+        heights = [line.get_ydata()[0] for line in ax.lines[:5]]
+        assert_allclose(heights, (coef(fit) * model_matrix(fit).std(ddof=0))[1:])
     elif case.function is lda:
         assert_allclose(ax.lines[0].get_xydata(), predict(fit).x[ROWS["grade"] == "low"])
     elif case.function is gam:

@@ -150,6 +150,19 @@ def hypothesis(case, fit):
     assert_allclose(table["Chisq"].iloc[1], slopes @ np.linalg.solve(covariance, slopes))
 
 
+@checks("deltaMethod")
+def function_of_a_slope(case, fit):
+    slopes, covariance = wald(case, fit)
+    name = vcov(fit).index[is_of_z(case, vcov(fit).index)][0]
+    expected = [slopes[0] ** 3, 3 * slopes[0] ** 2 * covariance[0, 0] ** 0.5]
+    assert_allclose(deltaMethod(fit, f"`{name}`^3").iloc[0, :2], expected, 1e-6)
+
+
+@checks("summary_lm")
+def summarised_by_coefficient(case, fit):
+    assert_allclose(coef(summary_lm(fit)), coef(summary(lm(case.text(), ROWS))))
+
+
 @checks("model_table")
 def side_by_side(case, fit):
     slopes, covariance = wald(case, fit)
@@ -249,6 +262,26 @@ def gain(case, small, large):
 def nested(case, fit):
     small = case.fresh(without=case.terms[1])
     assert holds(anova(small, fit).iloc[1], gain(case, small, fit))
+
+
+def smaller_models(case):
+    """The model without z: as a fit and, if it has terms, as the one to leave out."""
+    return [case.fresh(without=case.terms[1]), *{"z"}.intersection(case.terms)]
+
+
+@checks("lrtest")
+def likelihood_ratio(case, fit):
+    small = case.fresh(without=case.terms[1])
+    expected = 2 * (log_likelihood(case, fit) - log_likelihood(case, small))
+    for other in smaller_models(case):
+        assert_allclose(lrtest(fit, other)["Chisq"].iloc[1], expected, 1e-5)
+
+
+@checks("waldtest")
+def wald_comparison(case, fit):
+    slopes, covariance = wald(case, fit)
+    for other in smaller_models(case):
+        assert_allclose(waldtest(fit, other)["F"].iloc[1], slopes**2 / covariance[0])
 
 
 @checks("Anova")

@@ -120,3 +120,8 @@ def design(case, fit):
 def adjusted_means(case, fit):
     grid = pd.DataFrame({"g": ["a", "b", "c"], "x": ROWS["x"].mean(), "z": ROWS["z"].mean()})
     assert_allclose(tidy(emmeans(fit, "~ g"))["estimate"], predict(fit, grid))
+
+
+@checks("emtrends")
+def adjusted_slopes(case, fit):
+    assert_allclose(emtrends(fit, "~ g", var="z")["z.trend"], [coef(fit)["z"]] * 3)
