@@ -1,6 +1,5 @@
 """What `multinom` and `polr` share: a maximised likelihood, and all that follows from one."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -179,11 +178,6 @@ class LikelihoodClassifier(Classifier, Searchable):
 
     def _likelihood(self) -> tuple[float, float]:
         return -self.deviance / 2, self.edf
-
-    def _criteria(self) -> dict[str, object]:
-        penalties = {"AIC": 2, "BIC": math.log(self._nobs())}
-        criteria = {name: self.deviance + k * self.edf for name, k in penalties.items()}
-        return {"logLik": -self.deviance / 2, **criteria}
 
     def _statistics(self) -> dict[str, object]:
         counts = {"deviance": self.deviance, "df.residual": self.df_residual, "nobs": self._nobs()}

@@ -1,6 +1,5 @@
 """Models whose mean is a function of X times the coefficients. One needs only its `estimates`."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, overload
@@ -11,7 +10,6 @@ import pandas as pd
 from rpylm.arguments import choose
 from rpylm.core.estimates import Estimates, Parm
 from rpylm.core.lazy import on_any_rows, on_own_rows
-from rpylm.core.model import Model
 from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.data import Columns, Data, PerRow
 from rpylm.formula.interchange import DesignInfo, design_info
@@ -19,6 +17,7 @@ from rpylm.formula.spec import Points
 from rpylm.formula.values import Factor
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.linalg.rows import Rows
+from rpylm.models.likelihood import LikelihoodModel
 from rpylm.models.links import LINKS, Link
 from rpylm.models.prediction import Effects, Prediction, linear_effects, predictions
 from rpylm.printing.layout import vector_lines
@@ -27,7 +26,7 @@ from rpylm.printing.numbers import format_numbers, nan_as_na
 Scale = Literal["link", "response"]
 
 
-class LinearPredictor(Model):
+class LinearPredictor(LikelihoodModel):
     """A subclass defines `_fit`, `estimates`, `summary` and `_lines`."""
 
     _link: Link = LINKS["identity"]
@@ -46,15 +45,6 @@ class LinearPredictor(Model):
     def _sigma(self) -> float:
         """The spread of the errors."""
         raise NotImplementedError
-
-    def _likelihood(self) -> tuple[float, float]:
-        """The maximised log-likelihood, and the number of parameters in it."""
-        raise NotImplementedError
-
-    def _criteria(self) -> dict[str, object]:
-        value, count = self._likelihood()
-        penalties = {"AIC": 2, "BIC": math.log(self._nobs())}
-        return {"logLik": value} | {name: k * count - 2 * value for name, k in penalties.items()}
 
     @cached_property
     def _link_values(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.linalg.rows import Rows
+from rpylm.models.likelihood import LikelihoodModel
 from rpylm.printing.table import Table
 
 if TYPE_CHECKING:
@@ -22,14 +23,10 @@ Terms = str | Formula | Sequence[str] | Model  # a formula, term labels, or a fi
 Scope = Terms | Mapping[str, Terms]
 
 
-class Searchable(Model):
+class Searchable(LikelihoodModel):
     """A subclass defines `_likelihood` and `_maximum_on`, and keeps `path` as `_moves`."""
 
     _moves: Mapping[str, Sequence[Any]] | None  # of the stepwise search that chose this model
-
-    def _likelihood(self) -> tuple[float, float]:
-        """The maximised log-likelihood, and the number of parameters in it."""
-        raise NotImplementedError
 
     def _maximum_on(self, rows: Rows) -> tuple[float, int]:
         """-2 log L and the number of parameters, if these were the columns of the design."""
