@@ -92,7 +92,7 @@ def test_bad_requests_are_refused(specs, options, message):
 def test_models_without_one_set_of_coefficients_are_refused():
     with pytest.raises(RpylmError, match="set df"):
         emmeans(gam("mpg ~ am + s(wt, 3)", cars), "am")
-    with pytest.raises(RpylmError, match="one-stratum"):
+    with pytest.raises(RpylmError, match="fit those as a term"):
         emmeans(aov("yield ~ N + Error(block)", data("npk")), "N")
 
 

@@ -203,3 +203,9 @@ def test_wide_data_is_searched_forward_and_refused_exhaustively():
     assert list(coef(regsubsets(x=x, y=y, method="forward"), 1).index) == ["(Intercept)", "66"]
     with pytest.raises(RpylmError, match="really_big"):
         regsubsets(x, y)
+
+
+@pytest.mark.parametrize("verb", [coef, vcov, predict])
+def test_a_search_asks_which_size_is_meant(mtcars, verb):
+    with pytest.raises(RpylmError, match=r"give id=, one of the sizes \[1, 2\]"):
+        verb(regsubsets("mpg ~ wt + hp", mtcars))

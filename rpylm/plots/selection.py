@@ -172,10 +172,11 @@ def validationplot(
     return plot(measure(fit, estimate, newdata), ax=ax, **options)
 
 
-def draw_components(fit: ComponentFit, ncomp: int | None, ax: Where) -> Axes:
+def draw_components(fit: ComponentFit, ncomp: int | None, line: bool, ax: Where) -> Axes:
     ncomp = fit.ncomp if ncomp is None else whole_number("ncomp", ncomp)
     observed, predicted = fit._observed(), np.asarray(fit.predict(ncomp=ncomp))
     (ax,) = panels(1, ax)
     points(ax, observed, predicted)
-    ax.axline((observed.mean(), observed.mean()), slope=1, **DASHED)
+    if line:
+        ax.axline((observed.mean(), observed.mean()), slope=1, **DASHED)
     return titles(ax, "Measured", "Fitted", f"{fit.spec.formula.response}, {ncomp} comps")

@@ -24,6 +24,7 @@ from rpylm.inference.adjusted_means.means import (
     name_list,
 )
 from rpylm.inference.adjusted_means.scales import Scale, scale_of_response
+from rpylm.models.aov import StrataFit
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.printing.result import Result
 
@@ -66,6 +67,16 @@ class MeansAndContrasts(Result):
     def _lines(self) -> list[str]:
         name = "$emtrends" if self.emmeans._of.heading.endswith(".trend") else "$emmeans"
         return [name, repr(self.emmeans), "", "$contrasts", repr(self.contrasts), ""]
+
+
+def _supported(fit: object, function: str) -> LinearPredictor:
+    if isinstance(fit, StrataFit):
+        raise RpylmError(
+            f"{function}() doesn't apply to a fit with Error() strata. To compare treatments "
+            "within blocks or subjects, fit those as a term: y ~ block + a. For means without "
+            'standard errors, use model_tables(fit, "means").'
+        )
+    return require(LinearPredictor, fit, function, _SOURCES)
 
 
 def _variables(node: Node) -> list[str]:
@@ -196,7 +207,7 @@ def emmeans(
     >>> means.pairs()["p.value"].round(3).tolist()
     [0.013, 0.003, 0.387]
     """
-    fit = require(LinearPredictor, fit, "emmeans", _SOURCES)
+    fit = _supported(fit, "emmeans")
     return _estimated(
         fit, specs, None, by, at, weights, View().changed(infer, level, None, type), adjust, infer
     )
@@ -221,7 +232,7 @@ def emtrends(
     >>> emtrends(fit, "am", var="wt")["wt.trend"].round(2).tolist()
     [-3.79, -9.08]
     """
-    fit = require(LinearPredictor, fit, "emtrends", _SOURCES)
+    fit = _supported(fit, "emtrends")
     if not isinstance(var, str):
         raise RpylmError(f"var must be the name of one covariate, not {var!r}.")
     return _estimated(fit, specs, var, by, at, weights, View().changed(infer, level), adjust, infer)

@@ -194,15 +194,15 @@ class ComponentFit(Model):
         values = points.linear_predictor(self._components.coefficients[sizes])
         return points.label(by_candidate(values), size_labels(sizes))
 
-    def plot(self, *, ncomp: int | None = None, ax: "Where" = None) -> "Axes":
-        """Fitted against measured values.
+    def plot(self, *, ncomp: int | None = None, line: bool = True, ax: "Where" = None) -> "Axes":
+        """Fitted against measured values, with the `line` on which they are equal.
 
         >>> pcr("mpg ~ .", data("mtcars")).plot(ncomp=2).get_title()
         'mpg, 2 comps'
         """
         from rpylm.plots.selection import draw_components
 
-        return draw_components(self, ncomp, ax)
+        return draw_components(self, ncomp, switch("line", line), ax)
 
     def _fitted(self) -> pd.Series | pd.DataFrame:
         return cast("pd.Series | pd.DataFrame", self.predict())  # the fitted rows have labels

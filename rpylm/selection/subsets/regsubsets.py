@@ -125,6 +125,11 @@ class Subsets(Model, kind="regsubsets"):
 
     def _subset(self, size: Any, rank: int = 1) -> Subset:
         """The columns of the `rank`-th best model of a size."""
+        if size is None:
+            raise RpylmError(
+                f"Say which model: give id=, one of the sizes {sorted(set(self._sizes))}. "
+                "Or take the best with fit.select()."
+            )
         if np.ndim(size) or whole_number("rank", rank) > self._sizes.count(size):
             raise RpylmError(
                 f"There is no model of size {size} and rank {rank}. The sizes, for id=, are "
