@@ -26,6 +26,7 @@ from rpylm.inference.classical.power import power_anova_test, power_t_test
 from rpylm.inference.classical.proportions import mcnemar_test, prop_test
 from rpylm.inference.classical.rank_tests import kruskal_test, wilcox_test
 from rpylm.inference.classical.spreads import bartlett_test, leveneTest, var_test
+from rpylm.inference.codings import alias, dummy_coef
 from rpylm.inference.collinearity import vif
 from rpylm.inference.comparisons import lrtest, waldtest
 from rpylm.inference.delta_method import deltaMethod
@@ -72,7 +73,7 @@ from rpylm.models.negative_binomial import negative_binomial
 from rpylm.models.nonlinear import nls
 from rpylm.models.ordinal import polr
 from rpylm.models.quasi import quasi
-from rpylm.models.robust import psi_bisquare, psi_huber, rlm
+from rpylm.models.robust import psi_bisquare, psi_hampel, psi_huber, rlm
 from rpylm.models.verbs import (
     AIC,
     BIC,
@@ -101,7 +102,7 @@ from rpylm.plots.interaction import interaction_plot
 from rpylm.plots.legend import legend
 from rpylm.plots.pairs import pairs
 from rpylm.plots.residuals import crPlots, influencePlot, qqPlot, residualPlots
-from rpylm.plots.scatter import abline, lines, plot, points
+from rpylm.plots.scatter import abline, lines, plot, points, scatter_smooth
 from rpylm.plots.selection import validationplot
 from rpylm.plots.terms import termplot
 from rpylm.probability.data_distributions import (
@@ -139,6 +140,7 @@ from rpylm.probability.sampling import sample
 from rpylm.resampling.bootstrap import boot
 from rpylm.resampling.cross_validation import cross_validate, cv_glm
 from rpylm.resampling.intervals import boot_ci
+from rpylm.resampling.simulation import simulate
 from rpylm.selection.components.errors import MSEP, R2, RMSEP
 from rpylm.selection.components.fits import explvar, loadings, pcr, plsr, scores
 from rpylm.selection.components.prcomp import prcomp
@@ -175,6 +177,7 @@ __all__ = [
     "abline",
     "acf",
     "add1",
+    "alias",
     "anova",
     "aov",
     "augment",
@@ -223,6 +226,7 @@ __all__ = [
     "dpois",
     "drop1",
     "dt",
+    "dummy_coef",
     "dunif",
     "dwtest",
     "emmeans",
@@ -303,6 +307,7 @@ __all__ = [
     "press",
     "prop_test",
     "psi_bisquare",
+    "psi_hampel",
     "psi_huber",
     "pt",
     "ptukey",
@@ -339,11 +344,13 @@ __all__ = [
     "rt",
     "runif",
     "sample",
+    "scatter_smooth",
     "scores",
     "segments",
     "set_seed",
     "shapiro_test",
     "sigma",
+    "simulate",
     "smooth_spline",
     "step",
     "stepAIC",

@@ -59,3 +59,10 @@ def test_showing_a_figure_closes_it_only_in_a_notebook(monkeypatch, backend, lef
     monkeypatch.setattr(plt, "get_backend", lambda: backend)
     figure._ipython_display_()
     assert len(shown) == 1 and len(plt.get_fignums()) == left_open
+
+
+def test_a_plot_of_components_takes_line_and_names_what_it_lacks(mtcars):
+    fit = plsr("mpg ~ wt + hp", mtcars)
+    assert [len(plot(fit, line=line).lines) for line in (True, False)] == [2, 1]
+    with pytest.raises(RpylmError, match=r"no argument .*plottype.* takes ncomp, line"):
+        plot(fit, plottype="scores")

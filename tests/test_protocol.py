@@ -28,9 +28,9 @@ TERMS = f"{CURVE} model_matrix termplot"
 INFLUENCE = """hatvalues lm_influence influence_measures rstandard rstudent cooks_distance dffits
     dfbeta dfbetas covratio press outlierTest vcovHC vcovCL NeweyWest
     avPlots crPlots influencePlot"""
-GLM = f"{TERMS} {SEARCH} {INFLUENCE} vif emmeans emtrends plot"
+GLM = f"{TERMS} {SEARCH} {INFLUENCE} vif emmeans emtrends plot alias dummy_coef"
 LM = f"""{GLM} bptest bgtest dwtest ncvTest boxcox qqPlot TukeyHSD summary_aov summary_lm
-    resettest gqtest residualPlots"""
+    resettest gqtest residualPlots simulate"""
 SMOOTHER = f"{ONE_MODEL} {USUAL} {RESIDUALS} plot plot_fit"
 PATH = f"{PREDICTS} {USUAL} coef tidy plot"
 COMPONENTS = f"{PATH} {RESIDUALS} summary MSEP RMSEP R2 explvar loadings scores validationplot"
@@ -60,10 +60,10 @@ MODELS = {
     "lm": Case(lm, "y", LM),
     "aov": Case(aov, "y", LM),
     "strata": Case(aov, "y", "summary coef tidy glance", ("x", "z", "Error(g)")),
-    "glm": Case(glm, "count", GLM, options={"family": poisson}, scale=MEAN),
+    "glm": Case(glm, "count", f"{GLM} simulate", options={"family": poisson}, scale=MEAN),
     "glm_nb": Case(glm_nb, "count", GLM, scale=MEAN),
     "rlm": Case(
-        rlm, "y", f"{TERMS} vif emmeans emtrends", options={"psi": psi_bisquare, "maxit": 99}
+        rlm, "y", f"{TERMS} vif emmeans emtrends plot", options={"psi": psi_bisquare, "maxit": 99}
     ),
     "backfitted gam": Case(gam, "y", f"{TERMS} anova vif plot", ("s(x, 3)", "z", "g")),
     "penalised gam": Case(

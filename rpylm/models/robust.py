@@ -5,9 +5,10 @@ See Huber, Robust Statistics (1981), sections 7.6 (the covariance) and 7.8 (the 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import numpy.typing as npt
@@ -26,6 +27,9 @@ from rpylm.models.summaries import residual_lines
 from rpylm.printing.layout import matrix_lines
 from rpylm.printing.numbers import format_numbers, format_signif, round_all
 from rpylm.printing.result import Result
+
+if TYPE_CHECKING:
+    from rpylm.plots.canvas import Drawn, Where
 
 Psi = Callable[..., np.ndarray]
 _COLUMNS = ("Value", "Std. Error", "t value")
@@ -53,6 +57,22 @@ def psi_bisquare(u: npt.ArrayLike, c: float = 4.685, deriv: int = 0) -> np.ndarr
     return (1 - squares) * (1 - 5 * squares) if deriv else (1 - squares) ** 2
 
 
+def psi_hampel(
+    u: npt.ArrayLike, a: float = 2, b: float = 4, c: float = 8, deriv: int = 0
+) -> np.ndarray:
+    """Hampel's weights psi(u) / u: psi rises to `a`, is flat to `b`, and falls to zero at `c`.
+
+    >>> psi_hampel([1, 4, 5, 9]).round(2).tolist()
+    [1.0, 0.5, 0.3, 0.0]
+    """
+    if not 0 < a <= b < c:
+        raise RpylmError(f"psi_hampel() needs 0 < a <= b < c; got {a}, {b} and {c}.")
+    size = abs(np.asarray(u, float))
+    if deriv:
+        return np.select([size <= a, size <= b, size <= c], [1, 0, -a / (c - b)])
+    return a / np.maximum(size, a) * np.clip((c - size) / (c - b), 0, 1)
+
+
 class RobustFit(LinearPredictor, kind="rlm"):
     """A fit from `rlm`. `s` is the robust scale, and `conv` the change at each iteration."""
 
@@ -63,8 +83,10 @@ class RobustFit(LinearPredictor, kind="rlm"):
         c: float | None = None,
         maxit: int = 20,
         acc: float = 1e-4,
+        a: float | None = None,
+        b: float | None = None,
     ) -> None:
-        psi, frame = _tuned(psi, k=k, c=c), self._frame
+        psi, frame = _tuned(psi, k=k, a=a, b=b, c=c), self._frame
         rows, prior = frame.rows().held(), frame.weights_or_ones()
         target, root_prior, counts = frame.less_offset(self._observed()), np.sqrt(prior), prior > 0
 
@@ -91,6 +113,7 @@ class RobustFit(LinearPredictor, kind="rlm"):
         else:
             warn(f"rlm() did not converge in {maxit} steps. Raise maxit.")
         self._spread = self.s * _huber_spread(psi, residuals[counts] / self.s, rows.width)
+        self._last_step = latest
         self._estimates = replace(latest, root=self._unscaled.root * self._spread)
 
     def estimates(self) -> Estimates:
@@ -108,6 +131,28 @@ class RobustFit(LinearPredictor, kind="rlm"):
         2.441
         """
         return RobustSummary(self)
+
+    def plot(
+        self,
+        which: int | Sequence[int] = (1, 2, 3, 5),
+        id_n: int = 3,
+        *,
+        add_smooth: bool = True,
+        ax: "Where" = None,
+    ) -> "Drawn":
+        """The diagnostics of `lm`, with the robust scale and the leverages of the last step.
+
+        >>> len(rlm("stack.loss ~ .", data("stackloss")).plot().axes)
+        4
+        """
+        from rpylm.plots.diagnostics import draw_diagnostics
+
+        return draw_diagnostics(self, which, id_n, add_smooth, ax)
+
+    def _leverages(self) -> np.ndarray:
+        weights = self._frame.weights_or_ones() * self._robustness
+        hat = weights * self._last_step.variances_on(self._frame.rows())
+        return np.where(hat > 1 - 1e-10, 1, hat)
 
     def _sigma(self) -> float:
         return self.s
@@ -154,8 +199,8 @@ def _tuned(psi: Psi, **constants: float | None) -> Psi:
         psi(np.ones(1), deriv=1, **given)
     except TypeError:
         raise RpylmError(
-            "psi must be psi_huber (tuned by k=), psi_bisquare (tuned by c=), or a function of "
-            "u and deriv like them."
+            "psi must be psi_huber (tuned by k=), psi_bisquare (tuned by c=), psi_hampel (tuned "
+            "by a=, b= and c=), or a function of u and deriv like them."
         ) from None
     if not all(value > 0 for value in given.values()):
         raise RpylmError(f"A tuning constant must be positive; got {given}.")
@@ -214,6 +259,8 @@ def rlm(
     *,
     psi: Psi = psi_huber,
     k: float | None = None,
+    a: float | None = None,
+    b: float | None = None,
     c: float | None = None,
     maxit: int = 20,
     acc: float = 1e-4,
@@ -224,9 +271,9 @@ def rlm(
 ) -> RobustFit:
     """Fit a linear model that resists outliers in the response, as MASS's `rlm` does.
 
-    `psi` is `psi_huber`, tuned by `k`, or `psi_bisquare`, tuned by `c`. Iteration starts from least
-    squares, and stops after `maxit` steps or when the residuals change by under `acc` of their
-    size. `weights` are inverse variances. The other arguments are as for `lm`.
+    `psi` is `psi_huber`, tuned by `k`; `psi_bisquare`, by `c`; or `psi_hampel`, by `a`, `b` and
+    `c`. Iteration starts from least squares, and stops after `maxit` steps or when the residuals
+    change by under `acc` of their size. `weights` are inverse variances. The rest are as for `lm`.
 
     >>> rlm("stack.loss ~ .", data("stackloss")).w.nsmallest(2).round(2).to_dict()
     {20: 0.37, 3: 0.5}

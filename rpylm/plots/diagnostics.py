@@ -13,6 +13,7 @@ from rpylm.formula.columns import from_python, row_numbers
 from rpylm.inference.influence import influence_of
 from rpylm.models.fit import RegressionFit, with_residuals
 from rpylm.models.regression import Regression
+from rpylm.models.robust import RobustFit
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, GREY, RED, Axes, Drawn, Where, panels, titles, whole_ticks
 from rpylm.plots.marks import DASHED, DATA, guide, label_extremes, line_style, note, points
@@ -178,15 +179,36 @@ class _DevianceDiagnostics(_Diagnostics):
         titles(ax, "Theoretical Quantiles", "|Std. Deviance resid.|", "Q-Q Residuals")
 
 
+class _RobustDiagnostics(_Diagnostics):
+    def __init__(self, fit: RobustFit, labels: int, smooth: bool) -> None:
+        self.rank, self.labels, self.smooth = fit.rank, labels, smooth
+        used = fit._frame.weights_or_ones() > 0
+        self.names, self.residuals = fit._frame.index[used], fit._residual_values("response")[used]
+        self.fitted, self.hat = fit._link_values[used], fit._leverages()[used]
+        slack = np.where(self.hat < 1, 1 - self.hat, np.nan)
+        self.standardised = fit._residual_values("pearson")[used] / (fit.s * np.sqrt(slack))
+        self.cooks = self.standardised**2 * self.hat / (slack * fit.rank)
+
+
+def _diagnostics(fit: RegressionFit | RobustFit, labels: int, smooth: bool) -> _Diagnostics:
+    if isinstance(fit, RobustFit):
+        return _RobustDiagnostics(fit, labels, smooth)
+    solved = with_residuals(fit, "plot")
+    kind = {"Variance": _Diagnostics, "Deviance": _DevianceDiagnostics}[solved.analysis]
+    return kind(solved, labels, smooth)
+
+
 def draw_diagnostics(
-    fit: RegressionFit, which: int | Sequence[int], id_n: int, add_smooth: bool, ax: Where
+    fit: RegressionFit | RobustFit,
+    which: int | Sequence[int],
+    id_n: int,
+    add_smooth: bool,
+    ax: Where,
 ) -> Drawn:
     numbers = np.ravel(which).tolist()
     if not numbers or not set(numbers) <= set(range(1, 7)):
         raise RpylmError(f"which picks from the plots 1 to 6, not {which!r}.")
-    solved = with_residuals(fit, "plot")
-    kind = {"Variance": _Diagnostics, "Deviance": _DevianceDiagnostics}[solved.analysis]
-    diagnostics = kind(solved, whole_number("id_n", id_n, least=0), add_smooth)
+    diagnostics = _diagnostics(fit, whole_number("id_n", id_n, least=0), add_smooth)
     axes = panels(len(numbers), ax)
     if set(numbers) != {1} and len(left_out := diagnostics.names[diagnostics.hat == 1]):
         warn(f"Rows of leverage 1 are not plotted: {examples(left_out)}.")

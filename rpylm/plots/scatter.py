@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rpylm.arguments import whole_number
 from rpylm.core.model import Model
-from rpylm.errors import RpylmError
+from rpylm.errors import RpylmError, examples
 from rpylm.formula.columns import VECTORS, from_python, in_order_of, native, row_numbers
 from rpylm.formula.data import Data
 from rpylm.formula.design import INTERCEPT
@@ -22,7 +23,8 @@ from rpylm.plots.distributions import Density, draw_boxes, split
 from rpylm.plots.marks import R_STYLES, Style, line_style
 from rpylm.plots.options import Window, by_row, draw_marks, formula_frame, recycled, restyle
 from rpylm.plots.pairs import pairs
-from rpylm.smoothers.curve import Curve
+from rpylm.smoothers.curve import Curve, in_order
+from rpylm.smoothers.loess import loess
 from rpylm.smoothers.smoother import Smoother
 
 P = ParamSpec("P")
@@ -110,6 +112,12 @@ def _plot_result(result: Any, arguments: tuple[Any, ...], options: Style) -> Dra
     style = {name: options.pop(name) for name in names}
     if isinstance(result, Model):
         style = by_row(style, result._frame)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in own.values())
+    if not takes_any and (unknown := options.keys() - own.keys()):
+        raise RpylmError(
+            f"This plot has no argument {examples(unknown)}. It takes {', '.join(own)}, "
+            "and R's titles, limits and styles."
+        )
     picture = method(*arguments, **options)
     axes = canvas.page.latest if hasattr(picture, "savefig") else [picture]
     if style:
@@ -191,6 +199,30 @@ def points(
     'x'
     """
     return _add(x, y, ax, style | {"type": type})
+
+
+def scatter_smooth(
+    x: ArrayLike | Formula,
+    y: ArrayLike | Data | None = None,
+    span: float = 2 / 3,
+    degree: int = 1,
+    family: str = "symmetric",
+    *,
+    evaluation: int = 50,
+    lpars: Style | None = None,
+    **options: Any,
+) -> Axes:
+    """`plot(x, y)` with a `loess` curve, which has `evaluation` points and the style `lpars`.
+
+    >>> scatter_smooth("dist ~ speed", data("cars")).lines[1].get_ydata()[[0, -1]].round(1)
+    array([ 5. , 84.4])
+    """
+    across, heights, names, options = _coordinates(x, y, options)
+    pair = in_order(row_numbers("x", across), row_numbers("y", heights))
+    fit = loess("y ~ x", {"x": pair.x, "y": pair.y}, span=span, degree=degree, family=family)
+    grid = np.linspace(pair.x[0], pair.x[-1], whole_number("evaluation", evaluation, 2))
+    ax = scatter(across, heights, names, **options)
+    return lines(grid, fit.predict(grid).to_numpy(), ax=ax, **{} if lpars is None else lpars)
 
 
 def _straight_line(ax: Axes, a: float, b: float, style: Style) -> None:

@@ -31,6 +31,16 @@ class Stream:
         self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
         self._handed_back = np.empty(0)
 
+    @contextmanager
+    def put_back(self) -> Iterator[None]:
+        """Afterwards, the stream is where it was before."""
+        with self.lock:
+            before = self._twister.state, self._handed_back
+            try:
+                yield
+            finally:
+                self._twister.state, self._handed_back = before
+
     def take(self, count: int) -> np.ndarray:
         """The next uniforms, strictly between 0 and 1."""
         with self.lock:

@@ -132,7 +132,7 @@ def own_picture(case, fit):
         assert_allclose(ax.lines[0].get_ydata()[[0, -1]], ends(term_of_x(fit)))
     elif case.has("scores"):
         assert_allclose(ax.lines[0].get_ydata(), fitted(fit).iloc[:, -1])
-    elif case.has("hatvalues"):
+    elif case.has("hatvalues") or case.function is rlm:
         expected = [predict(fit), residuals(fit, "pearson")]
         assert_allclose(ax.lines[0].get_xydata().T, expected)
     else:

@@ -158,6 +158,14 @@ def function_of_a_slope(case, fit):
     assert_allclose(deltaMethod(fit, f"`{name}`^3").iloc[0, :2], expected, 1e-6)
 
 
+@checks("alias", "dummy_coef")
+def codings(case, fit):
+    assert alias(fit).Complete is None
+    recipe = alias(case.fresh(plus=["I(2 - z/3)"])).Complete
+    assert_allclose(recipe, [[2, 0, 0, -1 / 3, 0, 0]], atol=1e-10)
+    assert_allclose(dummy_coef(fit)["g"], [0, *coef(fit)[["gb", "gc"]]])
+
+
 @checks("summary_lm")
 def summarised_by_coefficient(case, fit):
     assert_allclose(coef(summary_lm(fit)), coef(summary(lm(case.text(), ROWS))))

@@ -125,3 +125,10 @@ def adjusted_means(case, fit):
 @checks("emtrends")
 def adjusted_slopes(case, fit):
     assert_allclose(emtrends(fit, "~ g", var="z")["z.trend"], [coef(fit)["z"]] * 3)
+
+
+@checks("simulate")
+def simulation(case, fit):
+    set_seed(5)
+    expected = rpois(N, fitted(fit)) if case.scale else rnorm(N, fitted(fit), sigma(fit))
+    assert_allclose(simulate(fit, seed=5)["sim_1"], expected)
