@@ -15,6 +15,7 @@ from rpylm.formula.columns import VECTORS, is_dask
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.parser import parse_expression
 from rpylm.formula.partitioned.frame import PartitionedFrame
+from rpylm.formula.partitioned.learning import pooled_operands
 from rpylm.formula.partitioned.source import Partitions
 
 if TYPE_CHECKING:
@@ -31,7 +32,11 @@ def _field(name: str, function: Callable[[pd.DataFrame], Any], table: pd.DataFra
 
 def _mapped(source: Partitions, function: Callable[[pd.DataFrame], Any], keys: set[str]) -> Any:
     """A trial on no rows checks the arguments, and shows what kind of result there is."""
-    empty = function(source.empty(keys))
+    try:
+        empty = function(source.empty(keys))
+    except RpylmError:
+        function(source.empty())  # a message about a missing column should list all the others
+        raise
     if isinstance(empty, pd.Series | pd.DataFrame):
         return empty if len(empty) else source.mapped(function, keys, empty)
     result = copy.copy(empty)
@@ -77,12 +82,18 @@ def _keys_to_predict(fit: "Model", source: Partitions, options: dict[str, Any]) 
     spec = fit.spec
     if spec.from_matrix:
         return set(source.names())
-    if spec.training.opaque:
+    keys = set(spec.training.per_row.values()) | set(spec.training.per_row)
+    pooling = {
+        label
+        for label, node in spec.formula.variables.items()
+        for operand in pooled_operands(node)
+        if operand.text not in spec.training.frozen and operand.all_keys() & keys
+    }
+    if across_rows := spec.training.opaque | pooling:
         raise RpylmError(
-            f"{min(spec.training.opaque)} may depend on other rows, which a partition lacks. "
+            f"{min(across_rows)} may depend on other rows, which a partition lacks. "
             "Compute it as a column, and fit again."
         )
-    keys = set(spec.training.per_row.values()) | set(spec.training.per_row)
     if isinstance(weights := options.get("weights"), str):
         keys |= parse_expression(weights.lstrip("~ ")).all_keys()
     return keys

@@ -256,10 +256,10 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
             with np.errstate(all="ignore"):
                 between = weights @ self.family.unit_deviance(means, overall)
             return sums["within"] + float(np.nan_to_num(between))
-        only_intercept: Any = Columns(self.frame, self.design, [0])
+        null: Any = Columns(self.frame, self.design, [0] * self.design.intercept)
         if self.design.intercept:
-            return likelihood.maximise(only_intercept, near=self.iterated.link_values).deviance
-        return likelihood.evaluate(likelihood.link_values(only_intercept, np.zeros(1)))[1]
+            return likelihood.maximise(null, near=self.iterated.link_values).deviance
+        return likelihood.evaluate(likelihood.link_values(null, np.zeros(0)))[1]
 
     @np.errstate(all="ignore")
     def on_part(self, frame: ModelFrame) -> GeneralisedRegression:

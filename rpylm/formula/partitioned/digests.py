@@ -4,6 +4,7 @@ Levels and extremes are learnt from a few real rows that show them. Means and or
 polynomials are learnt from a few weighted points with the same moments.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ import scipy
 
 from rpylm.formula.language.terms import MAX_TERMS
 from rpylm.formula.transforms.bases import orthogonal_powers
-from rpylm.formula.values import Factor, Variable, numeric
+from rpylm.formula.values import Factor, Variable, is_temporal, numeric
 
 MOST_LEVELS = MAX_TERMS + 1
 
@@ -29,13 +30,21 @@ class Witnesses:
         return Witnesses(both[~both.index.duplicated()])
 
 
-def _witnesses(table: pd.DataFrame, positions: Any, values: Any) -> Witnesses:
+def _witnesses(
+    table: pd.DataFrame, positions: np.ndarray | list[int], values: Iterable[object]
+) -> Witnesses:
     return Witnesses(table.iloc[positions].set_axis(list(map(repr, values))))
 
 
 def distinct_rows(table: pd.DataFrame, value: Variable) -> Witnesses:
     """One for each value, and not many more than a model could use."""
-    codes = value.codes if isinstance(value, Factor) else np.ravel(numeric(value))
+    if isinstance(value, Factor):
+        codes = value.codes
+    else:
+        exact = getattr(value, "original", None)
+        codes = (
+            np.ravel(value if is_temporal(value) else numeric(value)) if exact is None else exact
+        )
     first = np.flatnonzero(~pd.Series(codes).duplicated())[: MOST_LEVELS + 2]
     shown = value[first].lookup(value.levels, None) if isinstance(value, Factor) else codes[first]
     return _witnesses(table, first, shown.tolist())

@@ -14,16 +14,16 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, quietly
-from rpylm.formula.columns import from_python
 from rpylm.formula.data import UserColumns
 from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.names import NOT_FOUND, Known, Names
 from rpylm.formula.partitioned import digests
+from rpylm.formula.partitioned.column_types import typed_columns
 from rpylm.formula.partitioned.source import Partitions, added
 from rpylm.formula.training import Training
 from rpylm.formula.transforms.bases import Moments, orthogonal_powers
-from rpylm.formula.transforms.functions import TRANSFORMS
+from rpylm.formula.transforms.functions import TRANSFORMS, Transform
 from rpylm.formula.transforms.subscripts import subscript
 from rpylm.formula.values import Factor, Variable, as_factor, numeric
 
@@ -37,6 +37,7 @@ _FROM_MOMENTS = (*_SUMMARIES, "scale", "center", "standardize", "poly")
 _FROM_EXTREMES = ("min", "max", "range", "cut", "bs", "ns")
 _FROM_CODES = ("as.numeric", "as.double", "as.integer")
 _FROM_ALL_ROWS = ("median", "quantile", "length", "seq", "c", "cr", "cc", "te")
+_POOLING = ("%in%", "in", "not in", "%*%", "@")
 
 
 class TaughtEvaluator(Evaluator):
@@ -55,6 +56,13 @@ class TaughtEvaluator(Evaluator):
 
     def remember(self, node: Node, value: Any) -> Any:
         return value
+
+    def transform(self, node: Node) -> Transform:
+        """Only R's functions can be taught, and a ufunc such as `np.vecdot` pools its rows."""
+        found = super().transform(node)
+        is_untaught = found.learns and found is not TRANSFORMS.get(node.text)
+        pools = isinstance(found.function, np.ufunc) and found.function.signature
+        return replace(found, is_row_wise=False) if is_untaught or pools else found
 
     def convert(self, value: Any, key: str) -> Any:
         converted = super().convert(value, key)
@@ -94,17 +102,31 @@ def keys_read(nodes: Iterable[Node], meaning_of: Callable[[str], object]) -> set
     return keys
 
 
+def pooled_operands(node: Node) -> Iterator[Node]:
+    """Those of which each row's result needs every value, as `z` in `x %in% z`."""
+    for part in node.walk():
+        if part.kind == "chain":
+            yield from (
+                right for mark, right in zip(part.value, part.children[1:]) if mark in _POOLING
+            )
+
+
 def _digest(lesson: _Lesson, table: pd.DataFrame, training: Training) -> Any:
     evaluator = TaughtEvaluator(table, training)
     if lesson.kind == "times":  # the finer unit wins, so only that is reported
-        evaluator.training.units, evaluator.training.zones = {}, {}
+        own = evaluator.training
+        own.units = {text: unit for text, unit in own.units.items() if unit == "s"}
+        own.zones = {key: zone for key, zone in own.zones.items() if not zone[1]}
         evaluator.variable(lesson.node)
-        units, zones = evaluator.training.units.items(), evaluator.training.zones.items()
+        units, zones = own.units.items(), own.zones.items()
         in_seconds = {("unit", text): 1 for text, unit in units if unit == "s"}
         return in_seconds | {("zone", key): 1 for key, (_, whole_days) in zones if not whole_days}
+    if lesson.kind == "distinct":  # floats would merge huge integers, so a column stays as it is
+        (node,) = lesson.inputs
+        return digests.distinct_rows(
+            table, (evaluator.value if node.kind == "name" else evaluator.variable)(node)
+        )
     values = [evaluator.variable(node) for node in lesson.inputs]
-    if lesson.kind == "distinct":
-        return digests.distinct_rows(table, values[0])
     try:
         columns = [column for value in values for column in np.atleast_2d(numeric(value).T)]
     except TypeError as error:
@@ -125,20 +147,6 @@ def _digests(lessons: Sequence[_Lesson], training: Training, table: pd.DataFrame
         return {n: _digest(lesson, table, training) for n, lesson in enumerate(lessons)}
 
 
-def _types_in(names: Sequence[str], table: pd.DataFrame) -> dict[str, dict[Any, int]]:
-    """For each column, its categories; or else a type that holds its objects."""
-    columns, found = UserColumns(table), {}
-    for name in names:
-        value = from_python(column := columns.get(name))
-        if isinstance(column, pd.Categorical):
-            found[name] = dict.fromkeys(value.levels, 1)
-        elif isinstance(value, Factor) and value.levels:
-            found[name] = {"bool" if value.kind == "logical" else "string": 1}
-        elif not isinstance(value, Factor) and not np.isnan(value).all():
-            found[name] = {value.dtype.name: 1}
-    return found
-
-
 def _not_on_partitions(node: Node, remedy: str) -> RpylmError:
     return RpylmError(f"On a Dask frame, {node.text} would need all the rows at once. {remedy}")
 
@@ -151,19 +159,25 @@ class Learner:
         self.training = Training()
         self._source, self._names = source, names
         self._all_columns = self._columns_in(*nodes)
-        self._empty = source.empty().rename(columns=str)
         self._done: set[tuple[str, str]] = set()
         self._shapes: dict[str, Variable] = {}
 
     def shapes(self, coded: Sequence[Node], others: Sequence[Node]) -> dict[str, Variable]:
         """Only the `coded` variables need their levels."""
-        self._learn_types(self._columns_in(*coded, *others))
+        keys = self._columns_in(*coded, *others)
+        self._empty = typed_columns(self._source, keys)
+        for name in self._source.unknown_categories(keys):
+            self._shape(Node("name", name, name))  # which files its levels for the partitions
         while True:
             lessons = [lesson for node in coded for lesson in self._for_variable(node, True)]
             lessons += [lesson for node in others for lesson in self._for_variable(node, False)]
             if not lessons:
-                return {node.text: self._shape(node) for node in (*coded, *others)}
+                break
             self._learn(list({(each.kind, each.node.text): each for each in lessons}.values()))
+        shapes = {node.text: self._shape(node) for node in (*coded, *others)}
+        for name in self.training.outside:  # new data needn't have the caller's variables
+            self.training.per_row.pop(name, None)
+        return shapes
 
     def _evaluator(self, rows: pd.DataFrame | None = None) -> TaughtEvaluator:
         return TaughtEvaluator(self._empty if rows is None else rows, self.training, self._names)
@@ -191,24 +205,6 @@ class Learner:
             raise RpylmError(f"With a Dask frame, {node.text} must come from its columns.")
         return shape
 
-    def _learn_types(self, keys: set[str]) -> None:
-        """Dask may not know a column's categories, nor what a column of objects holds."""
-        names = [name for name in self._source.names() if name in keys]
-        uncounted = self._source.unknown_categories(names)
-        objects = [name for name in names if self._empty[name].dtype == object]
-        if not (wanted := uncounted + objects):
-            return
-        found = self._source.total(partial(_types_in, wanted), wanted, "Reading types") or {}
-        for name in uncounted:
-            kind = "ordered" if self._empty[name].cat.ordered else "factor"
-            self.training.levels[name] = tuple(found.get(name, ())), kind
-        for name in objects:
-            if len(types := list(found.get(name, ["float64"]))) > 1:
-                raise RpylmError(
-                    f"{name} is {types[0]} in one partition and {types[1]} in another."
-                )
-            self._empty = self._empty.astype({name: types[0]})
-
     # What is still to learn. Each gives only the innermost lessons, on which the rest must wait.
 
     def _new(self, lesson: _Lesson) -> list[_Lesson]:
@@ -217,6 +213,8 @@ class Learner:
     def _for_variable(self, node: Node, needs_levels: bool) -> list[_Lesson]:
         if lessons := self._for_values(node):
             return lessons
+        if any(map(self._is_per_row, pooled_operands(node))):
+            raise _not_on_partitions(node, "Compute its right side first, and write the values.")
         shape, function = self._shape(node), _function_of(node)
         if not (needs_levels and isinstance(shape, Factor)) or shape.kind == "logical":
             return []
