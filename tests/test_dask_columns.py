@@ -1,5 +1,7 @@
 """Awkward columns and formulas in a Dask frame give what pandas would, or are refused."""
 
+import pickle
+
 import dask
 import numpy as np
 import pandas as pd
@@ -104,3 +106,17 @@ def test_a_missing_column_is_named_beside_all_the_others():
 @pytest.mark.parametrize("text", ["count ~ 0 + offset(z)", "count ~ x - 1 + offset(z / 3)"])
 def test_a_glm_with_no_intercept(text):
     assert_same(*(glance(glm(text, poisson, each)) for each in (parts, table)))
+
+
+def test_rows_of_no_trials_do_not_count_in_cross_validation():
+    rows = table.assign(misses=table["k"].where(table["count"] > 1, 0), hits=table["count"] // 2)
+    fits = (glm("cbind(hits, misses) ~ x", binomial, d) for d in (in_parts(rows, [200]), rows))
+    assert_same(*(cross_validate(fit, folds="fold") for fit in fits))
+
+
+@pytest.mark.parametrize(
+    ("model", "choice"), [(lm, {}), (glmnet, {"s": 0.1}), (pcr, {"ncomp": 2}), (plsr, {"ncomp": 2})]
+)
+def test_a_stored_fit_with_no_intercept_loads(model, choice):
+    fit, expected = (model("y ~ x + z + g - 1", data=each) for each in (parts, table))
+    assert_same(coef(pickle.loads(pickle.dumps(fit)), **choice), coef(expected, **choice))

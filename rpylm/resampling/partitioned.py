@@ -4,7 +4,7 @@ Where the formula learns nothing from the rows, one pass gives every fold's tria
 refit of a least-squares model and its error. Otherwise each fold's model reads the others' rows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -33,7 +33,9 @@ class Fold(NamedTuple):
         return Fold(self.weighted + other.weighted, self.plain + other.plain)
 
 
-def _rows_used(reading: Reading, column: str, table: pd.DataFrame) -> tuple[pd.DataFrame, Any]:
+def _rows_used(
+    reading: Reading, column: str, table: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.Series]:
     """And their fold labels."""
     with quietly():
         used = table.iloc[reading.frame(table).positions]
@@ -43,7 +45,7 @@ def _rows_used(reading: Reading, column: str, table: pd.DataFrame) -> tuple[pd.D
     return used, labels
 
 
-def _by_fold(reading: Reading, column: str, table: pd.DataFrame) -> dict[Any, pd.DataFrame]:
+def _by_fold(reading: Reading, column: str, table: pd.DataFrame) -> dict[Hashable, pd.DataFrame]:
     used, labels = _rows_used(reading, column, table)
     if labels.nunique() > _MOST_FOLDS:
         raise RpylmError(f"{column} makes over {_MOST_FOLDS:,} folds. Give fewer labels.")
@@ -61,11 +63,13 @@ def _fold_of(reading: Reading, rows: pd.DataFrame) -> Fold:
     return Fold(weighted, census_of(frame, design))
 
 
-def _folds_in(reading: Reading, column: str, table: pd.DataFrame) -> dict[Any, Fold]:
+def _folds_in(reading: Reading, column: str, table: pd.DataFrame) -> dict[Hashable, Fold]:
     return {k: _fold_of(reading, rows) for k, rows in _by_fold(reading, column, table).items()}
 
 
-def _chosen(reading: Reading, column: str, label: Any, inside: bool, table: pd.DataFrame) -> Any:
+def _chosen(
+    reading: Reading, column: str, label: Hashable, inside: bool, table: pd.DataFrame
+) -> pd.DataFrame:
     used, labels = _rows_used(reading, column, table)
     return used[(labels == label).to_numpy(bool) == inside]
 
@@ -94,19 +98,19 @@ class PartitionedFolds:
             raise RpylmError(f"{argument} makes {len(found)} folds, not {count}. Leave that out.")
         frame.check_same(reduce(added, found.values()).weighted.checksums)
 
-    def _rows(self, label: Any, inside: bool) -> Partitions:
+    def _rows(self, label: Hashable, inside: bool) -> Partitions:
         chosen = partial(_chosen, self._frame.reading, self._column, label, inside)
         return Partitions(self._source.mapped(chosen, self._keys, self._source.empty(self._keys)))
 
-    def part(self, label: Any, inside: bool, census: Census) -> PartitionedFrame:
+    def part(self, label: Hashable, inside: bool, census: Census) -> PartitionedFrame:
         """The rows inside or outside a fold, with what the formula learnt from all of them."""
         recipe = replace(self._frame.recipe, columns=self._rows(label, inside))
         return PartitionedFrame(recipe, self._frame.reading, census)
 
-    def others(self, label: Any) -> Census:
+    def others(self, label: Hashable) -> Census:
         return reduce(added, (fold.weighted for k, fold in self.folds.items() if k != label))
 
-    def training(self, label: Any, is_settled: bool) -> PartitionedFrame:
+    def training(self, label: Hashable, is_settled: bool) -> PartitionedFrame:
         frame, census = self._frame, self.others(label)
         for name in frame.spec.factors:
             factor = as_factor(frame.spec.shapes[name])
@@ -124,31 +128,39 @@ class PartitionedFolds:
         is_settled = frame.spec.is_settled(by_column=not model._needs_only_span)
         with quietly():
             parts = {label: model._on(self.training(label, is_settled)) for label in self.folds}
-        squares = {}
+        sums = {}
         if is_settled and model._least_squares_slopes(candidates):
             for label, part in parts.items():
                 design, slopes = part._least_squares_slopes(candidates)  # type: ignore[misc]
                 test = self.part(label, True, self.folds[label].plain)
-                squares[label] = test.triangle(design).squared_errors(slopes)
+                sums[label] = {
+                    "squares": test.triangle(design).squared_errors(slopes),
+                    "size": test.nobs,
+                }
         else:
-            job = partial(_squared_errors, model, parts, candidates, self._column)
-            squares = self._source.total(job, self._keys, "Cross-validating") or {}
-        sizes = np.array([fold.plain.weighted for fold in self.folds.values()])
-        return np.array([squares[label] for label in self.folds]).T / np.maximum(sizes, 1), sizes
+            job = partial(_squared_errors, model, parts, candidates, frame.reading, self._column)
+            sums = self._source.total(job, self._keys, "Cross-validating") or {}
+        squares, sizes = (
+            np.array([sums[label][key] for label in self.folds]) for key in ("squares", "size")
+        )
+        return squares.T / np.maximum(sizes, 1), sizes
 
 
 def _squared_errors(
     model: Model,
-    parts: Mapping[Any, Model],
+    parts: Mapping[Hashable, Model],
     candidates: Sequence[Any],
+    reading: Reading,
     column: str,
     table: pd.DataFrame,
-) -> dict[Any, np.ndarray]:
-    squares, reading = {}, model._frame.reading  # type: ignore[attr-defined]
+) -> dict[Hashable, dict[str, Any]]:
+    """And how many rows count, which a binomial row of no trials doesn't."""
+    sums = {}
     for label, rows in _by_fold(reading, column, table).items():
         with quietly():
             own = model._on_part(reading.frame(rows))
             predicted = parts[label]._expected(UserColumns(rows), candidates)
         counts = slice(None) if (weights := own._weights()) is None else weights > 0
-        squares[label] = own._losses(own._observed(), predicted)[:, counts].sum(axis=1)
-    return squares
+        losses = own._losses(own._observed(), predicted)[:, counts]
+        sums[label] = {"squares": losses.sum(axis=1), "size": losses.shape[1]}
+    return sums

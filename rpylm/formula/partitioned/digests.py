@@ -14,7 +14,7 @@ import scipy
 
 from rpylm.formula.language.terms import MAX_TERMS
 from rpylm.formula.transforms.bases import orthogonal_powers
-from rpylm.formula.values import Factor, Variable, is_temporal, numeric
+from rpylm.formula.values import Factor, Variable
 
 MOST_LEVELS = MAX_TERMS + 1
 
@@ -40,11 +40,10 @@ def distinct_rows(table: pd.DataFrame, value: Variable) -> Witnesses:
     """One for each value, and not many more than a model could use."""
     if isinstance(value, Factor):
         codes = value.codes
+    elif isinstance(value, np.ndarray):
+        codes = value if (exact := getattr(value, "original", None)) is None else exact
     else:
-        exact = getattr(value, "original", None)
-        codes = (
-            np.ravel(value if is_temporal(value) else numeric(value)) if exact is None else exact
-        )
+        codes = np.ravel(value.values)
     first = np.flatnonzero(~pd.Series(codes).duplicated())[: MOST_LEVELS + 2]
     shown = value[first].lookup(value.levels, None) if isinstance(value, Factor) else codes[first]
     return _witnesses(table, first, shown.tolist())

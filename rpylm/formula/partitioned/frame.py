@@ -21,6 +21,7 @@ from rpylm.formula.partitioned.digests import MOST_LEVELS
 from rpylm.formula.partitioned.learning import Learner
 from rpylm.formula.partitioned.reading import Census, Reading, census_of, checksums
 from rpylm.formula.partitioned.source import Partitions
+from rpylm.formula.spec import ModelSpec
 from rpylm.formula.training import Training
 from rpylm.formula.values import Factor, Variable, as_factor, numeric_response
 from rpylm.linalg.factor import triangle_of
@@ -36,6 +37,15 @@ def _column_keys(design: Design) -> list[frozenset[object]]:
         by_part = [[(p.label, p.label in full, n) for n in range(len(p.names))] for p in parts]
         keys += map(frozenset, itertools.product(*reversed(by_part)))
     return keys
+
+
+def _design_for(spec: ModelSpec, intercept: bool) -> Design:
+    """Methods that centre the predictors reduce an intercept, even if the formula has none."""
+    return (
+        spec.predictor_design(takes_offset=True)
+        if intercept and spec.formula.terms
+        else spec.design
+    )
 
 
 def _on_rows(reading: Reading, function: Callable[..., T], table: pd.DataFrame) -> dict[str, Any]:
@@ -173,7 +183,10 @@ class PartitionedFrame(ModelFrame):
 
     def stored(self) -> dict[str, Any]:
         reading, census = self.reading, self.census
-        triangle = self.triangle() if census.triangle else None
+        held, _ = self._reduced
+        triangle = (
+            self.triangle(_design_for(self.spec, held.intercept)) if census.triangle else None
+        )
         kept = {*reading.shapes, "(rows)", "(response)", "(weights)", "(offset)"}
         return {
             "formula": self.formula,
@@ -193,7 +206,8 @@ class PartitionedFrame(ModelFrame):
         census, training = state["census"], Training(**state["training"])
         reading = Reading(recipe, state["formula"], training, state["shapes"], state["required"])
         triangle = census["triangle"] and Triangle(**census["triangle"])
-        return cls(recipe, reading, Census(**census | {"triangle": triangle}))
+        design = _design_for(reading.spec, triangle.intercept) if triangle else None
+        return cls(recipe, reading, Census(**census | {"triangle": triangle}), design)
 
 
 def _row_arguments(recipe: Recipe) -> list[Node]:
