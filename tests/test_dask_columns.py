@@ -20,6 +20,7 @@ def _one_thread_and_types_as_given():
         yield
 
 
+ON_PARTS = lm("y ~ x", parts)
 COLUMNS = {
     "nullable": table["count"].astype("Int64"),
     "arrow": table["flag"].astype("bool[pyarrow]"),
@@ -120,3 +121,28 @@ def test_rows_of_no_trials_do_not_count_in_cross_validation():
 def test_a_stored_fit_with_no_intercept_loads(model, choice):
     fit, expected = (model("y ~ x + z + g - 1", data=each) for each in (parts, table))
     assert_same(coef(pickle.loads(pickle.dumps(fit)), **choice), coef(expected, **choice))
+
+
+def test_lazy_results_of_a_binomial_with_trials():
+    fits = [glm("cbind(count, k) ~ x", binomial, each) for each in (parts, table)]
+    for verb in (residuals, fitted, predict):
+        assert_same(*map(verb, fits))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda column: augment(ON_PARTS),
+        lambda column: augment(lm("y ~ x", table), newdata=parts),
+        lambda column: rnorm(3, column),
+        lambda column: matlines(table["x"], column),
+        lambda column: text(column, column, "a"),
+        *(pnorm, rnorm, sample, lines, points, psi_huber, psi_bisquare, contr_sum),
+    ],
+)
+def test_a_refusal_comes_before_any_row_is_read(call):
+    def scheduler(*arguments, **options):
+        pytest.fail("The rows were read.")
+
+    with dask.config.set(scheduler=scheduler), pytest.raises(RpylmError, match="every row"):
+        call(parts["x"])

@@ -273,5 +273,6 @@ def labelled(
 
 def in_order_of(value: Any, index: Any, label: str) -> Any:
     """`aligned` where both sides have labels; otherwise the value as it is."""
+    refuse_dask(value, label)
     has_labels = isinstance(value, pd.Series) and isinstance(index, pd.Index)
     return aligned(value, index, label) if has_labels else value

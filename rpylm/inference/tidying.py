@@ -14,7 +14,9 @@ import pandas as pd
 from rpylm.arguments import choose, one_of
 from rpylm.core.model import require
 from rpylm.errors import RpylmError, examples
+from rpylm.formula.columns import refuse_dask
 from rpylm.formula.data import Data, as_frame
+from rpylm.formula.frame import needs_rows
 from rpylm.formula.values import numeric
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.verbs import offering
@@ -118,6 +120,9 @@ def augment(
     """
     frame = require(LinearPredictor, fit, "augment", "a fit from lm(), glm() or the like")._frame
     one_of(data=data, newdata=newdata)
+    refuse_dask(newdata, "newdata")
+    if newdata is None and frame.is_partitioned:
+        raise needs_rows()
     one_of(newdata=newdata, type_residuals=type_residuals)
     if conf_level is not None and interval in (None, "none"):
         raise RpylmError('conf_level is the level of an interval. Add interval="confidence".')

@@ -140,7 +140,7 @@ class quasibinomial(Family):
 
     def response(self, value: Variable, label: str, weights: np.ndarray) -> Response:
         if isinstance(value, Matrix) and len(value.suffixes) == 2:
-            if value.values.min() < 0 and value.values[weights > 0].min() < 0:
+            if value.values.min(initial=0) < 0 and (value.values[weights > 0] < 0).any():
                 raise RpylmError(f"The counts in {label} must not be negative.")
             trials = value.values.sum(axis=1)
             proportions = value.values[:, 0] / np.where(trials == 0, 1, trials)

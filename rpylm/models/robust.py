@@ -17,6 +17,7 @@ import pandas as pd
 from rpylm.arguments import refuses_unknown_names, whole_number
 from rpylm.core.estimates import Estimates
 from rpylm.errors import RpylmError, examples, warn
+from rpylm.formula.columns import refuse_dask
 from rpylm.formula.data import Data, PerRow
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
@@ -43,6 +44,7 @@ def psi_huber(u: npt.ArrayLike, k: float = 1.345, deriv: int = 0) -> np.ndarray:
     >>> psi_huber([1, 4], k=2).tolist()
     [1.0, 0.5]
     """
+    refuse_dask(u, "u")
     size = abs(np.asarray(u, float))
     return np.where(size <= k, 1.0, 0.0) if deriv else k / np.maximum(size, k)
 
@@ -53,6 +55,7 @@ def psi_bisquare(u: npt.ArrayLike, c: float = 4.685, deriv: int = 0) -> np.ndarr
     >>> psi_bisquare([1, 4], c=2).tolist()
     [0.5625, 0.0]
     """
+    refuse_dask(u, "u")
     squares = np.minimum((np.asarray(u, float) / c) ** 2, 1)
     return (1 - squares) * (1 - 5 * squares) if deriv else (1 - squares) ** 2
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from rpylm.arguments import switch, whole_number
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import in_order_of
+from rpylm.formula.columns import in_order_of, refuse_dask
 from rpylm.plots.canvas import INK, Axes, Where, current
 from rpylm.plots.marks import Style, line_style, note
 from rpylm.plots.options import by_row, recycled
@@ -43,6 +43,7 @@ def matlines(x: ArrayLike, y: ArrayLike, *, ax: Where = None, **style: Any) -> A
     >>> len(matlines(cars["speed"], band, lty=[1, 2, 2], ax=plot("dist ~ speed", cars)).lines)
     4
     """
+    refuse_dask(y, "y")
     table, ax = pd.DataFrame(y), current(ax)  # type: ignore[arg-type]
     style = {"col": [1, 2, 3, 4, 5, 6], "lty": [1, 2, 3, 4, 5]} | style
     for (_, column), own in zip(table.items(), recycled(style, table.shape[1])):

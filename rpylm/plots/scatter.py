@@ -10,7 +10,14 @@ from numpy.typing import ArrayLike
 from rpylm.arguments import whole_number
 from rpylm.core.model import Model
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import VECTORS, from_python, in_order_of, native, row_numbers
+from rpylm.formula.columns import (
+    VECTORS,
+    from_python,
+    in_order_of,
+    native,
+    refuse_dask,
+    row_numbers,
+)
 from rpylm.formula.data import Data
 from rpylm.formula.design import INTERCEPT
 from rpylm.formula.language.terms import Formula
@@ -71,6 +78,7 @@ def _coordinates(x: Any, y: Any, options: Style) -> tuple[Any, Any, tuple[object
             raise RpylmError('This plot takes a formula with one predictor, such as "y ~ x".')
         names = labels[0], frame.formula.response
         return frame.variables[labels[0]], frame.response, names, options
+    refuse_dask(x, "x")
     if y is not None:
         x, y = ([each] if np.isscalar(each) else each for each in (x, y))
     elif isinstance(x, Curve | Smoother):

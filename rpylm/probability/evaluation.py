@@ -13,6 +13,7 @@ from numpy import ndarray as Array
 from numpy.typing import ArrayLike
 
 from rpylm.errors import RpylmError
+from rpylm.formula.columns import refuse_dask
 from rpylm.probability.laws import LAWS, Law
 
 _SMALLEST = 1e-290  # below it, a probability has lost digits
@@ -24,6 +25,7 @@ def _apply(function: Callable[..., Array], first: Values, *others: ArrayLike) ->
     """Compute in doubles. Labelled arguments are matched by label, and label the answer."""
     arrays, labelled = [], None
     for value in (first, *others):
+        refuse_dask(value)
         if isinstance(value, Labelled):
             labelled = value if labelled is None else labelled
             value = _in_order_of(labelled, value).to_numpy(float, na_value=nan)

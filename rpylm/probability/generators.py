@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose
 from rpylm.errors import RpylmError
+from rpylm.formula.columns import refuse_dask
 from rpylm.probability import variates
 from rpylm.probability.stream import Uniform, the_stream
 
@@ -39,12 +40,14 @@ def set_seed(seed: int, *, sample_kind: str = "Rejection") -> None:
 
 def _parameters(n: Any, **named: Any) -> tuple[int, list[Any]]:
     """How many draws, and each parameter as one number or recycled to that length, as in R."""
+    refuse_dask(n, "n")
     count = int(n) if isinstance(n, int) or np.ndim(n) == 0 else len(n)
     if count < 0:
         raise RpylmError(f"n must not be negative; got {n}.")
     values: list[Any] = []
     for name, value in named.items():
         if not isinstance(value, int | float):
+            refuse_dask(value, name)
             value = np.ravel(value).astype(float)
             if count and not len(value):
                 raise RpylmError(f"{name} has no values.")

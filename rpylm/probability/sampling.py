@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from rpylm.arguments import switch
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import in_order_of
+from rpylm.formula.columns import in_order_of, refuse_dask
 from rpylm.probability.stream import Stream, Uniform, the_stream
 
 Chances = ArrayLike | Mapping[Any, float] | None
@@ -222,6 +222,7 @@ def sample(
     >>> sample(10, 4).tolist()
     [8, 3, 6, 0]
     """
+    refuse_dask(x, "x")
     if isinstance(x, pd.DataFrame):
         raise RpylmError("To sample a DataFrame's rows, use df.iloc[sample(len(df), size)].")
     replace = switch("replace", replace)

@@ -10,7 +10,7 @@ import patsy
 
 from rpylm.arguments import choose
 from rpylm.errors import RpylmError, examples
-from rpylm.formula.columns import from_python, name_index
+from rpylm.formula.columns import from_python, name_index, refuse_dask
 from rpylm.formula.language.terms import MAX_TERMS
 from rpylm.formula.values import Factor, Matrix, as_factor, level_label, numeric
 
@@ -167,6 +167,7 @@ def default_contrast(factor: Factor) -> object:
 
 def _labels(n: Levels) -> tuple[str, ...]:
     if isinstance(n, Iterable):
+        refuse_dask(n, "n")
         return tuple(map(level_label, n))
     if not 1 <= n <= MAX_TERMS + 1 or n != int(n):
         raise RpylmError(f"The number of levels must be whole, from 1 to {MAX_TERMS + 1:,}.")
