@@ -32,7 +32,10 @@ HEADLINE = {
         "Diagnostics, 1,000,000 rows, 8 numbers and a factor",
         "influence_measures",
     ),
-    "`plot(fit)`, 100,000 rows": ("plot, 100,000 rows", "four diagnostics"),
+    "`plot(fit)`, 100,000 rows": (
+        "Every function, 100,000 rows, 12 numbers and a factor",
+        "rendered(plot(fit))",
+    ),
     "`vcovCL`, 100,000 rows": ("Robust errors, 100,000 rows", "vcovCL"),
     "`step`, 10,000 by 50": ("step, 10,000 by 50", "backward by AIC"),
     "Logistic `step`, 20,000 by 12": ("Logistic, 20,000 by 12", "step"),

@@ -3,6 +3,7 @@
 Usage: python benchmarks/partitions.py
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -52,7 +53,9 @@ def table():
     print("| Work | rpylm | Beside | Goal |\n|---|--:|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         lazily(10**7).to_parquet(folder)
+        os.sync()  # or the first timing would share the machine with the writing
         files = dd.read_parquet(folder)
+        files.sum().compute()
         ours = timed(lambda: str(lm("y ~ .", files).summary()))
         sums, peer = timed(lambda: files.sum().compute()), biglm_time(10**7)
         print(
