@@ -71,7 +71,10 @@ LOGISTIC_PEERS = {
     "statsmodels": "str(smf.logit(f, d).fit(disp=0).summary())",
 }
 # These give only the coefficients, from columns that are made ready beforehand.
-GLUM = {"glum": 'Glum(alpha=0, drop_first=True, solver="irls-ls").fit(x, d["y"])'}
+DENSE = {
+    "glum": 'Glum(alpha=0, solver="irls-ls").fit(x, y)',
+    "scikit-learn": 'Ridge(alpha=0, solver="cholesky").fit(x, y)',
+}
 NEWTON = {
     "scikit-learn": 'LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(x, y)',
     "glum": 'Glum(family="binomial", alpha=0, solver="irls-ls").fit(x, y)',
@@ -169,8 +172,8 @@ SUITES = [
         Suite(
             f"lm, 1,000,000 rows, 30 numbers and two {'text columns' if text else 'factors'}",
             lambda text=text: simulated(1_000_000, 30, 2, text=text),
-            [("summary as text", "str(summary(lm(f, d)))", SUMMARY_PEERS | GLUM, 3)],
-            'x = d.drop(columns="y").astype({"g0": "category", "g1": "category"})',
+            [("summary as text", "str(summary(lm(f, d)))", SUMMARY_PEERS | DENSE, 3)],
+            'x = np.asfortranarray(model_matrix(f, d).iloc[:, 1:]); y = d["y"].to_numpy()',
         )
         for text in (False, True)
     ),

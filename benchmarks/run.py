@@ -30,7 +30,7 @@ PEERS = """
 import adelie, pyfixest, statsmodels.formula.api as smf
 from glum import GeneralizedLinearRegressor as Glum
 from rpylm import df
-from sklearn.linear_model import LassoCV, LogisticRegression
+from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
 from sklearn.preprocessing import scale
 from skmisc.loess import loess as misc_loess
 from statsmodels.nonparametric.smoothers_lowess import lowess as sm_lowess
