@@ -52,6 +52,10 @@ class Recipe:
     usable: np.ndarray | None = None  # the other rows of the data count as incomplete
     spare: dict[str, object] = field(default_factory=dict)  # what a later change may name
 
+    def expressions(self) -> list[Node]:
+        """The row arguments that were given as text."""
+        return [each for each in (self.subset, self.weights, self.offset) if isinstance(each, Node)]
+
 
 @dataclass(eq=False)
 class ModelFrame:

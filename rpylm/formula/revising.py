@@ -119,9 +119,7 @@ def pruned(frame: ModelFrame) -> ModelFrame:
     """With no trace of columns that were subtracted, searched over or never named."""
     formula, recipe, training = frame.formula, frame.recipe, frame.training
     used = formula.simplified.variables
-    arguments = (recipe.subset, recipe.weights, recipe.offset)
-    nodes = [*used.values(), *(node for node in arguments if isinstance(node, Node))]
-    keys = training.keys_of(nodes)
+    keys = training.keys_of([*used.values(), *recipe.expressions()])
     if set(used) != set(formula.variables):
         recipe = replace(recipe, formula=formula.simplified, usable=frame.usable())
     if recipe.columns:

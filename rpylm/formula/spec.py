@@ -155,7 +155,7 @@ class ModelSpec:
         """For methods that centre the predictors: the columns follow an intercept in any case."""
         if not self.formula.terms:
             raise RpylmError("This method needs at least one predictor.")
-        if (self.formula.offsets or self.offset) and not takes_offset:
+        if self.has_offset and not takes_offset:
             raise RpylmError("This method takes no offset. Subtract it from the response.")
         return self.design if self.formula.intercept else self.design_of(self.design.coded, True)
 
@@ -193,7 +193,7 @@ class ModelSpec:
     ) -> Points:
         """The rows of new data. Given a `design` of some of the terms, they may be a matrix."""
         if design and not isinstance(newdata, Columns) and self._is_design(newdata):
-            if with_offset and (self.offset or self.formula.offsets):
+            if with_offset and self.has_offset:
                 raise RpylmError(
                     "The model has an offset, so newdata must be a DataFrame that has it."
                 )

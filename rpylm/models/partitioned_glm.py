@@ -24,6 +24,9 @@ from rpylm.models.generalised_regression import GeneralisedRegression, Start
 from rpylm.models.partitioned import Partitioned
 from rpylm.models.reweighting import Iterated, Likelihood, Move
 
+# Fields of `Iterated`, in the order in which stored fits hold them.
+_PROGRESS = ("deviances", "converged", "at_boundary", "went_astray", "last_move")
+
 
 class Line(NamedTuple):
     """A linear predictor, less the offset."""
@@ -104,10 +107,11 @@ def _visit(
     if not whole.response.weights.any():
         return None
     *earlier, link_values = (_link_values(frame, whole, line) for line in lines)
-    own = (whole if held is None else replace(whole, offset=whole.offset + held.on(frame))).weighted
+    own = (whole if held is None else whole.holding(held.on(frame))).weighted
     means, deviance = own.evaluate(link_values)
     found: dict[str, Any] = {"deviance": deviance if np.isfinite(link_values).all() else math.inf}
-    found |= {} if earlier else _level_sums(own)
+    if not earlier:
+        found |= _level_sums(own)
     if not math.isfinite(found["deviance"]):
         return found
     rows = frame.rows(columns.design).on_rows(whole.used)
@@ -290,7 +294,7 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
             "slopes": self.solution.slopes,
             "earlier": earlier and earlier.slopes,
             "found": {k: v for k, v in result.means.items() if k != "triangle"},
-            "progress": list(result[4:]),
+            "progress": [getattr(result, name) for name in _PROGRESS],
         }
 
 
@@ -301,4 +305,4 @@ def _restored(solved: dict[str, Any], columns: Columns, tol: float) -> Iterated:
     before = Position(None if earlier is None else Line(design, earlier), columns)
     position = Position(Line(design, solution.slopes), columns, before, solved["found"])
     stand_ins: Any = position, position.found, before
-    return Iterated(solution, *stand_ins, *solved["progress"])
+    return Iterated(solution, *stand_ins, **dict(zip(_PROGRESS, solved["progress"])))

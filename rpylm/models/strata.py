@@ -14,7 +14,7 @@ from rpylm.formula.design import INTERCEPT, CodedTerm, Design, Variables, code_t
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, Term, term_label
 from rpylm.formula.spec import ModelSpec
-from rpylm.formula.values import Factor, Variable, numeric, numeric_response
+from rpylm.formula.values import Factor, Variable, numeric
 from rpylm.linalg.factor import triangle_of
 from rpylm.linalg.least_squares import TOLERANCE, LeastSquares, column_norms
 from rpylm.models.regression import squares_by_term
@@ -145,7 +145,7 @@ class Stratum:
 
 def solve_strata(frame: ModelFrame, design: Design, errors: Sequence[Term]) -> dict[str, Stratum]:
     """Each error term takes its share of `[X y]` from what the earlier ones left."""
-    response = frame.less_offset(numeric_response(frame.response, frame.formula.response))
+    response = frame.less_offset(frame.numeric_response())
     left = np.column_stack([frame.rows(design).matrix().T, response])
     floors = _ROUNDING * column_norms(left)
     if design.intercept:

@@ -30,7 +30,7 @@ class Smoother(Model):
                 f"{name}() smooths over numbers, but {min(spec.factors)} is a factor. Fit each of "
                 "its levels separately, or use gam() with it as a term of its own."
             )
-        if spec.formula.offsets or spec.offset or not spec.formula.intercept:
+        if spec.has_offset or not spec.formula.intercept:
             raise RpylmError(f"{name}() takes no offset, and has no intercept to remove.")
         return spec.design_of([((label,), frozenset()) for label in spec.formula.predictors], False)
 

@@ -41,11 +41,9 @@ def _column_keys(design: Design) -> list[frozenset[object]]:
 
 def _design_for(spec: ModelSpec, intercept: bool) -> Design:
     """Methods that centre the predictors reduce an intercept, even if the formula has none."""
-    return (
-        spec.predictor_design(takes_offset=True)
-        if intercept and spec.formula.terms
-        else spec.design
-    )
+    if intercept and spec.formula.terms:
+        return spec.predictor_design(takes_offset=True)
+    return spec.design
 
 
 def _on_rows(reading: Reading, function: Callable[..., T], table: pd.DataFrame) -> dict[str, Any]:
@@ -219,7 +217,7 @@ def _row_arguments(recipe: Recipe) -> list[Node]:
                 f'With a Dask frame, give {name} as text, such as {name}="{example}", '
                 "to be evaluated in each partition."
             )
-    return [node for node in given.values() if node is not None]
+    return recipe.expressions()
 
 
 def _check_texts(variables: Mapping[str, Variable], rows: int) -> None:

@@ -64,9 +64,7 @@ class Reading:
         return keys_read(self._nodes(), self.training.outside.get)
 
     def _nodes(self) -> list[Node]:
-        arguments = (self.recipe.subset, self.recipe.weights, self.recipe.offset)
-        nodes = (*self.formula.variables.values(), *self.required, *arguments)
-        return [node for node in nodes if isinstance(node, Node)]
+        return [*self.formula.variables.values(), *self.required, *self.recipe.expressions()]
 
     def own_training(self) -> Training:
         """Without what was learnt for variables that a search has dropped."""
@@ -101,11 +99,9 @@ class Reading:
 def _as_numbers(value: Variable) -> np.ndarray:
     if isinstance(value, Factor):
         return _level_numbers(value.levels)[value.codes]
-    return (
-        value.values @ np.sqrt(1 + np.arange(len(value.suffixes)))
-        if isinstance(value, Matrix)
-        else value
-    )
+    if isinstance(value, Matrix):  # uneven weights, so that the order of its columns counts
+        return value.values @ np.sqrt(1 + np.arange(len(value.suffixes)))
+    return value
 
 
 def checksums(frame: ModelFrame) -> dict[str, float]:

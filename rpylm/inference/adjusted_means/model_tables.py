@@ -10,7 +10,7 @@ from rpylm.arguments import choose, choose_several, refuses_unknown_names, switc
 from rpylm.core.model import require
 from rpylm.errors import RpylmError
 from rpylm.formula.language.terms import Term, term_label
-from rpylm.formula.values import as_factor, numeric_response
+from rpylm.formula.values import as_factor
 from rpylm.inference.adjusted_means.means import Names
 from rpylm.linalg.least_squares import TOLERANCE
 from rpylm.models.aov import StrataFit
@@ -146,7 +146,7 @@ def model_tables(
         x = require(LinearFit, x, "model_tables", "a fit from aov() of one response")
     type, frame = choose("type", type, ("effects", "means")), x._frame
     _check_designed(x)
-    response = numeric_response(frame.response, frame.formula.response)
+    response = frame.numeric_response()
     projections, mean = _projections(x, response), float(response.mean())
     terms = {term_label(term): term for term in projections}
     tables, n = {}, {}

@@ -43,7 +43,7 @@ class RidgeFit(Model, kind="lm.ridge"):
         if not (len(penalties) and np.isfinite(penalties).all() and penalties.min() >= 0):
             raise RpylmError("lambda_ must be one or more finite numbers, none of them negative.")
         frame, design = self._frame, self.spec.design
-        if frame.recipe.weights is not None or self.spec.formula.offsets or self.spec.offset:
+        if frame.recipe.weights is not None or self.spec.has_offset:
             raise RpylmError("lm_ridge() takes no weights or offset. Use glmnet(alpha=0).")
         first = int(self.spec.formula.intercept)
         x, y, names = frame.rows().matrix()[first:], self._observed(), design.names[first:]
