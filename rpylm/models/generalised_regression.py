@@ -1,7 +1,7 @@
 """A generalised linear model solved by reweighting, as arrays."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any, Self
 
@@ -52,14 +52,14 @@ class GeneralisedRegression(Regression):
         super().__init__(frame)
         self._set_up(family, start, control)
         offset = 0.0 if frame.offset is None else frame.offset
-        self.likelihood = Likelihood(family, response, offset, **control)  # type: ignore[arg-type]
+        self.likelihood = Likelihood(family, response, offset, **control)
         self.observed, self.case_weights = response.values, response.weights
         result, predictor = self._maximise(self.rows.held())
         self.iterated = result
         self.solution, self.solver_weights = result.solution, result.weights
         self.link_values, self.means = result.link_values, result.means
         self.deviance = result.deviance
-        self._warn_if_unreliable(result, predictor)
+        self._warn_if_unreliable(partial(self.likelihood.is_separated, predictor))
 
     def _set_up(self, family: Family, start: Start | None, control: dict[str, float]) -> None:
         self.family, self._control = family, control
@@ -79,7 +79,8 @@ class GeneralisedRegression(Regression):
     def on(self, frame: ModelFrame) -> Self:
         return type(self)(frame, self.family, self.start, **self._control)
 
-    def _warn_if_unreliable(self, result: Iterated, rows: Predictor) -> None:
+    def _warn_if_unreliable(self, is_separated: Callable[..., bool]) -> None:
+        result = self.iterated
         if not result.converged:
             warn(
                 f"The fit did not converge in {result.iterations} iterations, so its estimates "
@@ -91,7 +92,7 @@ class GeneralisedRegression(Regression):
             return  # only counts and proportions can lie on the edge of their range
         (low, high), (least, most) = self.family.bounds, self.likelihood.mean_range(result)
         what = "probabilities of 0 or 1" if high == 1 else "rates of 0"
-        if self.likelihood.is_separated(rows, result):
+        if is_separated(result):
             warn(
                 f"Separation: the predictors separate off rows with fitted {what}, so some "
                 "coefficients are really infinite and their tests mean nothing. Drop or merge the "

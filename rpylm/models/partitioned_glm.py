@@ -17,14 +17,14 @@ from rpylm.formula.frame import ModelFrame
 from rpylm.formula.partitioned.frame import PartitionedFrame
 from rpylm.formula.values import Factor
 from rpylm.linalg.least_squares import LeastSquares
-from rpylm.linalg.rows import ALL
 from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import Family
 from rpylm.models.generalised_regression import GeneralisedRegression, Start
+from rpylm.models.iteration import Iteration, Move, Outcome
 from rpylm.models.partitioned import Partitioned
-from rpylm.models.reweighting import Iterated, Likelihood, Move
+from rpylm.models.reweighting import Likelihood
 
-# Fields of `Iterated`, in the order in which stored fits hold them.
+# Fields of `Outcome`, in the order in which stored fits hold them.
 _PROGRESS = ("deviances", "converged", "at_boundary", "went_astray", "last_move")
 
 
@@ -54,9 +54,6 @@ class Columns:
     def intercept(self) -> bool:
         return self.design.intercept and self.chosen[:1] == [0]
 
-    def on_rows(self, rows: slice) -> Self:
-        return self
-
     def on_columns(self, columns: list[int]) -> "Columns":
         return Columns(self.frame, self.design, [self.chosen[column] for column in columns])
 
@@ -72,6 +69,9 @@ class Position:
     columns: Columns  # those of the next step
     before: "Position | None" = None
     found: dict[str, Any] = field(default_factory=dict)  # by the pass, if it has been made
+
+
+Reached = Outcome[Position]
 
 
 def _likelihood_on(frame: ModelFrame, family: Family) -> Likelihood:
@@ -126,12 +126,12 @@ def _visit(
         move = own.move(earlier[0], link_values, weights)
         found |= {"squares": move.weighted_squares, "largest": [move.largest]}
         found["inward"] = [own.inward_move(earlier[0], link_values)]
-        found["pearson"] = own.pearson(link_values, means, weights)
+        found["pearson"] = own.working_squares(link_values, means, weights)
     return found
 
 
 def _log_likelihood(
-    family: Family, line: Line, deviance: float, total: float, frame: ModelFrame
+    family: Family, line: Line | None, deviance: float, total: float, frame: ModelFrame
 ) -> float:
     """The partition takes its share of the deviance, so that all have the same dispersion."""
     whole = _likelihood_on(frame, family)
@@ -141,88 +141,97 @@ def _log_likelihood(
 
 
 @dataclass(frozen=True)
-class PartitionedLikelihood(Likelihood):
-    """Its link values are `Position`s, and its means what the pass found there."""
+class PartitionedLikelihood(Iteration[Columns, Position]):
+    """The counterpart of `Likelihood`. A position stands for its link values, means and weights."""
 
     held: Line | None = None  # a coefficient that is being profiled
-    used = ALL  # each partition sets aside its own rows of no weight
 
-    def columns(self, frame: Any, design: Design) -> Any:
+    def columns(self, frame: PartitionedFrame, design: Design) -> Columns:
         return Columns(frame, design, list(range(design.width)))
 
-    def holding(self, values: Any) -> Self:
+    def holding(self, values: Line) -> Self:
         return replace(self, held=values)
 
-    def link_values(self, rows: Any, slopes: np.ndarray, before: Any = None) -> Any:
+    def maximise(
+        self, rows: Columns, start: np.ndarray | None = None, near: Position | None = None
+    ) -> Reached:
+        return self._with_restart(rows, rows.intercept, start, near)
+
+    def first_link_values(self, rows: Columns, near: Position | None) -> Position:
+        return Position(near.line if near else None, rows)
+
+    def link_values(
+        self, rows: Columns, slopes: np.ndarray, before: Position | None = None
+    ) -> Position:
         line = rows.times(slopes)
         if self.held:
             line = Line(line.design, line.slopes + self.held.slopes)
         return Position(line, rows, before)
 
-    def first_link_values(self, rows: Any, near: Any) -> Any:
-        return Position(near and near.line, rows)
+    def is_finite(self, link_values: Position) -> bool:
+        return True  # or the deviance wouldn't be
 
-    def evaluate(self, link_values: Any) -> tuple[Any, float]:
+    def evaluate(self, link_values: Position) -> tuple[Position, float]:
         position = link_values
         if not position.found:
             lines = [each.line for each in (position.before, position) if each]
             job = partial(_visit, self.family, position.columns, self.held, lines)
-            position.found = position.columns.frame.total(job, "Iterating")
-        return position.found, position.found["deviance"]
+            found = position.columns.frame.total(job, "Iterating")
+            position.found = found or {}
+        return position, position.found["deviance"]
 
-    def is_finite(self, link_values: Any) -> bool:
-        return True  # or the deviance wouldn't be
+    def step(
+        self, rows: Columns, link_values: Position, means: Position
+    ) -> tuple[LeastSquares, Position]:
+        return means.found["triangle"].solve(self.tol), link_values
 
-    def step(self, rows: Any, link_values: Any, means: Any) -> tuple[LeastSquares, Any]:
-        return means["triangle"].solve(self.tol), link_values
-
-    def move(self, before: Any, after: Any, weights: Any) -> Move:
+    def move(self, before: Position, after: Position, weights: Position) -> Move:
         if not math.isfinite(after.found["deviance"]):
             return Move(math.nan, math.nan)
         return Move(after.found["squares"], max(after.found["largest"]))
 
-    def inward_move(self, before: Any, after: Any) -> float:
+    def inward_move(self, before: Position, after: Position) -> float:
         return max(after.found["inward"])
 
-    def pearson(self, link_values: Any, means: Any, weights: Any) -> float:
-        return means["pearson"]
-
-    def mean_range(self, result: Iterated) -> tuple[float, float]:
-        found: Any = result.means
-        return min(found["ends"]), max(found["ends"])
-
-    def level(self, result: Iterated) -> float:
+    def level(self, result: Reached) -> float:
         sums = level_sums(result)
         mean = np.average(sums["means"], weights=sums["weights"], keepdims=True)
         return self.family.link.apply(mean)[0] - sums["offsets"] / sums["count"]
 
-    def mean_link(self, result: Iterated) -> float:
-        found: Any = result.means
-        return found["links"] / level_sums(result)["count"]
+    def pearson(self, result: Reached) -> float:
+        return result.means.found["pearson"]
 
-    def log_likelihood(self, result: Iterated) -> float:
-        found: Any = result.means
+    def mean_range(self, result: Reached) -> tuple[float, float]:
+        ends = result.means.found["ends"]
+        return min(ends), max(ends)
+
+    def mean_link(self, result: Reached) -> float:
+        return result.means.found["links"] / level_sums(result)["count"]
+
+    def log_likelihood(self, result: Reached) -> float:
+        position = result.means
         if type(self.family).log_likelihood is Family.log_likelihood:
             return math.nan
-        if "likelihood" not in found:
-            position: Any = result.link_values
+        if "likelihood" not in position.found:
             frame = position.columns.frame
             total = frame.nobs if self.family.name == "gaussian" else frame.census.weight
             job = partial(_log_likelihood, self.family, position.line, result.deviance, total)
-            found["likelihood"] = frame.total(job)
-        return found["likelihood"]
+            position.found["likelihood"] = frame.total(job)
+        return position.found["likelihood"]
 
 
-def level_sums(result: Iterated) -> dict[str, Any]:
+def level_sums(result: Reached) -> dict[str, Any]:
     """The first pass of an iteration gathers them."""
-    position: Any = result.link_values
+    position = result.link_values
     while position.before:
         position = position.before
     return position.found
 
 
 class PartitionedGeneralised(Partitioned, GeneralisedRegression):
-    likelihood: PartitionedLikelihood
+    # Inference hands one's results only to the other, so it needn't know that they differ in type.
+    likelihood: PartitionedLikelihood  # type: ignore[assignment]
+    iterated: Reached  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -239,7 +248,7 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
         if isinstance(classes := frame.spec.shapes[label], Factor):  # for its checks of the levels
             count = len(classes.levels)
             family.response(replace(classes, codes=np.arange(count)), label, np.ones(count))
-        self.likelihood = PartitionedLikelihood(family, None, 0.0, **control)  # type: ignore[arg-type]
+        self.likelihood = PartitionedLikelihood(family, None, **control)
         columns = self.likelihood.columns(frame, self.design)
         if solved:
             self.iterated = _restored(solved, columns, self.likelihood.tol)
@@ -247,7 +256,7 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
         else:
             self.iterated = self.likelihood.maximise(columns, self.start)
             self.nobs = level_sums(self.iterated)["count"]
-            self._warn_if_unreliable(self.iterated, columns)
+            self._warn_if_unreliable(partial(self.likelihood.is_separated, columns))
         self.solution, self.deviance = self.iterated.solution, self.iterated.deviance
 
     @cached_property
@@ -260,19 +269,19 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
             with np.errstate(all="ignore"):
                 between = weights @ self.family.unit_deviance(means, overall)
             return sums["within"] + float(np.nan_to_num(between))
-        null: Any = Columns(self.frame, self.design, [0] * self.design.intercept)
+        null = Columns(self.frame, self.design, [0] if self.design.intercept else [])
         if self.design.intercept:
             return likelihood.maximise(null, near=self.iterated.link_values).deviance
         return likelihood.evaluate(likelihood.link_values(null, np.zeros(0)))[1]
 
     @np.errstate(all="ignore")
     def on_part(self, frame: ModelFrame) -> GeneralisedRegression:
-        part, position = self._part(GeneralisedRegression, frame), self.iterated.link_values
+        part = self._part(GeneralisedRegression, frame)
         with quietly():
             part.likelihood = whole = _likelihood_on(frame, self.family)
         part.observed, part.case_weights, _ = whole.response
         part.dispersion = self.dispersion
-        before = _link_values(frame, whole, position.before.line)  # type: ignore[attr-defined]
+        before = _link_values(frame, whole, self.iterated.weights.line)
         part.solver_weights = weights = np.zeros(frame.size)
         _, weights[whole.used] = whole.weighted.working(before, self.family.link.inverse(before))
         return part
@@ -287,22 +296,20 @@ class PartitionedGeneralised(Partitioned, GeneralisedRegression):
         return self._outcome() | {"nobs": self.nobs, "null_deviance": self.null_deviance}
 
     def _outcome(self) -> dict[str, Any]:
-        result: Any = self.iterated
-        earlier = result.link_values.before.line
+        result, earlier = self.iterated, self.iterated.weights.line
         return {
             "factor": self.solution.factor,
             "slopes": self.solution.slopes,
             "earlier": earlier and earlier.slopes,
-            "found": {k: v for k, v in result.means.items() if k != "triangle"},
+            "found": {k: v for k, v in result.means.found.items() if k != "triangle"},
             "progress": [getattr(result, name) for name in _PROGRESS],
         }
 
 
-def _restored(solved: dict[str, Any], columns: Columns, tol: float) -> Iterated:
+def _restored(solved: dict[str, Any], columns: Columns, tol: float) -> Reached:
     design, earlier = columns.design, solved["earlier"]
     solution = Triangle(solved["factor"], 0, design.intercept, design.noise).solve(tol)
     solution.slopes = solved["slopes"]
     before = Position(None if earlier is None else Line(design, earlier), columns)
     position = Position(Line(design, solution.slopes), columns, before, solved["found"])
-    stand_ins: Any = position, position.found, before
-    return Iterated(solution, *stand_ins, **dict(zip(_PROGRESS, solved["progress"])))
+    return Outcome(solution, position, position, before, **dict(zip(_PROGRESS, solved["progress"])))
