@@ -4,6 +4,7 @@ import gc
 import inspect
 import weakref
 
+import numpy as np
 import pytest
 
 import rpylm
@@ -58,6 +59,81 @@ def test_env_comes_after_columns_and_before_variables():
     assert update(small, ". ~ poly(wt, k)", env={"k": 4}).rank == 5
     assert add1(small, "~ . + poly(hp, k)", env={"k": 3})["Df"].iloc[1] == 3
     assert step(small, "~ . + poly(hp, k)", trace=0, env={"k": 2}).rank == 4
+
+
+def polynomial(k):
+    return lm("mpg ~ poly(wt, k)", cars)
+
+
+def formula_text(k):
+    return "mpg ~ poly(wt, k)"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda fit, k: update(fit, ". ~ . + I(hp > 50 * k)"),
+        lambda fit, k: update(fit, subset="wt > k"),
+        lambda fit, k: add1(fit, "~ . + I(hp > 50 * k)"),
+        lambda fit, k: step(fit, "~ . + I(hp > 50 * k)", trace=0),
+    ],
+)
+def test_a_new_value_does_not_rewrite_the_terms_that_a_fit_has(change):
+    with pytest.raises(RpylmError, match="already uses another value.*f-string"):
+        change(polynomial(2), 3)
+    assert "2" in str(change(polynomial(2), 2))
+
+
+def test_nor_does_env_in_a_search():
+    with pytest.raises(RpylmError, match="f-string"):
+        add1(polynomial(2), "~ . + I(hp > 50 * k)", env={"k": 3})
+    assert update(polynomial(2), ". ~ . + I(hp > 50 * k)", env={"k": 3}).rank == 5
+
+
+def test_a_changed_vector_is_not_mixed_with_its_old_values():
+    x, y = cars["wt"].to_numpy(), cars["mpg"].to_numpy()  # noqa: F841
+    fit = lm("y ~ x")
+    assert update(fit, ". ~ . + I(x^2)").rank == 3
+    x = x[::-1]
+    with pytest.raises(RpylmError, match="'x'"):
+        update(fit, ". ~ . + I(x^2)")
+
+
+def test_a_term_that_is_written_again_has_todays_constants():
+    fit, ranks = lm("mpg ~ wt", cars), []
+    for k in (1, 2, 3):  # noqa: B007
+        fit = update(fit, ". ~ poly(wt, k)")
+        ranks.append(fit.rank)
+    k = 5  # noqa: F841
+    assert ranks == [2, 3, 4] and update(fit, ". ~ . + hp").rank == 5
+
+
+def test_a_global_does_not_stand_in_for_a_local_of_the_code_that_made_the_fit():
+    def make(k):
+        return lm("mpg ~ wt", cars)
+
+    with pytest.raises(RpylmError, match="has returned"):
+        update(make(2), ". ~ . + I(hp^k)")
+    with pytest.raises(RpylmError, match="has returned"):
+        step(make(np.arange(32.0)), "~ . + k", trace=0)
+    assert update(make(k), ". ~ . + poly(hp, k)").rank == 3
+
+
+def test_nor_for_one_of_the_function_that_returned_the_text():
+    with pytest.raises(RpylmError, match="f-string"):
+        lm(formula_text(2), cars)
+
+
+def test_a_kind_of_model_is_not_taken_twice():
+    with pytest.raises(RpylmError, match="LinearFit"):
+
+        class Mine(rpylm.core.model.Model, kind="lm"):
+            pass
+
+
+def test_update_refuses_contrasts_for_what_is_no_factor():
+    with pytest.raises(RpylmError, match="factors are none"):
+        update(lm("mpg ~ wt", cars), contrasts={"cyl": "contr.sum"})
 
 
 def test_a_pipe_is_seen_through():

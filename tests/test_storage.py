@@ -218,6 +218,15 @@ def test_the_index_comes_back_as_it_was(mtcars, index):
     assert getattr(loaded.residuals.index, "freq", None) == getattr(index, "freq", None)
 
 
+@pytest.mark.parametrize(
+    "step", [pd.DateOffset(months=1), pd.offsets.CustomBusinessDay(holidays=["2020-01-20"])]
+)
+def test_dates_come_back_though_their_frequency_has_no_name(mtcars, step):
+    index = pd.date_range("2020-01-15", periods=32, freq=step)
+    loaded = pickle.loads(pickle.dumps(lm("mpg ~ wt", mtcars.set_axis(index))))
+    assert loaded.residuals.index.equals(index) and loaded.residuals.index.freq is None
+
+
 def test_the_stored_form_names_no_class_of_ours_or_of_pandas():
     operations = pickletools.genops(pickle.dumps(samples(), protocol=3))
     names = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}

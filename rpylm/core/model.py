@@ -65,6 +65,9 @@ class Model(Result):
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         cls._kind = kind
+        taken_by = storage.KINDS.get(kind or "", cls)
+        if taken_by.__qualname__ != cls.__qualname__:  # a notebook may define one class again
+            raise RpylmError(f"{taken_by.__name__} is stored as the kind {kind!r}. Choose another.")
         if kind:
             storage.KINDS[kind] = cls
 
@@ -100,6 +103,7 @@ class Model(Result):
             frame = frame_of_matrix(given.pop("x"), given.pop("y"), changed, caller)
         if not frame.is_partitioned:
             frame.recipe.spare.update(caller.vectors(len(frame.data_index)))
+        frame.recipe.local_ids.update(caller.local_ids())
         call = Call(function.__name__.replace("_", "."), {}).with_arguments(caller, changed)
         options = {k: snapshot(v) for k, v in given.items() if k not in RECIPE_ARGUMENTS}
         return cls(frame, call, options)
@@ -119,7 +123,7 @@ class Model(Result):
         >>> formula(lm("mpg ~ wt + hp", data("mtcars")).update(". ~ . - hp + qsec"))
         mpg ~ wt + qsec
         """
-        frame, caller = self._frame, Caller(env)
+        frame, caller = self._frame, self._caller(env)
         names = self._option_names()
         if unknown := set(changes) - {*RECIPE_ARGUMENTS, *names}:
             raise RpylmError(f"{self.call.function}() has no argument {unknown.pop()!r} to update.")
@@ -129,8 +133,9 @@ class Model(Result):
             refuse_dask(changes.get("data"), "data")
         fields = recipe_fields(changes)
         options = self._options | {k: snapshot(v) for k, v in changes.items() if k in names}
-        if formula is not None:
-            merged = frame.formula.updated(as_formula(formula))
+        change = None if formula is None else as_formula(formula)
+        if change:
+            merged = frame.formula.updated(change)
             changes = {"formula": merged, **changes}
         else:
             merged = frame.recipe.formula  # a dot means the columns of any new data
@@ -139,7 +144,7 @@ class Model(Result):
         if formula is not None or "data" in changes:
             fields["usable"] = None
         call = self.call.with_arguments(caller, changes)
-        return type(self)(revised(frame, merged, caller, **fields), call, options)
+        return type(self)(revised(frame, merged, caller, change, **fields), call, options)
 
     def refit(self, rows: npt.ArrayLike) -> Self:
         """The same model fitted to some of its rows: a logical, or positions among those it used.
@@ -152,6 +157,10 @@ class Model(Result):
         frame = self._frame
         chosen = positions(row_selection(rows, frame.index, "rows"), frame.size, "rows")
         return self._on(relearnt(frame, chosen))
+
+    def _caller(self, env: Env | None) -> Caller:
+        """Where a change to this fit finds its names."""
+        return Caller(env, self._frame.recipe.local_ids)
 
     def _on(self, frame: ModelFrame, call: Call | None = None, **known: object) -> Self:
         """The same kind of model on a frame of other rows or terms."""

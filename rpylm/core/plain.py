@@ -35,12 +35,22 @@ def _plain_column(column: pd.Series | pd.Index) -> Any:
     return "typed", codes, distinct.tolist(), "string" if dtype.name[:5] == "large" else dtype.name
 
 
+def _regular(times: Any, frequency: str | None) -> Any:
+    """With its frequency, if that text tells all of it: one with holidays, say, has no name."""
+    try:
+        return type(times)(times, freq=frequency)
+    except ValueError:
+        return times
+
+
 def _plain_pandas(value: Any) -> Any:
     match value:
         case pd.RangeIndex():
             return "range", value.start, value.stop, value.step, plain(value.name)
         case pd.DatetimeIndex() | pd.TimedeltaIndex() if value.freq:
-            return "regular", plain(pd.Index(pd.Series(value), name=value.name)), value.freqstr
+            times = pd.Index(pd.Series(value), name=value.name)
+            is_named = _regular(times, value.freqstr).freq == value.freq
+            return ("regular", plain(times), value.freqstr) if is_named else plain(times)
         case pd.Index():
             levels = [_plain_column(value.get_level_values(i)) for i in range(value.nlevels)]
             return "index", levels, plain(list(value.names))
@@ -138,7 +148,7 @@ _BUILDERS: dict[str, Any] = {
     "public": _public,
     "instance": _instance,
     "range": lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
-    "regular": lambda index, frequency: type(index)(index, freq=frequency),
+    "regular": _regular,
     "index": _index,
     "series": pd.Series,
     "frame": _frame,

@@ -8,7 +8,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ import pandas as pd
 
 from rpylm.errors import RpylmError, calling_frame
 from rpylm.formula.language.terms import Formula
-from rpylm.formula.names import NOT_FOUND, Env
+from rpylm.formula.names import NOT_FOUND, Env, doubtful
 
 Test = Callable[[object], bool]
 
@@ -57,9 +57,9 @@ def _variables_of(code: CodeType) -> tuple[str, ...]:
     return code.co_varnames + code.co_cellvars
 
 
-def _wrote(frame: FrameType, name: str, mark: str = "") -> bool:
+def _wrote(code: CodeType, name: str, mark: str = "") -> bool:
     """Whether this code holds some text with the name, and the mark, in it."""
-    texts = (text for text in frame.f_code.co_consts if isinstance(text, str) and mark in text)
+    texts = (text for text in code.co_consts if isinstance(text, str) and mark in text)
     return any(_mentions(text, name) for text in texts)
 
 
@@ -70,10 +70,10 @@ def _giver(frames: list[FrameType], name: str) -> FrameType | None:
         arguments = (about.locals.get(key or "") for key in (*about.args, *about[1:3]))
         if frame.f_back and any(_mentions(argument, name) for argument in arguments):
             return calling_frame(frame.f_back)[0]
-    if any(_wrote(frame, name) for frame in frames):
+    if any(_wrote(frame.f_code, name) for frame in frames):
         return None
     outer = frames[0].f_back  # the text came some other way, such as in an object
-    while outer and not (name in _variables_of(outer.f_code) and _wrote(outer, name, "~")):
+    while outer and not (name in _variables_of(outer.f_code) and _wrote(outer.f_code, name, "~")):
         outer = outer.f_back
     return outer
 
@@ -100,25 +100,29 @@ def _was_local(frames: list[FrameType], name: str, value: object) -> bool:
     return any(name in _variables_of(code) for code in codes)
 
 
+def _came_from_function(frame: FrameType, name: str) -> bool:
+    """Whether this code calls a function that writes a formula with a local of this name."""
+    called = (frame.f_globals.get(each) for each in frame.f_code.co_names)
+    codes = [function.__code__ for function in called if isinstance(function, FunctionType)]
+    return any(name in _variables_of(code) and _wrote(code, name, "~") for code in codes)
+
+
 def _is_same(first: object, second: object) -> bool:
     is_simple = all(isinstance(value, str | int | float | np.number) for value in (first, second))
     return first is second or (is_simple and bool(first == second))
 
 
-def _doubtful(name: str, reason: str) -> RpylmError:
-    return RpylmError(
-        f"It is unclear which {name!r} the formula means, since {reason}. Pass it with "
-        f"env=dict({name}=...), or put its value in the text with an f-string."
-    )
-
-
 class Caller:
-    """Names come from `env`, and then from the code that wrote the formula."""
+    """Names come from `env`, and then from the code that wrote the formula.
 
-    def __init__(self, env: Env | None = None) -> None:
+    For a change to a fit, `first_locals` is what `local_ids` gave when it was made.
+    """
+
+    def __init__(self, env: Env | None = None, first_locals: Mapping[str, int] | None = None):
         if not isinstance(env, Mapping | None):
             raise RpylmError(f"env must be a dict of names, not {type(env).__name__}.")
         self.env: Env = env or {}
+        self._first_locals = first_locals or {}
         self._frames = _enclosing_frames(calling_frame()[0])
 
     def _find(self, name: str, is_wanted: Test) -> Any:
@@ -130,14 +134,22 @@ class Caller:
             frames = _enclosing_frames(giver)
         if (value := _first(name, _locals_of(frames), is_wanted)) is NOT_FOUND:
             value = _first(name, [frames[0].f_globals], is_wanted)
-            if _was_local(frames, name, value):
-                raise _doubtful(name, "the function that it belonged to has returned")
+            if _was_local(frames, name, value) or self._is_leftover(frames[0], name, value):
+                raise doubtful(name, "the function that it belonged to has returned")
         meanings = [meaning for meaning in (*meanings, value) if meaning is not NOT_FOUND]
         if not meanings:
             return _first(name, [self._frames[0].f_globals], is_wanted)
         if not all(_is_same(meaning, meanings[0]) for meaning in meanings):
-            raise _doubtful(name, "the code that wrote it and the code that fits it each have one")
+            raise doubtful(name, "the code that wrote it and the code that fits it each have one")
         return meanings[0]
+
+    def _is_leftover(self, frame: FrameType, name: str, value: object) -> bool:
+        """Whether this global would stand in for a local of whatever made the fit or its text."""
+        if value is NOT_FOUND:
+            return False
+        if self._first_locals.get(name, id(value)) != id(value):
+            return True
+        return not _wrote(frame.f_code, name) and _came_from_function(frame, name)
 
     def variable(self, name: str) -> Any:
         return self._find(name, lambda value: True)
@@ -158,6 +170,16 @@ class Caller:
             for names in reversed(_locals_of(self._frames))
             for name, value in names.items()
             if isinstance(value, np.ndarray | pd.Series) and value.shape == (rows,)
+        }
+
+    def local_ids(self) -> dict[str, int]:
+        """Enough to tell later that a global is another thing, without keeping any alive."""
+        home = self._frames[0].f_globals
+        return {
+            name: id(value)
+            for names in reversed(_locals_of(self._frames))
+            for name, value in names.items()
+            if home.get(name, NOT_FOUND) is not value
         }
 
     def name_of(self, value: object) -> str | None:

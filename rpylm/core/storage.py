@@ -38,7 +38,7 @@ def stored(
 
 def _of_frame(frame: ModelFrame) -> dict[str, Any]:
     if isinstance(frame, PartitionedFrame):
-        recipe = _fields(frame.reading.recipe, "columns")
+        recipe = _fields(frame.reading.recipe, "columns", "local_ids")
         return {"version": 3, "recipe": recipe, "partitioned": frame.stored()}
     frame.check_unchanged()
     frame = pruned(frame)
@@ -46,7 +46,7 @@ def _of_frame(frame: ModelFrame) -> dict[str, Any]:
     return {
         "version": 2,
         "data": [columns.taken, columns.index] if columns else None,
-        "recipe": _fields(frame.recipe, "columns"),
+        "recipe": _fields(frame.recipe, "columns", "local_ids"),
         "frame": _fields(frame, "recipe", "training"),
         "training": _fields(frame.training),
     }

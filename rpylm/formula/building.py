@@ -250,12 +250,16 @@ def frame_of_arguments(
         refuse_dask(arguments.get("data"), "data")
     recipe = Recipe(formula, **recipe_fields(arguments))
     frame = model_frame(recipe, Known(formula.known, names), levels)
-    if idle := [label for label in recipe.contrasts if label not in frame.spec.factors]:
+    check_contrasts_used(frame)
+    return frame
+
+
+def check_contrasts_used(frame: ModelFrame) -> None:
+    if idle := [label for label in frame.recipe.contrasts if label not in frame.spec.factors]:
         raise RpylmError(
             f"contrasts= names {examples(idle)}, but the model's factors are "
             f"{examples(sorted(frame.spec.factors), 12) or 'none'}."
         )
-    return frame
 
 
 def frame_of_matrix(x: Any, y: Any, arguments: Mapping[str, Any], names: Names) -> ModelFrame:

@@ -51,6 +51,7 @@ class Recipe:
     from_matrix: str = ""  # see ModelSpec
     usable: np.ndarray | None = None  # the other rows of the data count as incomplete
     spare: dict[str, object] = field(default_factory=dict)  # what a later change may name
+    local_ids: dict[str, int] = field(default_factory=dict)  # see Caller. Never stored
 
     def expressions(self) -> list[Node]:
         """The row arguments that were given as text."""

@@ -3,8 +3,17 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from rpylm.errors import RpylmError
+
 NOT_FOUND: Any = object()
 Env = Mapping[str, object]
+
+
+def doubtful(name: str, reason: str) -> RpylmError:
+    return RpylmError(
+        f"It is unclear which {name!r} the formula means, since {reason}. Pass it with "
+        f"env=dict({name}=...), or put its value in the text with an f-string."
+    )
 
 
 class Names(Protocol):

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, quietly
-from rpylm.formula.building import model_frame
+from rpylm.formula.building import check_contrasts_used, model_frame
 from rpylm.formula.data import Columns
 from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.frame import ModelFrame, Recipe
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
-from rpylm.formula.names import Known, Names
+from rpylm.formula.names import Known, Names, doubtful
 from rpylm.formula.newdata import agree, depends_on_other_rows, evaluates_to
 from rpylm.formula.spec import ARRAY_OFFSET
 from rpylm.formula.values import Factor, Variable, numeric
@@ -73,18 +73,53 @@ def check_predictable(frame: ModelFrame, labels: Iterable[str]) -> None:
                 raise depends_on_other_rows(node)
 
 
-def revised(frame: ModelFrame, formula: Formula, caller: Names, **fields: Any) -> ModelFrame:
-    """Old variables mean what they did, and new ones what they do now. `fields` are a recipe's."""
+def _keys(nodes: Iterable[Node]) -> set[str]:
+    return {key for node in nodes for key in node.all_keys()}
+
+
+def _is_equal(first: Any, second: Any) -> bool:
+    if first is second:
+        return True
+    try:
+        return pd.DataFrame(first).equals(pd.DataFrame(second))
+    except (TypeError, ValueError):  # it is not a vector or table
+        return bool(np.array_equal(first, second))
+
+
+def changed_names(before: ModelFrame, after: ModelFrame, names: set[str]) -> list[str]:
+    """Which of these are the caller's variables in both frames, with different values."""
+    old, new = (frame.training.outside | frame.given for frame in (before, after))
+    shared = sorted(names & old.keys() & new.keys())
+    return [name for name in shared if not _is_equal(old[name], new[name])]
+
+
+def revised(
+    frame: ModelFrame, formula: Formula, caller: Names, change: Formula | None = None, **fields: Any
+) -> ModelFrame:
+    """Old variables mean what they did, and new ones what they do now. `fields` are a recipe's.
+
+    An old variable that `change` spells out again keeps its data, but reads its constants anew.
+    """
     _check_functions_unchanged(frame, formula.variables)
-    written = [node for label, node in formula.variables.items() if label not in frame.spec.shapes]
-    written += [value for value in fields.values() if isinstance(value, Node)]
-    fresh = {key for node in written for key in node.all_keys()}
+    added = [node for label, node in formula.variables.items() if label not in frame.spec.shapes]
+    fresh = _keys(added + [value for value in fields.values() if isinstance(value, Node)])
     if "columns" not in fields:
         fields["columns"] = frame.reopened(fresh)
+    recipe = replace(frame.recipe, formula=formula, **fields)
+    written = {label for label in formula.variables if change and label in change.variables}
+    fresh |= _keys(map(formula.variables.__getitem__, written)) & frame.training.outside.keys()
     old = frame.training.outside | frame.given
     kept = {name: value for name, value in old.items() if name not in fresh}
     names = Known({**formula.known, **kept}, caller, {**frame.recipe.spare, **old})
-    new = model_frame(replace(frame.recipe, formula=formula, **fields), names)
+    new = model_frame(recipe, names)
+    if "contrasts" in fields:
+        check_contrasts_used(new)
+    if changed := changed_names(frame, new, fresh - caller.env.keys()):
+        untouched = frame.spec.shapes.keys() & formula.variables.keys() - written
+        arguments = [node for node in recipe.expressions() if node in frame.recipe.expressions()]
+        in_use = _keys([*map(formula.variables.__getitem__, untouched), *arguments])
+        if clashes := in_use.intersection(changed):
+            raise doubtful(min(clashes), "the fit already uses another value of it")
     from_caller = new.given.keys() - frame.given.keys() - caller.env.keys()
     if from_caller and new.recipe.columns and new.recipe.columns.source is None:
         raise new.recipe.columns.unknown(min(from_caller))  # a column not stored would come first

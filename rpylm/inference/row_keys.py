@@ -32,7 +32,8 @@ def _named(frame: ModelFrame, text: str | Formula, env: Env | None) -> list[pd.S
         if node.kind == "name" and columns and node.value in columns.names():
             found += _named(frame, node.value, env)
             continue
-        names = Known(formula.known, Caller(env), {**frame.recipe.spare, **frame.given})
+        caller = Caller(env, frame.recipe.local_ids)
+        names = Known(formula.known, caller, {**frame.recipe.spare, **frame.given})
         evaluator = Evaluator(columns and columns.reopened(set(node.all_keys())), names)
         found.append(to_python(evaluator.variable(node), evaluator.index))
     return found

@@ -7,7 +7,7 @@ from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, Term, term_label
-from rpylm.formula.revising import revised
+from rpylm.formula.revising import changed_names, revised
 from rpylm.models.searchable import Terms
 from rpylm.models.verbs import formula
 
@@ -57,6 +57,11 @@ def widened(frame: ModelFrame, upper: Formula, caller: Caller) -> ModelFrame:
     terms = [*own.terms, *absent_from(upper.terms, own.terms)]
     both = own.with_terms(terms, upper.variables).knowing(upper.known)
     wider = revised(frame, both, caller, usable=frame.usable())
+    if changed := changed_names(frame, wider, set(caller.env)):
+        raise RpylmError(
+            f"env gives {changed[0]!r} another value than the fit has. Put the new one in the "
+            "scope's text with an f-string."
+        )
     wider.spec.refuse_smooths()
     frame.check_same_values(wider)
     if wider.size != frame.size:

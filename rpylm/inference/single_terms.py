@@ -8,7 +8,6 @@ from numbers import Real
 import numpy as np
 
 from rpylm.arguments import choose
-from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.language.terms import Term, term_label
 from rpylm.formula.names import Env
@@ -178,7 +177,7 @@ def add1(
     scopes.require_within(terms, upper.terms, "The model", "the scope")
     if not (adds := scopes.addable(scopes.absent_from(upper.terms, terms))):
         raise RpylmError('The scope has no term to add. Name some, as in "~ . + x".')
-    frame = scopes.widened(fit._frame, upper, Caller(env))
+    frame = scopes.widened(fit._frame, upper, fit._caller(env))
     moves = score_moves(scopes.on_rows_of(fit, frame)._submodels(frame), terms, [], adds)
     return _table("additions", fit, moves, scale, test, k)
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from rpylm.arguments import choose
-from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, quietly, warn
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, Term, term_label
@@ -275,7 +274,7 @@ def step(
         warn(
             'A forward search has nothing to add. Give a scope, as in step(small, scope="~ a + b").'
         )
-    frame, caller = fit._frame, Caller(env)
+    frame, caller = fit._frame, fit._caller(env)
     if forward or name == "Cp":
         frame = scopes.widened(frame, upper, caller)
     space = scopes.on_rows_of(fit, frame)._submodels(frame)
