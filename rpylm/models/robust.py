@@ -70,6 +70,7 @@ def psi_hampel(
     """
     if not 0 < a <= b < c:
         raise RpylmError(f"psi_hampel() needs 0 < a <= b < c; got {a}, {b} and {c}.")
+    refuse_dask(u, "u")
     size = abs(np.asarray(u, float))
     if deriv:
         return np.select([size <= a, size <= b, size <= c], [1, 0, -a / (c - b)])
@@ -148,14 +149,12 @@ class RobustFit(LinearPredictor, kind="rlm"):
         >>> len(rlm("stack.loss ~ .", data("stackloss")).plot().axes)
         4
         """
-        from rpylm.plots.diagnostics import draw_diagnostics
+        from rpylm.plots.diagnostics import Diagnostics
 
-        return draw_diagnostics(self, which, id_n, add_smooth, ax)
-
-    def _leverages(self) -> np.ndarray:
-        weights = self._frame.weights_or_ones() * self._robustness
-        hat = weights * self._last_step.variances_on(self._frame.rows())
-        return np.where(hat > 1 - 1e-10, 1, hat)
+        prior = self._frame.weights_or_ones()
+        hat = prior * self._robustness * self._last_step.variances_on(self._frame.rows())
+        hat[hat > 1 - 1e-10] = 1
+        return Diagnostics(self, prior, hat, self.s).draw(which, id_n, add_smooth, ax)
 
     def _sigma(self) -> float:
         return self.s
@@ -167,9 +166,8 @@ class RobustFit(LinearPredictor, kind="rlm"):
         return math.nan  # R's rlm has no residual degrees of freedom
 
     def _likelihood(self) -> tuple[float, float]:
-        return normal_log_likelihood(
-            self.deviance, self._frame.weights, self._nobs()
-        ), self.rank + 1
+        value = normal_log_likelihood(self.deviance, self._frame.weights, self._nobs())
+        return value, self.rank + 1
 
     def _statistics(self) -> dict[str, object]:
         counts = {"deviance": self.deviance, "nobs": self._nobs()}

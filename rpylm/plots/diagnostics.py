@@ -1,24 +1,23 @@
 """R's six diagnostic plots of a fit, and the normal quantile plot."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from rpylm.arguments import whole_number
 from rpylm.errors import RpylmError, examples, warn
-from rpylm.formula.columns import from_python, row_numbers
-from rpylm.inference.influence import influence_of
 from rpylm.models.fit import RegressionFit, with_residuals
-from rpylm.models.regression import Regression
-from rpylm.models.robust import RobustFit
+from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.plots import canvas
 from rpylm.plots.canvas import BLUE, GREY, RED, Axes, Drawn, Where, panels, titles, whole_ticks
 from rpylm.plots.marks import DASHED, DATA, guide, label_extremes, line_style, note, points
 from rpylm.plots.options import by_row
 from rpylm.plots.scatter import scatter
+from rpylm.probability.distributions import qnorm
+from rpylm.smoothers.curve import vector
 from rpylm.smoothers.lowess import lowess
 
 
@@ -30,14 +29,14 @@ def trend_line(ax: Axes, x: np.ndarray, y: np.ndarray, robust_passes: int) -> No
         ax.plot(curve.x, curve.y, color=RED, linewidth=1.6)
 
 
-def normal_scores(values: np.ndarray, half: bool = False) -> np.ndarray:
-    """The normal quantile that goes with each value's rank."""
+def rank_chances(values: np.ndarray) -> np.ndarray:
+    """The probability that goes with each value's rank, as R's `ppoints` spaces them."""
     present = np.flatnonzero(~np.isnan(values))
-    shift = 3 / 8 if len(present) <= 10 else 1 / 2
-    chances = (np.arange(1, len(present) + 1) - shift) / (len(present) + 1 - 2 * shift)
-    scores, rising = np.full(len(values), np.nan), np.argsort(values[present], kind="stable")
-    scores[present[rising]] = scipy.special.ndtri((1 + chances) / 2 if half else chances)
-    return scores
+    count, rising = len(present), present[np.argsort(values[present], kind="stable")]
+    shift = 3 / 8 if count <= 10 else 1 / 2
+    chances = np.full(len(values), np.nan)
+    chances[rising] = (np.arange(1, count + 1) - shift) / (count + 1 - 2 * shift)
+    return chances
 
 
 def qqnorm(y: ArrayLike, ax: Where = None, main: str = "Normal Q-Q Plot", **style: Any) -> Axes:
@@ -46,9 +45,9 @@ def qqnorm(y: ArrayLike, ax: Where = None, main: str = "Normal Q-Q Plot", **styl
     >>> qqnorm(data("cars")["dist"]).get_xlabel()
     'Theoretical Quantiles'
     """
-    values, names = row_numbers("y", from_python(y)), ("Theoretical Quantiles", "Sample Quantiles")
+    values, names = vector("y", y), ("Theoretical Quantiles", "Sample Quantiles")
     style = by_row(style, getattr(y, "index", None))
-    return scatter(normal_scores(values), values, names, ax=ax, main=main, **style)
+    return scatter(qnorm(rank_chances(values)), values, names, ax=ax, main=main, **style)
 
 
 def qqline(y: ArrayLike, ax: Where = None, **style: Any) -> Axes:
@@ -58,30 +57,56 @@ def qqline(y: ArrayLike, ax: Where = None, **style: Any) -> Axes:
     >>> len(qqline(dist, qqnorm(dist)).lines)
     2
     """
-    low, high = np.nanquantile(row_numbers("y", from_python(y)), [0.25, 0.75])
-    quartile, ax = scipy.special.ndtri(0.75), canvas.current(ax)
+    low, high = np.nanquantile(vector("y", y), [0.25, 0.75])
+    quartile, ax = qnorm(0.75), canvas.current(ax)
     ax.axline((-quartile, low), (quartile, high), **line_style(style, color=RED, linewidth=1.4))
     return ax
 
 
-class _Diagnostics:
+class Diagnostics:
     """One method for each panel. Rows of zero weight are left out."""
 
     residual_kind, residual_name = "response", "Residuals"
     fitted_name, standardised_name = "Fitted values", "Standardized residuals"
     robust_passes = 3  # of the smoother
 
-    def __init__(self, fit: Regression, labels: int, smooth: bool) -> None:
-        each = influence_of(fit)
-        self.rank, self.labels, self.smooth = fit.rank, labels, smooth
-        used = slice(None) if fit.case_weights is None else fit.case_weights > 0
-        self.names = fit.frame.index[used]
-        self.fitted, self.hat = fit.link_values[used], each.hat[used]
-        self.residuals = fit.residual_values(self.residual_kind)[used]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            self.standardised = each.standardised(pearson=True)[used]
-            self.cooks = each.cooks()[used]
-            self.deviance = each.standardised()[used]
+    def __init__(
+        self, fit: LinearPredictor, weights: np.ndarray | None, hat: np.ndarray, scale: float
+    ) -> None:
+        self.fit, self.used = fit, slice(None) if weights is None else weights > 0
+        self.names, self.fitted = fit._frame.index[self.used], fit._link_values[self.used]
+        self.hat = hat[self.used]
+        self.slack = np.where(self.hat < 1, 1 - self.hat, np.nan)
+        self.spreads = scale * np.sqrt(self.slack)
+        self.standardised = self.residuals("pearson") / self.spreads
+        self.cooks = self.standardised**2 * self.hat / (self.slack * fit.rank)
+
+    def residuals(self, kind: str) -> np.ndarray:
+        return self.fit._residual_values(kind)[self.used]
+
+    def draw(self, which: int | Sequence[int], id_n: int, add_smooth: bool, ax: Where) -> Drawn:
+        panel_by_number = {
+            1: self.residuals_against_fitted,
+            2: self.quantiles,
+            3: self.scale_location,
+            4: self.cooks_by_row,
+            5: self.residuals_against_leverage,
+            6: self.cooks_against_leverage,
+        }
+        numbers = np.ravel(which).tolist()
+        if not numbers or not set(numbers) <= set(panel_by_number):
+            raise RpylmError(f"which picks from the plots 1 to 6, not {which!r}.")
+        self.labels, self.smooth = whole_number("id_n", id_n, least=0), add_smooth
+        axes = panels(len(numbers), ax)
+        if set(numbers) != {1} and len(left_out := self.names[self.hat == 1]):
+            warn(f"Rows of leverage 1 are not plotted: {examples(left_out)}.")
+        for number, each in zip(numbers, axes):
+            panel_by_number[number](each)
+        fills_figure = math.prod(canvas.page.shape) in (1, len(axes))
+        if ax is None and len(axes) > 1 and fills_figure and axes[0].figure is axes[-1].figure:
+            text = canvas.literal(canvas.shortened(self.fit.spec.formula.text, 90))
+            axes[0].figure.suptitle(text, color="#555555", fontsize=11)
+        return canvas.drawn(axes)
 
     def scatter(self, ax: Axes, x: np.ndarray, y: np.ndarray, sizes: np.ndarray) -> None:
         points(ax, x, y)
@@ -94,13 +119,14 @@ class _Diagnostics:
             trend_line(ax, x, y, self.robust_passes)
 
     def residuals_against_fitted(self, ax: Axes) -> None:
-        self.trend(ax, self.fitted, self.residuals, abs(self.residuals))
+        residuals = self.residuals(self.residual_kind)
+        self.trend(ax, self.fitted, residuals, abs(residuals))
         guide(ax)
         titles(ax, self.fitted_name, self.residual_name, "Residuals vs Fitted")
 
     def quantiles(self, ax: Axes) -> None:
         values = self.standardised
-        self.scatter(ax, normal_scores(values), values, abs(values))
+        self.scatter(ax, qnorm(rank_chances(values)), values, abs(values))
         qqline(values, ax, **DASHED)
         titles(ax, "Theoretical Quantiles", self.standardised_name, "Q-Q Residuals")
 
@@ -137,85 +163,42 @@ class _Diagnostics:
         canvas.clear_legend(ax, fontsize=8, labelcolor=GREY)  # it may lie over the contours
         grid = np.linspace(0.001, 1, 200) * min(ax.get_xlim()[1], 1)
         for level, sign in ((0.5, 1), (0.5, -1), (1, 1), (1, -1)):
-            contour = sign * np.sqrt(level * self.rank * (1 - grid) / grid)
+            contour = sign * np.sqrt(level * self.fit.rank * (1 - grid) / grid)
             ax.plot(grid, contour, **DASHED)
             if bottom < contour[-1] < top:
                 note(ax, level, (grid[-1], contour[-1]), (2, 0))
         titles(ax, "Leverage", self.standardised_name, "Residuals vs Leverage")
 
     def cooks_against_leverage(self, ax: Axes) -> None:
-        odds = self.hat / np.where(self.hat < 1, 1 - self.hat, np.nan)
+        odds = self.hat / self.slack
         right, top = 1.06 * np.nanmax(odds), 1.1 * np.nanmax(self.cooks)
         ax.set(xlim=(0, right), ylim=(0, top))
         self.trend(ax, odds, self.cooks, self.cooks)
         largest = np.nanmax(abs(self.standardised))
         for size in np.arange(1, 7) * (0.5 if largest < 3 else np.ceil(largest / 6)):
-            slope = size**2 / self.rank
+            slope = size**2 / self.fit.rank
             end = min(right, top / slope)
             ax.plot([0, end], [0, slope * end], zorder=0, **DASHED)
             note(ax, f"{size:g}", (end, slope * end), (0, 0), ha="right", va="top")
         titles(ax, "Leverage h / (1 - h)", "Cook's distance", "Cook's dist vs Leverage")
 
-    def panel(self, number: int) -> Callable[[Axes], None]:
-        return {
-            1: self.residuals_against_fitted,
-            2: self.quantiles,
-            3: self.scale_location,
-            4: self.cooks_by_row,
-            5: self.residuals_against_leverage,
-            6: self.cooks_against_leverage,
-        }[number]
 
-
-class _DevianceDiagnostics(_Diagnostics):
+class _DevianceDiagnostics(Diagnostics):
     residual_kind, residual_name = "pearson", "Pearson Residuals"
     fitted_name, standardised_name = "Predicted values", "Std. Pearson resid."
     robust_passes = 0  # which would take the rarer outcome for outliers
 
     def quantiles(self, ax: Axes) -> None:
-        values = abs(self.deviance)
-        self.scatter(ax, normal_scores(values, half=True), values, values)
+        values = abs(self.residuals("deviance") / self.spreads)
+        self.scatter(ax, qnorm((1 + rank_chances(values)) / 2), values, values)
         ax.axline((0, 0), (1, 1), **DASHED)
         titles(ax, "Theoretical Quantiles", "|Std. Deviance resid.|", "Q-Q Residuals")
 
 
-class _RobustDiagnostics(_Diagnostics):
-    def __init__(self, fit: RobustFit, labels: int, smooth: bool) -> None:
-        self.rank, self.labels, self.smooth = fit.rank, labels, smooth
-        used = fit._frame.weights_or_ones() > 0
-        self.names, self.residuals = fit._frame.index[used], fit._residual_values("response")[used]
-        self.fitted, self.hat = fit._link_values[used], fit._leverages()[used]
-        slack = np.where(self.hat < 1, 1 - self.hat, np.nan)
-        self.standardised = fit._residual_values("pearson")[used] / (fit.s * np.sqrt(slack))
-        self.cooks = self.standardised**2 * self.hat / (slack * fit.rank)
-
-
-def _diagnostics(fit: RegressionFit | RobustFit, labels: int, smooth: bool) -> _Diagnostics:
-    if isinstance(fit, RobustFit):
-        return _RobustDiagnostics(fit, labels, smooth)
-    solved = with_residuals(fit, "plot")
-    kind = {"Variance": _Diagnostics, "Deviance": _DevianceDiagnostics}[solved.analysis]
-    return kind(solved, labels, smooth)
-
-
 def draw_diagnostics(
-    fit: RegressionFit | RobustFit,
-    which: int | Sequence[int],
-    id_n: int,
-    add_smooth: bool,
-    ax: Where,
+    fit: RegressionFit, which: int | Sequence[int], id_n: int, add_smooth: bool, ax: Where
 ) -> Drawn:
-    numbers = np.ravel(which).tolist()
-    if not numbers or not set(numbers) <= set(range(1, 7)):
-        raise RpylmError(f"which picks from the plots 1 to 6, not {which!r}.")
-    diagnostics = _diagnostics(fit, whole_number("id_n", id_n, least=0), add_smooth)
-    axes = panels(len(numbers), ax)
-    if set(numbers) != {1} and len(left_out := diagnostics.names[diagnostics.hat == 1]):
-        warn(f"Rows of leverage 1 are not plotted: {examples(left_out)}.")
-    for number, each in zip(numbers, axes):
-        diagnostics.panel(number)(each)
-    fills_figure = canvas.page.shape == (1, 1) or np.prod(canvas.page.shape) == len(axes)
-    if ax is None and len(axes) > 1 and fills_figure and axes[0].figure is axes[-1].figure:
-        text = canvas.literal(canvas.shortened(fit.spec.formula.text, 90))
-        axes[0].figure.suptitle(text, color="#555555", fontsize=11)
-    return canvas.drawn(axes)
+    solved = with_residuals(fit, "plot")
+    kind = {"Variance": Diagnostics, "Deviance": _DevianceDiagnostics}[solved.analysis]
+    diagnostics = kind(fit, solved.case_weights, solved.leverages, math.sqrt(solved.dispersion))
+    return diagnostics.draw(which, id_n, add_smooth, ax)

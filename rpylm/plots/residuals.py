@@ -6,20 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 from numpy.typing import ArrayLike
 
 from rpylm.arguments import check_level, choose_several, whole_number
 from rpylm.core.model import Model, require
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import from_python, row_numbers
 from rpylm.formula.values import Factor, numeric
 from rpylm.inference.influence import cooks_distance, hatvalues, rstudent
 from rpylm.inference.specification import curvature
 from rpylm.models.fit import RegressionFit, with_residuals
 from rpylm.models.linear import LinearFit
 from rpylm.plots.canvas import BLUE, RED, Axes, Drawn, Where, panels, titles
-from rpylm.plots.diagnostics import normal_scores, trend_line
+from rpylm.plots.diagnostics import rank_chances, trend_line
 from rpylm.plots.fits import band
 from rpylm.plots.marks import DASHED, guide, label_extremes, line_style, points
 from rpylm.plots.options import Window, by_row, draw_marks, finished
@@ -28,6 +26,7 @@ from rpylm.printing.numbers import round_all
 from rpylm.printing.statistics import Columns, anova_cells
 from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import dt, qnorm, qt, two_sided_p
+from rpylm.smoothers.curve import first_index, vector
 
 
 def crPlots(
@@ -94,7 +93,7 @@ def residualPlots(fit: LinearFit, *, ax: Where = None, **options: Any) -> Table:
         statistics.append(math.nan if is_factor or is_basis else curvature(solved, x))
     finished(axes, options, frame)
     p_values = two_sided_p(np.array(statistics), solved.df_residual - 1)
-    p_values[-1:] = two_sided_p(np.array(statistics[-1:]), math.inf)
+    p_values[-1] = two_sided_p(statistics[-1], math.inf)  # Tukey's test is a z test
     columns = {"Test stat": np.array(statistics), "Pr(>|Test stat|)": p_values}
     return Table([*list(across)[:-1], "Tukey test"], listed(columns), style=_curvature_cells)
 
@@ -124,14 +123,13 @@ def qqPlot(
             raise RpylmError("A glm's residuals needn't be normal. Use plot(fit, which=2).")
         series, df = rstudent(x).rename("Studentised residuals"), solved.df_residual - 1.0
     else:
-        index = x.index if isinstance(x, pd.Series) else None
-        series = pd.Series(row_numbers("x", from_python(x)), index, name=getattr(x, "name", None))
+        series = pd.Series(vector("x", x), first_index(x), name=getattr(x, "name", None))
         df = math.inf
     series = series[np.isfinite(series)]
     if series.nunique() < 2:
         raise RpylmError("qqPlot() needs at least two different values.")
     values = series.to_numpy()
-    chances = scipy.special.ndtr(normal_scores(values))
+    chances = rank_chances(values)
     expected, quartiles = qt(chances, df), np.quantile(values, [0.25, 0.75])
     middle, slope = quartiles.mean(), np.ptp(quartiles) / (2 * qt(0.75, df))
     law = "Normal" if df == math.inf else "t"
@@ -139,7 +137,8 @@ def qqPlot(
     (ax,), order = panels(1, ax), np.argsort(expected)
     draw_marks(ax, expected, values, by_row(style, series.index))
     spots, shares = expected[order], chances[order]
-    ax.plot(spots, line := middle + slope * spots, color=RED, linewidth=1.6)
+    line = middle + slope * spots
+    ax.plot(spots, line, color=RED, linewidth=1.6)
     if envelope:
         check_level(level := 0.95 if envelope is True else envelope)
         errors = slope / dt(spots, df) * np.sqrt(shares * (1 - shares) / len(values))

@@ -24,7 +24,12 @@ class Curve(Result):
 
 
 def vector(name: str, values: ArrayLike) -> np.ndarray:
-    return row_numbers(name, from_python(np.atleast_1d(values) if np.isscalar(values) else values))
+    return row_numbers(name, from_python(values))
+
+
+def first_index(*values: object) -> pd.Index | None:
+    """The labels by which the other values are lined up."""
+    return next((each.index for each in values if isinstance(each, pd.Series)), None)
 
 
 def paired(x: ArrayLike | pd.DataFrame, y: ArrayLike | None) -> pd.DataFrame:
@@ -34,7 +39,7 @@ def paired(x: ArrayLike | pd.DataFrame, y: ArrayLike | None) -> pd.DataFrame:
         x, y = (column for _, column in pd.DataFrame(x).items())
     elif y is None:
         x, y = np.arange(1, np.size(x) + 1), x
-    index = next((each.index for each in (x, y) if isinstance(each, pd.Series)), None)
+    index = first_index(x, y)
     columns = {"x": vector("x", x), "y": vector("y", in_order_of(y, index, "y"))}
     if len(columns["x"]) != len(columns["y"]):
         raise RpylmError(f"x has {len(columns['x'])} values, but y has {len(columns['y'])}.")
