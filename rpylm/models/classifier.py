@@ -22,7 +22,7 @@ class _Categories(NamedTuple):
     labels: Sequence[str]  # the level that each category is
 
 
-def _values_of(levels: Sequence[str], column: Column) -> Any:
+def _values_of(levels: Sequence[str], column: Column) -> Column | None:
     """The value in a column that each level stands for. None unless it has them all."""
     distinct = pd.unique(column)
     factor = as_factor(from_python(distinct)).with_levels(levels)
@@ -120,18 +120,13 @@ class Classifier(Model):
     def _values(self, levels: Sequence[str]) -> np.ndarray:
         return self._categories.dtype.categories.to_numpy()[self._positions(levels)]
 
-    def _likeliest(self, probabilities: np.ndarray) -> np.ndarray:
-        """Positions among `_categories`."""
-        return self._positions(self.lev).take(likeliest(probabilities))
-
     def _class_series(self, points: Points, probabilities: np.ndarray) -> Any:
         """The likeliest class of each row, missing where its probabilities are.
 
         Rows that came without labels give a Categorical, lest pandas line them up wrongly.
         """
-        codes = points.label(
-            np.where(np.isnan(probabilities[0]), np.nan, self._likeliest(probabilities))
-        )
+        chosen = self._positions(self.lev).take(likeliest(probabilities))
+        codes = points.label(np.where(np.isnan(probabilities[0]), np.nan, chosen))
         known = np.fmax(np.asarray(codes), -1).astype(int)  # pandas has -1 for missing
         classes = pd.Categorical.from_codes(known, dtype=self._categories.dtype)
         return classes if points.index is None else pd.Series(classes, codes.index)

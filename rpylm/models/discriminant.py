@@ -21,12 +21,13 @@ from rpylm.formula.names import Env
 from rpylm.formula.spec import Points
 from rpylm.formula.values import level_label
 from rpylm.linalg.rows import Chosen, Rows
-from rpylm.linalg.triangle import Triangle, all_but_each
+from rpylm.linalg.triangle import all_but_each
 from rpylm.models.classifier import Classifier, likeliest
 from rpylm.models.normal_classes import (
     LinearRule,
     QuadraticRule,
     Rule,
+    Settings,
     as_shares,
     class_triangle,
     posterior,
@@ -69,10 +70,7 @@ class DiscriminantFit(Classifier):
 
     _rule: Rule
 
-    def _rule_from(self, triangles: Mapping[str, Triangle]) -> Rule:
-        raise NotImplementedError
-
-    def _fit_rule(self, prior: Prior, method: str) -> None:
+    def _fit_rule(self, rule_from: Callable[..., Rule], prior: Prior, method: str) -> None:
         frame = self._frame
         if frame.weights is not None or frame.offset is not None:
             raise RpylmError(
@@ -80,8 +78,10 @@ class DiscriminantFit(Classifier):
             )
         self._read_classes()
         self._design = self.spec.predictor_design()
-        self._is_mle = choose("method", method, ("moment", "mle")) == "mle"
+        is_mle = choose("method", method, ("moment", "mle")) == "mle"
         self._given_prior = None if prior is None else self._named_prior(prior)
+        settings = Settings(self._design.predictor_names, self._given_prior, is_mle)
+        self._rule_from = partial(rule_from, settings=settings)
         rows, codes = frame.rows(self._design), self._response.codes
         rows.check()
         triangles = {
@@ -109,14 +109,8 @@ class DiscriminantFit(Classifier):
             raise RpylmError(f"prior must be probabilities that sum to 1; got {values.tolist()}.")
         return dict(zip(names, values.tolist()))
 
-    def _prior_of(self, triangles: Mapping[str, Triangle]) -> np.ndarray | None:
-        given = self._given_prior
-        return None if given is None else np.array([given[level] for level in triangles])
-
     def _prior_to_predict(self, prior: Prior) -> np.ndarray:
-        if prior is None:
-            return self._rule.prior
-        return as_shares(np.array(list(map(self._named_prior(prior).get, self.lev))))
+        return self._rule.prior if prior is None else as_shares(self._named_prior(prior), self.lev)
 
     def _options_for(self, frame: ModelFrame) -> Mapping[str, Any]:
         return {**self._options, "prior": self._given_prior}  # other rows may lack a class
@@ -152,8 +146,9 @@ class DiscriminantFit(Classifier):
     def _probabilities(self, points: Points) -> np.ndarray:
         return posterior(self._rule.distances(points.rows), self._rule.prior)
 
-    def _classified(self, points: Points, probabilities: np.ndarray) -> tuple[Any, Any]:
-        return self._class_series(points, probabilities), points.label(probabilities.T, self.lev)
+    def _classified(self, points: Points, probabilities: np.ndarray) -> Classified:
+        classes = self._class_series(points, probabilities)
+        return Classified(classes, points.label(probabilities.T, self.lev))
 
     def _each_left_out(self) -> Classified:
         points, rule = self._points(None), self._rule
@@ -163,7 +158,7 @@ class DiscriminantFit(Classifier):
                 f"Without the row {examples(self._frame.index[is_needed])}, a class is empty or a "
                 "covariance is singular. Such rows get no class."
             )
-        return Classified(*self._classified(points, probabilities))
+        return self._classified(points, probabilities)
 
     def _refits(self, folds: Folds) -> Iterator[Refit]:
         """Each class's triangle without a fold is the sum of its triangles in the others."""
@@ -215,13 +210,8 @@ class LinearDiscriminants(DiscriminantFit, kind="lda"):
     def _fit(self, prior: Prior = None, tol: float = 1e-4, method: str = "moment") -> None:
         if not (isinstance(tol, float) and 0 < tol < 1):
             raise RpylmError(f"tol must lie between 0 and 1, such as 1e-4; got {tol!r}.")
-        self._tol = tol
-        self._fit_rule(prior, method)
+        self._fit_rule(partial(LinearRule, tol=tol), prior, method)
         self._axes = [f"LD{number + 1}" for number in range(len(self._rule.svd))]
-
-    def _rule_from(self, triangles: Mapping[str, Triangle]) -> LinearRule:
-        names = self._design.predictor_names
-        return LinearRule(triangles, self._prior_of(triangles), self._is_mle, names, self._tol)
 
     @property
     def scaling(self) -> pd.DataFrame:
@@ -255,8 +245,9 @@ class LinearDiscriminants(DiscriminantFit, kind="lda"):
         dimen = None if dimen is None else whole_number("dimen", dimen)
         scores = rule.scores(points.rows, shares, dimen)
         probabilities = posterior(rule.distances_of(scores, shares), shares)
-        classes, table = self._classified(points, probabilities)
-        return Projected(classes, table, points.label(scores.T, self._axes[:dimen]))
+        result = self._classified(points, probabilities)
+        x = points.label(scores.T, self._axes[:dimen])
+        return Projected(result.class_, result.posterior, x)
 
     def plot(self, dimen: int | None = None, *, ax: "Where" = None) -> "Drawn":
         """The rows on the first `dimen` discriminants: histograms for one, else scatter plots.
@@ -286,11 +277,7 @@ class QuadraticDiscriminants(DiscriminantFit, kind="qda"):
     _rule: QuadraticRule
 
     def _fit(self, prior: Prior = None, method: str = "moment") -> None:
-        self._fit_rule(prior, method)
-
-    def _rule_from(self, triangles: Mapping[str, Triangle]) -> QuadraticRule:
-        names = self._design.predictor_names
-        return QuadraticRule(triangles, self._prior_of(triangles), self._is_mle, names)
+        self._fit_rule(QuadraticRule, prior, method)
 
     @property
     def scaling(self) -> dict[str, pd.DataFrame]:
@@ -313,12 +300,12 @@ class QuadraticDiscriminants(DiscriminantFit, kind="qda"):
         """
         points, shares = self._points(newdata), self._prior_to_predict(prior)
         probabilities = posterior(self._rule.distances(points.rows), shares)
-        return Classified(*self._classified(points, probabilities))
+        return self._classified(points, probabilities)
 
 
 def _fit_or_left_out(
     kind: type[DiscriminantFit], function: Callable[..., object], arguments: Mapping[str, Any]
-) -> Any:
+) -> DiscriminantFit | Classified:
     given = {"y" if name == "grouping" else name: value for name, value in arguments.items()}
     given["x"] = one_of(x=given["x"], formula=given.pop("formula"))
     if given["x"] is None:

@@ -1,6 +1,6 @@
 """What `multinom` and `polr` share: a maximised likelihood, and all that follows from one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -29,10 +29,7 @@ class LikelihoodClassifier(Classifier, Searchable):
     """Weights count cases. A subclass's `_fit` reads the classes and then calls `_maximise`."""
 
     _comparison_title: str
-
-    def _likelihood_of(self, *parts: Any) -> ClassLikelihood:
-        """Given the fields of a `ClassLikelihood`."""
-        raise NotImplementedError
+    _likelihood_of: Callable[..., ClassLikelihood]  # given the fields of that class
 
     def _modelled(self, rows: Rows) -> Rows:
         """These rows of the design, with any column that the model always has."""
@@ -52,8 +49,10 @@ class LikelihoodClassifier(Classifier, Searchable):
         self.converged = self._maximum.converged
         self._warn_of(self._maximum)
         names = self.spec.design.names
-        kept = self._whitened.kept - (len(self._whitened.slopes) - len(names))
-        if aliased := np.delete(names, kept[kept >= 0]).tolist():
+        added = len(self._whitened.slopes) - len(names)  # columns that `_modelled` put in front
+        kept = self._whitened.kept - added
+        self._estimated_columns = kept[kept >= 0]
+        if aliased := np.delete(names, self._estimated_columns).tolist():
             warn(f"The other predictors determine {examples(aliased)}, so that has no estimate.")
 
     def _warn_of(self, maximum: Maximum) -> None:
@@ -88,7 +87,8 @@ class LikelihoodClassifier(Classifier, Searchable):
         return self._likelihood_of(columns, codes, weights, offset, len(self.lev)), solution
 
     def _maximum_on(self, rows: Rows, shift: np.ndarray | float = 0) -> tuple[float, int]:
-        maximum = maximise(self._problem(rows, shift)[0], self._maxit)
+        likelihood, _ = self._problem(rows, shift)
+        maximum = maximise(likelihood, self._maxit)
         if not (maximum.converged or maximum.is_separated):
             self._warn_of(maximum)
         return maximum.deviances[-1] * self._mean_weight, len(maximum.parameters)
@@ -97,7 +97,7 @@ class LikelihoodClassifier(Classifier, Searchable):
     def _root(self) -> np.ndarray:
         """Of the covariance of `_parameters`, from the observed information."""
         likelihood, _ = self._problem(self._frame.rows())
-        information = likelihood.derivatives(self._maximum.parameters)[2]
+        information = likelihood.derivatives(self._maximum.parameters).information
         return self._unwhitening @ inverse_root(information * self._mean_weight)
 
     @property

@@ -54,8 +54,9 @@ class MultinomialLikelihood(ClassLikelihood):
         is_class = 1.0 * (self.codes == np.arange(1, self.classes)[:, None])
         deviance = 2 * float((normalisers - np.einsum("ij,ij->j", log_odds, is_class)) @ weights)
         score = ((is_class - probabilities) * weights) @ columns.T
-        information = self._information(probabilities) if with_information else np.zeros(0)
-        return deviance, score.ravel(), information
+        if not with_information:
+            return Derivatives(deviance, score.ravel())
+        return Derivatives(deviance, score.ravel(), self._information(probabilities))
 
     def _information(self, probabilities: np.ndarray) -> np.ndarray:
         """The block of classes j and k is X'WX, with weights p_j ([j = k] - p_k)."""
@@ -72,6 +73,7 @@ class MultinomialFit(LikelihoodClassifier, kind="multinom"):
     """A fit from `multinom`. With two classes, each matrix that has a row for each is a Series."""
 
     _comparison_title = "Likelihood ratio tests of Multinomial Models"
+    _likelihood_of = MultinomialLikelihood
 
     def _fit(
         self,
@@ -96,9 +98,6 @@ class MultinomialFit(LikelihoodClassifier, kind="multinom"):
         steps = [f"iter{number:4} value {value:f}" for number, value in enumerate(values, 1)]
         ending = "converged" if self.converged else f"stopped after {len(values)} iterations"
         return [f"initial  value {first:f}", *steps, f"final  value {self.deviance / 2:f}", ending]
-
-    def _likelihood_of(self, *parts: Any) -> ClassLikelihood:
-        return MultinomialLikelihood(*parts)
 
     @cached_property
     def _by_class(self) -> np.ndarray:
@@ -212,24 +211,23 @@ class MultinomialSummary(Result):
     def __init__(self, fit: MultinomialFit, correlation: bool, ratios: bool) -> None:
         self._fit, self._shows_correlation, self._shows_ratios = fit, correlation, ratios
         self.call, self.deviance, self.AIC, self.edf = fit.call, fit.deviance, fit.AIC, fit.edf
-        values, errors, statistics, _ = map(
-            fit._like_coefficients, fit.estimates().tests().values()
-        )
-        self.coefficients, self.standard_errors, self.Wald_ratios = values, errors, statistics
+        tests = fit.estimates().tests()
+        self.coefficients = fit.coefficients
+        self.standard_errors = fit._like_coefficients(tests["Std. Error"])
+        self.Wald_ratios = fit._like_coefficients(tests["z value"])
 
     def _coef(self) -> Any:
         return self.coefficients
 
     def _lines(self) -> list[str]:
         fit, lines = self._fit, ["Call:", repr(self.call)]
-        parts = [self.coefficients, self.standard_errors, self.Wald_ratios][
-            : 2 + self._shows_ratios
-        ]
-        if len(fit.lev) == 2:
-            parts = [pd.DataFrame(dict(zip(("Values", "Std. Err.", "Value/SE"), parts)))]
-        for title, table in zip(
-            ("Coefficients", "Std. Errors", "Value/SE (Wald statistics)"), parts
-        ):
+        parts = {"Coefficients": self.coefficients, "Std. Errors": self.standard_errors}
+        if self._shows_ratios:
+            parts["Value/SE (Wald statistics)"] = self.Wald_ratios
+        if len(fit.lev) == 2:  # then they are the columns of one table
+            columns = zip(("Values", "Std. Err.", "Value/SE"), parts.values())
+            parts = {"Coefficients": pd.DataFrame(dict(columns))}
+        for title, table in parts.items():
             lines += ["", f"{title}:", *table_lines(table)]
         correlations = fit._correlation_lines(7) if self._shows_correlation else []
         return lines + fit._closing_lines() + correlations

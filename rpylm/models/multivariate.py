@@ -45,7 +45,7 @@ class MultivariateFit(Model, kind="mlm"):
     _qualifier = " with several responses"
     _refused_verbs = ("linearHypothesis", "model_table", "plot_fit")
 
-    def __new__(cls, frame: ModelFrame, *arguments: Any, **known: Any) -> Self:
+    def __new__(cls, frame: ModelFrame, *arguments: object, **known: object) -> Self:
         """`update` may have left it only one response."""
         if cls._kind_for_one and not has_several_responses(frame):
             return KINDS[cls._kind_for_one](frame, *arguments, **known)
@@ -356,9 +356,10 @@ class MultivariateFit(Model, kind="mlm"):
         return (Refit(partial(_side_by_side, refits)) for refits in by_fold)
 
     def _left_out(self, folds: Folds) -> LeftOut | None:
-        if not (each := [found for part in self._parts if (found := part._left_out(folds))]):
+        each = [part._left_out(folds) for part in self._parts]
+        if None in each:
             return None
-        errors, overall = np.swapaxes(each, 0, 1)
+        errors, overall = np.swapaxes(np.array(each), 0, 1)
         return LeftOut(np.sqrt((errors**2).mean(axis=0)), overall.mean(axis=0))
 
 

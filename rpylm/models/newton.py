@@ -9,14 +9,13 @@ infinity and the classes are separated.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rpylm.errors import RpylmError
 from rpylm.linalg.factor import block_size
 
-Derivatives = tuple[float, np.ndarray, np.ndarray]  # deviance, score and information
 _SETTLED = 1e-12  # a decrement from which one more step leaves no trace in printed digits
 _FLAT = 1e-8  # one that is as near to an infinite maximum as rounding allows
 _QUICK = 0.15  # a fall in the decrement that needs no new information matrix
@@ -25,6 +24,12 @@ _HALVINGS = 60
 _SAMPLE_EVERY = 13  # a prime, so that the sample is unlikely to be in step with the rows
 _ROWS_PER_PARAMETER = 500
 _WORTH_SAMPLING = 10_000  # rows
+
+
+class Derivatives(NamedTuple):
+    deviance: float
+    score: np.ndarray
+    information: np.ndarray = np.zeros(0)  # unless it was asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +53,9 @@ class ClassLikelihood:
         raise NotImplementedError
 
     def on_rows(self, chosen: slice) -> Self:
-        parts = {name: getattr(self, name) for name in ("columns", "codes", "weights", "offset")}
-        return replace(self, **{name: values[..., chosen] for name, values in parts.items()})
+        columns, codes = self.columns[:, chosen], self.codes[chosen]
+        weights, offset = self.weights[chosen], self.offset[chosen]
+        return replace(self, columns=columns, codes=codes, weights=weights, offset=offset)
 
     def derivatives(self, parameters: np.ndarray, with_information: bool = True) -> Derivatives:
         """Summed over blocks of rows that fit in the processor's cache."""
@@ -59,13 +65,12 @@ class ClassLikelihood:
             deviance, score, information = next(blocks).of_block(parameters, with_information)
             for block in blocks:
                 more = block.of_block(parameters, with_information)
-                deviance, score = deviance + more[0], score + more[1]
-                information += more[2]
-        return deviance, score, information
+                deviance, score = deviance + more.deviance, score + more.score
+                information += more.information
+        return Derivatives(deviance, score, information)
 
 
-@dataclass(frozen=True, eq=False)
-class Maximum:
+class Maximum(NamedTuple):
     parameters: np.ndarray
     deviances: list[float]  # at the start, and after each step
     converged: bool
@@ -86,7 +91,7 @@ def _runs_off(likelihood: ClassLikelihood, parameters: np.ndarray, root: np.ndar
     if not flat.size:
         return False
     far = parameters + 100 * flat @ (parameters @ flat)
-    here, there = (likelihood.derivatives(each, False)[0] for each in (parameters, far))
+    here, there = (likelihood.derivatives(each, False).deviance for each in (parameters, far))
     return there < here + 1e-3
 
 
@@ -142,7 +147,7 @@ def _from_sample(likelihood: ClassLikelihood, start: np.ndarray, maxit: int) -> 
     rough = _climb(sample, start, 10, settled=len(start))
     if rough.is_separated or not rough.converged:
         return None
-    root = inverse_root(_SAMPLE_EVERY * sample.derivatives(rough.parameters)[2])
+    root = inverse_root(_SAMPLE_EVERY * sample.derivatives(rough.parameters).information)
     return _climb(likelihood, rough.parameters, maxit, root=root)
 
 

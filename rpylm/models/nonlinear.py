@@ -1,7 +1,7 @@
 """`nls`: nonlinear least squares. The right side of the formula is arithmetic in parameters."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -61,9 +61,8 @@ class NonlinearFit(LinearPredictor, kind="nls"):
     ) -> None:
         frame, settings = self._frame, read_control(control)
         choose("algorithm", algorithm, ("default", "port"))
-        frame.spec = replace(
-            frame.spec, formula=CurveFormula(frame.formula.left, curve, frame.formula)
-        )
+        written = CurveFormula(frame.formula.left, curve, frame.formula)
+        frame.spec = replace(frame.spec, formula=written)
         self._constants = {**CURVES, **constants}
         names, shapes, values = starting_values(self._own_start() if start is None else start)
         if self._nobs() < len(names):
@@ -93,7 +92,7 @@ class NonlinearFit(LinearPredictor, kind="nls"):
             raise RpylmError(f"{curve.text} needs at least {len(names)} different values of x.")
         return dict(zip(names, model.start(x[used], self._observed()[used])))
 
-    def _weighted(self) -> tuple[Any, np.ndarray]:
+    def _weighted(self) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
         """The curve and the response, as unweighted least squares needs them."""
         weights, curve = self._frame.weights, self._curve
         if weights is None:
@@ -158,14 +157,12 @@ class NonlinearFit(LinearPredictor, kind="nls"):
         a  42.3   58.1
         """
         check_level(level)
-        estimates = self.estimates()
+        estimates, rss = self.estimates(), self.deviance
         positions = estimates.positions(parm)
         limits = np.full((len(positions), 2), np.nan)
         for row, position in enumerate(positions):
             if estimates.errors[position] > 0:
-                limits[row] = profile_limits(
-                    self._problem, estimates, self.deviance, position, level
-                )
+                limits[row] = profile_limits(self._problem, estimates, rss, position, level)
             if np.isnan(limits[row]).any():
                 warn(
                     f"The profile of {estimates.names[position]} is too flat, or ends too soon, "
@@ -275,7 +272,11 @@ def _split(
     formula: Formula, start: Start | None, columns: Columns | None, names: Known
 ) -> tuple[Formula, dict[str, Any]]:
     """The formula of the model frame, and the options that say what to compute from it."""
-    parameters = self_starting(formula.right)[1] if start is None else starting_values(start)[1]
+    parameters: Collection[str]
+    if start is None:
+        _, parameters = self_starting(formula.right)
+    else:
+        _, parameters, _ = starting_values(start)
     inputs, constants = split_curve(formula, parameters, columns, Known({}, names, CURVES))
     own = {name: value for name, value in constants.items() if value is not CURVES.get(name)}
     return inputs, {"curve": formula.right, "constants": own}
@@ -316,6 +317,7 @@ def nls(
     frame = frame_of_arguments(inputs, given, names)
     options = {name: snapshot(given.get(name)) for name in NonlinearFit._option_names()}
     fit = NonlinearFit(frame, Call("nls", {}).with_arguments(caller, given), options | parts)
-    for rss, parameters in fit._solved.history if is_traced else ():
-        print(f"{format_number(rss)}: par = ({' '.join(map(format_number, parameters.tolist()))})")
+    if is_traced:
+        for rss, values in fit._solved.history:
+            print(f"{format_number(rss)}: par = ({' '.join(map(format_number, values.tolist()))})")
     return fit

@@ -61,31 +61,8 @@ class Problem:
 
     @np.errstate(all="ignore")
     def solve(self, start: np.ndarray) -> Solved:
-        search, precision = _Search(self), min(self.tol**2 / 100, 1e-12)
-        best, is_bounded = start, np.isfinite([self.lower, self.upper]).any()
-        if is_bounded and len(start):
-            best = scipy.optimize.least_squares(
-                search.residuals,
-                start,
-                lambda parameters: search.gradient(parameters).T,
-                (self.lower, self.upper),
-                ftol=1e-15,
-                xtol=1e-15,
-                gtol=None,
-                x_scale="jac",
-                max_nfev=10 * self.maxiter,
-            ).x
-        elif len(start):
-            best = scipy.optimize.leastsq(
-                search.residuals,
-                start,
-                Dfun=search.gradient,
-                full_output=True,  # or it would warn in its own words
-                col_deriv=True,
-                ftol=precision,
-                xtol=1e-14,
-                maxfev=10 * self.maxiter,
-            )[0]
+        search = _Search(self)
+        best = search.best_from(start) if len(start) else start
         residuals = -search.residuals(best)
         rss = float(residuals @ residuals)
         if not len(best):
@@ -93,7 +70,7 @@ class Problem:
         if not np.isfinite(gradient := search.gradient(best)).all():
             return Solved(best, rss, None, math.inf, search.history)
         tangent = free = MatrixRows(gradient, False).solve(residuals, None, TOLERANCE)
-        if is_bounded:  # a parameter that presses on its bound can't move
+        if search.is_bounded:  # a parameter that presses on its bound can't move
             room = np.where(gradient @ residuals > 0, self.upper - best, best - self.lower)
             is_free = room * np.linalg.norm(gradient, axis=1) > self.tol * math.sqrt(rss)
             free = MatrixRows(gradient[is_free], False).solve(residuals, None, TOLERANCE)
@@ -113,12 +90,37 @@ class Problem:
 
 
 class _Search:
-    """What SciPy calls. It asks more than once about the same point, so the latest is kept."""
+    """SciPy's search. It asks more than once about the same point, so the latest is kept."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+        self.problem, self.is_bounded = problem, np.isfinite([problem.lower, problem.upper]).any()
         self.history: list[tuple[float, np.ndarray]] = []
         self._values_at = self._gradient_at = b"-"
+
+    def best_from(self, start: np.ndarray) -> np.ndarray:
+        problem = self.problem
+        if self.is_bounded:
+            return scipy.optimize.least_squares(
+                self.residuals,
+                start,
+                lambda parameters: self.gradient(parameters).T,
+                (problem.lower, problem.upper),
+                ftol=1e-15,
+                xtol=1e-15,
+                gtol=None,
+                x_scale="jac",
+                max_nfev=10 * problem.maxiter,
+            ).x
+        return scipy.optimize.leastsq(
+            self.residuals,
+            start,
+            Dfun=self.gradient,
+            full_output=True,  # or it would warn in its own words
+            col_deriv=True,
+            ftol=min(problem.tol**2 / 100, 1e-12),
+            xtol=1e-14,
+            maxfev=10 * problem.maxiter,
+        )[0]
 
     def _values(self, parameters: np.ndarray) -> np.ndarray:
         if (key := parameters.tobytes()) != self._values_at:

@@ -7,7 +7,8 @@ See Ripley, Pattern Recognition and Neural Networks (1996), chapters 2 and 3.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,12 @@ _ROUNDING = 1e-12  # a spread this small beside the mean is none
 _LEAST_SHARE = 1e-9  # of a determinant, that must be left without a row
 
 
+class Settings(NamedTuple):
+    names: Sequence[str]  # of the variables
+    prior: Mapping[str, float] | None  # by default, the classes' shares of the rows
+    is_mle: bool  # if so, covariances are divided by the count
+
+
 def class_triangle(rows: Rows, members: np.ndarray) -> Triangle:
     def fill(part: slice, block: np.ndarray) -> None:
         rows.fill(members[part], block)
@@ -31,11 +38,12 @@ def class_triangle(rows: Rows, members: np.ndarray) -> Triangle:
     return Triangle(factor, len(members), True, rows.noise)
 
 
-def as_shares(prior: np.ndarray) -> np.ndarray:
+def as_shares(prior: Mapping[str, float], classes: Iterable[str]) -> np.ndarray:
     """Rescaled, since classes that have no rows are left out."""
-    if not prior.any():
+    values = np.array([prior[level] for level in classes])
+    if not values.any():
         raise RpylmError("prior gives no probability to any class that has rows.")
-    return prior / prior.sum()
+    return values / values.sum()
 
 
 def posterior(distances: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -64,15 +72,13 @@ def _share_left(leverages: np.ndarray) -> np.ndarray:
 
 
 class Rule:
-    """What both rules know of the classes. With `is_mle`, covariances are divided by the count."""
+    """What both rules know of the classes."""
 
-    def __init__(
-        self, triangles: Mapping[str, Triangle], prior: np.ndarray | None, is_mle: bool
-    ) -> None:
+    def __init__(self, triangles: Mapping[str, Triangle], settings: Settings) -> None:
         self.counts = np.array([each.rows for each in triangles.values()])
         self.means = np.array([t.factor[0, 1:] / t.factor[0, 0] for t in triangles.values()])
-        self.prior = as_shares(self.counts if prior is None else prior)
-        self._lost = 0 if is_mle else 1  # degrees of freedom, for each mean
+        self.prior = as_shares(settings.prior or dict(zip(triangles, self.counts)), triangles)
+        self._lost = 0 if settings.is_mle else 1  # degrees of freedom, for each mean
 
     def distances(self, rows: Rows) -> np.ndarray:
         """-2 log density in a row for each class, less anything that the classes share."""
@@ -86,21 +92,14 @@ class Rule:
 class LinearRule(Rule):
     """One covariance. Once that is a sphere, the means' principal axes are the discriminants."""
 
-    def __init__(
-        self,
-        triangles: Mapping[str, Triangle],
-        prior: np.ndarray | None,
-        is_mle: bool,
-        names: Sequence[str],
-        tol: float,
-    ) -> None:
-        super().__init__(triangles, prior, is_mle)
+    def __init__(self, triangles: Mapping[str, Triangle], settings: Settings, tol: float) -> None:
+        super().__init__(triangles, settings)
         size, classes = self.counts.sum(), len(self.counts)
         if size == classes:
             raise RpylmError("Each class has one row, so there is no spread within classes to use.")
         self._df = size - self._lost * classes
         within = triangle_of(np.vstack([each.factor[1:, 1:] for each in triangles.values()]))
-        self._sphering = self._sphered(within / math.sqrt(self._df), np.array(names), tol)
+        self._sphering = self._sphered(within / math.sqrt(self._df), np.array(settings.names), tol)
         weights = np.sqrt(size * self.prior / (classes - self._lost))
         centres = (self.means - self.prior @ self.means) @ self._sphering
         _, ratios, axes = np.linalg.svd(weights[:, None] * centres, full_matrices=False)
@@ -165,16 +164,10 @@ class LinearRule(Rule):
 class QuadraticRule(Rule):
     """A covariance for each class. `scaling` has their inverse factors, with positive diagonals."""
 
-    def __init__(
-        self,
-        triangles: Mapping[str, Triangle],
-        prior: np.ndarray | None,
-        is_mle: bool,
-        names: Sequence[str],
-    ) -> None:
-        super().__init__(triangles, prior, is_mle)
+    def __init__(self, triangles: Mapping[str, Triangle], settings: Settings) -> None:
+        super().__init__(triangles, settings)
         self._dfs = self.counts - self._lost
-        inverses = np.array([_inverse_factor(*each, names) for each in triangles.items()])
+        inverses = np.array([_inverse_factor(*each, settings.names) for each in triangles.items()])
         self.scaling = inverses * np.sqrt(self._dfs)[:, None, None]
         self.ldet = -2 * np.log(self.scaling.diagonal(axis1=1, axis2=2)).sum(axis=1)
 

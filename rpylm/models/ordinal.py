@@ -6,8 +6,9 @@ See McCullagh, Regression models for ordinal data (1980).
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -136,7 +137,7 @@ class OrdinalLikelihood(ClassLikelihood):
         of_slopes = columns @ (-weights * (by_lower + by_upper))
         score = np.append(of_slopes, of_lower @ by_lower + of_upper @ by_upper)
         if not with_information:
-            return deviance, score, np.zeros(0)
+            return Derivatives(deviance, score)
         lower_twice = by_lower * (by_lower - latent.bend(lower))
         upper_twice = by_upper * (by_upper - latent.bend(upper))
         both = by_lower * by_upper
@@ -148,7 +149,7 @@ class OrdinalLikelihood(ClassLikelihood):
         neighbours = np.diag(in_class[1:-1] @ both, 1)
         own = np.diag(of_lower @ lower_twice + of_upper @ upper_twice)
         information[count:, count:] = own + neighbours + neighbours.T
-        return deviance, score, information
+        return Derivatives(deviance, score, information)
 
 
 class OrdinalFit(LikelihoodClassifier, kind="polr"):
@@ -181,12 +182,13 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
             warn(
                 "polr() always has intercepts, in its thresholds. Leave the -1 out of the formula."
             )
+        self._likelihood_of = partial(OrdinalLikelihood, latent=METHODS[self.method])
         self._maximise(maxit, Hess, path)
-        # The design's columns that have slopes.
-        self._kept = self._whitened.kept[1:] - (not self.spec.design.intercept)
-
-    def _likelihood_of(self, *parts: Any) -> ClassLikelihood:
-        return OrdinalLikelihood(*parts, latent=METHODS[self.method])  # type: ignore[misc]
+        columns = self._estimated_columns
+        self._kept = columns[self.spec.design.assign[columns] > 0]  # those that have slopes
+        self._slopes, self._zeta = np.split(self._parameters, [len(self._kept)])
+        self._slope_names = [self.spec.design.names[column] for column in self._kept.tolist()]
+        self._zeta_names = [f"{lower}|{upper}" for lower, upper in pairwise(self.lev)]
 
     def _has_law_of(self, other: Self) -> bool:
         return (self.method, self.lev) == (other.method, other.lev)
@@ -196,22 +198,17 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
 
     def _predictor(self, points: Points) -> np.ndarray:
         slopes = np.zeros(points.rows.width)
-        slopes[self._kept] = self._parameters[: len(self._kept)]
+        slopes[self._kept] = self._slopes
         return points.linear_predictor(slopes)
 
     def _probabilities(self, points: Points) -> np.ndarray:
-        ends = np.concatenate([[-_FAR], self._parameters[len(self._kept) :], [_FAR]])
+        ends = np.concatenate([[-_FAR], self._zeta, [_FAR]])
         distances = ends[:, None] - self._predictor(points)
         return METHODS[self.method].between(distances[:-1], distances[1:])
 
-    def _names(self) -> tuple[list[str], list[str]]:
-        """Of the slopes, and of the thresholds."""
-        slopes = [self.spec.design.names[column] for column in self._kept.tolist()]
-        return slopes, [f"{lower}|{upper}" for lower, upper in pairwise(self.lev)]
-
     def _all_estimates(self) -> Estimates:
-        slopes, thresholds = self._names()
-        return Estimates(slopes + thresholds, self._parameters.copy(), self._root, math.inf)
+        names = self._slope_names + self._zeta_names
+        return Estimates(names, self._parameters.copy(), self._root, math.inf)
 
     def estimates(self) -> Estimates:
         """The slopes, with their covariance. `vcov` has the thresholds' too.
@@ -219,13 +216,13 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
         >>> polr("education ~ age", data("Wage")).estimates().names
         ['age']
         """
-        slopes, root = self._parameters[: len(self._kept)], self._root[: len(self._kept)]
-        return Estimates(self._names()[0], slopes.copy(), root, math.inf)
+        root = self._root[: len(self._slopes)]
+        return Estimates(self._slope_names.copy(), self._slopes.copy(), root, math.inf)
 
     @property
     def coefficients(self) -> pd.Series:
         """The slopes. A positive one favours the later classes. As in R, the aliased are absent."""
-        return labelled(self._parameters[: len(self._kept)].copy(), name_index(self._names()[0]))
+        return labelled(self._slopes.copy(), name_index(self._slope_names))
 
     def _coef(self) -> pd.Series:
         return self.coefficients
@@ -233,7 +230,7 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
     @property
     def zeta(self) -> pd.Series:
         """The threshold between each class and the next."""
-        return labelled(self._parameters[len(self._kept) :].copy(), name_index(self._names()[1]))
+        return labelled(self._zeta.copy(), name_index(self._zeta_names))
 
     @property
     def lp(self) -> pd.Series:
@@ -270,14 +267,14 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
         return OrdinalSummary(self, switch("correlation", correlation))
 
     def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
-        estimates, counts = self._all_estimates(), list(map(len, self._names()))
-        limits = None
+        estimates, limits = self._all_estimates(), None
         if conf_int:
-            limits = np.vstack([self.confint(level=conf_level), np.full((counts[1], 2), np.nan)])
+            of_thresholds = np.full((len(self._zeta), 2), np.nan)
+            limits = np.vstack([self.confint(level=conf_level), of_thresholds])
         columns = estimates.tidy_columns(limits)
         del columns["p.value"]
-        columns["coef.type"] = np.repeat(["coefficient", "scale"], counts)
-        return pd.DataFrame({"term": estimates.names, **columns})
+        kinds = ["coefficient"] * len(self._slopes) + ["scale"] * len(self._zeta)
+        return pd.DataFrame({"term": estimates.names, **columns, "coef.type": kinds})
 
     def _report(self, slopes: list[str], thresholds: list[str]) -> list[str]:
         note = self._frame.omitted_note()

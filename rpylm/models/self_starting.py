@@ -5,10 +5,11 @@ for the rest at each point (the idea of Golub and Pereyra, SIAM J. Numer. Anal. 
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from rpylm.errors import RpylmError
 from rpylm.formula.language.syntax import Node
@@ -27,7 +28,8 @@ class SelfStarting(NamedTuple):
         rows = np.argsort(x)[:: 1 + len(x) // _MOST_ROWS]
         x, y = x[rows], y[rows]
         with np.errstate(all="ignore"):
-            points = np.reshape(np.meshgrid(*(axes := self.grid(x))), (len(axes), -1, 1))
+            axes = self.grid(x)
+            points = np.reshape(np.meshgrid(*axes), (len(axes), -1, 1))
             columns = [self.curve(x, *unit, *points) for unit in np.eye(self.linear)]
             designs = np.nan_to_num(np.stack(columns, axis=-1), posinf=0, neginf=0)
             designs[abs(designs).max(axis=(1, 2)) > 1e100] = 0
@@ -37,7 +39,7 @@ class SelfStarting(NamedTuple):
         return [*slopes[best].tolist(), *points[:, best, 0].tolist()]
 
 
-def _logistic(x: Any, asymptote: float, middle: float, scale: float) -> np.ndarray:
+def _logistic(x: ArrayLike, asymptote: float, middle: float, scale: float) -> np.ndarray:
     return asymptote * scipy.special.expit((np.asarray(x) - middle) / scale)
 
 
@@ -46,11 +48,11 @@ def _logistic_grid(x: np.ndarray) -> list[np.ndarray]:
     return [x.min() + np.ptp(x) * np.linspace(-0.25, 1.25, 13), np.append(scales, -scales)]
 
 
-def _michaelis_menten(x: Any, most: float, half: float) -> np.ndarray:
+def _michaelis_menten(x: ArrayLike, most: float, half: float) -> np.ndarray:
     return most * np.asarray(x) / (half + np.asarray(x))
 
 
-def _asymptotic(x: Any, asymptote: float, first: float, log_rate: float) -> np.ndarray:
+def _asymptotic(x: ArrayLike, asymptote: float, first: float, log_rate: float) -> np.ndarray:
     return asymptote + (first - asymptote) * np.exp(-np.exp(log_rate) * np.asarray(x))
 
 
