@@ -14,7 +14,7 @@ from rpylm.plots.canvas import INK, Axes, Where, current
 from rpylm.plots.marks import Style, line_style, note
 from rpylm.plots.options import by_row, recycled
 from rpylm.plots.scatter import lines, scatter
-from rpylm.smoothers.curve import vector
+from rpylm.smoothers.curve import first_index, vector
 
 # R's pos: the shift in points, and the horizontal and vertical alignment.
 _SIDES = {
@@ -26,9 +26,9 @@ _SIDES = {
 }
 
 
-def _lined_up(style: Style, **given: Any) -> tuple[list[np.ndarray], Style]:
+def _lined_up(style: Style, **given: ArrayLike) -> tuple[list[np.ndarray], Style]:
     """Vectors of one length, and their styles. Series go by label, and one value is repeated."""
-    index = next((each.index for each in given.values() if isinstance(each, pd.Series)), None)
+    index = first_index(*given.values())
     columns = [np.atleast_1d(in_order_of(each, index, name)) for name, each in given.items()]
     if len({len(column) for column in columns} - {1}) > 1:
         raise RpylmError(f"{', '.join(given)} must be of one length, or single values.")
@@ -46,8 +46,8 @@ def matlines(x: ArrayLike, y: ArrayLike, *, ax: Where = None, **style: Any) -> A
     refuse_dask(y, "y")
     table, ax = pd.DataFrame(y), current(ax)  # type: ignore[arg-type]
     style = {"col": [1, 2, 3, 4, 5, 6], "lty": [1, 2, 3, 4, 5]} | style
+    has_labels = isinstance(y, pd.DataFrame | pd.Series)
     for (_, column), own in zip(table.items(), recycled(style, table.shape[1])):
-        has_labels = isinstance(y, pd.DataFrame | pd.Series)
         lines(x, column if has_labels else column.to_numpy(), ax=ax, **own)
     return ax
 
@@ -62,7 +62,8 @@ def segments(
     """
     columns, style = _lined_up(style, x0=x0, y0=y0, x1=x1, y1=y1)
     ends = np.column_stack([vector("The ends", column) for column in columns])
-    ax, rows_by_style = current(ax), dict[str, tuple[Style, list[int]]]()
+    ax = current(ax)
+    rows_by_style: dict[str, tuple[Style, list[int]]] = {}
     for row, own in enumerate(recycled(style, len(ends))):
         rows_by_style.setdefault(repr(own), (own, []))[1].append(row)
     for own, rows in rows_by_style.values():
@@ -79,7 +80,7 @@ def text(
     *,
     pos: int | None = None,
     cex: float = 1,
-    col: Any = INK,
+    col: object = INK,
     ax: Where = None,
 ) -> Axes:
     """Write `labels` at the points, or below, left, above or right of them for `pos` 1 to 4.
@@ -92,8 +93,8 @@ def text(
     if pos not in _SIDES:
         raise RpylmError(f"pos must be 1, 2, 3 or 4, not {pos!r}.")
     if labels is None:
-        indexes = (each.index for each in (x, y) if isinstance(each, pd.Series))
-        labels = next(indexes, np.arange(max(np.size(x), np.size(y))))
+        index = first_index(x, y)
+        labels = np.arange(max(np.size(x), np.size(y))) if index is None else index
     (xs, ys, names), style = _lined_up({"col": col}, x=x, y=y, labels=labels)
     (shift, across, up), ax = _SIDES[pos], current(ax)
     look = {"ha": across, "va": up, "fontsize": 10 * cex, "annotation_clip": True}

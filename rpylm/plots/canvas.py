@@ -182,10 +182,19 @@ def whole_ticks(ax: Axes) -> None:
     ax.locator_params("x", integer=True)
 
 
+def name_places(ax: Axes, axis: str, names: Sequence[object], first: int = 0) -> None:
+    """Label whole numbers along the "x" or "y" axis, from `first`. Long names along x slant."""
+    labels, places = list(map(literal, names)), range(first, first + len(names))
+    is_crowded = axis == "x" and sum(len(str(name)) for name in names) > 40
+    slant = {"rotation": 30, "ha": "right"} if is_crowded else {}
+    getattr(ax, f"set_{axis}ticks")(places, labels, **slant)
+    ax.set(**{f"{axis}lim": (places.start - 0.6, places.stop - 0.4)})
+
+
 def name_rows(ax: Axes, names: Sequence[object]) -> None:
     """Label the heights 0, 1, ... from the top down."""
-    ax.set_yticks(range(len(names)), list(map(literal, names)))
-    ax.set_ylim(len(names) - 0.4, -0.6)
+    name_places(ax, "y", names)
+    ax.invert_yaxis()
 
 
 def _covers_data(ax: Axes, box: "Bbox") -> bool:

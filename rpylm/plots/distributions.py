@@ -17,10 +17,10 @@ from rpylm.formula.columns import from_python, native, row_numbers
 from rpylm.formula.data import Data
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.values import Factor, Variable, as_factor
-from rpylm.plots.canvas import INK, Axes, Where, current, literal, panels
+from rpylm.plots.canvas import INK, Axes, Where, current, name_places, panels
 from rpylm.plots.marks import Style, line_style
 from rpylm.plots.options import Window, fills, formula_frame, recycled
-from rpylm.smoothers.curve import Curve
+from rpylm.smoothers.curve import Curve, vector
 
 _FILL = "#a6c4e0"
 _FUZZ = 1e-7  # of a bin's width: a value this near a break is on it
@@ -83,8 +83,8 @@ def hist(
     *,
     prob: bool | None = None,
     right: bool = True,
-    col: Any = None,
-    border: Any = None,
+    col: object = None,
+    border: object = None,
     add: bool = False,
     ax: Where = None,
     **options: Any,
@@ -96,7 +96,7 @@ def hist(
     >>> [int(bar.get_height()) for bar in hist(data("cars")["dist"]).patches]
     [10, 18, 11, 6, 4, 1]
     """
-    values = row_numbers("x", from_python(x))
+    values = vector("x", x)
     if not len(values := values[np.isfinite(values)]):
         raise RpylmError("x has no finite values to count.")
     edges, counts = _bins(values, breaks, switch("right", right))
@@ -105,9 +105,11 @@ def hist(
     is_uneven = bool(np.ptp(widths) > _FUZZ * np.ptp(edges))
     freq = switch("freq", freq, default=not switch("probability", density, default=is_uneven))
     name = getattr(x, "name", None) or "x"
-    labels = {"main": f"Histogram of {name}", "xlab": name}
-    labels["ylab"] = "Frequency" if freq else "Density"
-    window, style = Window.split(options, **{} if switch("add", add) else labels)
+    labels = {}
+    if not switch("add", add):
+        height_name = "Frequency" if freq else "Density"
+        labels = {"main": f"Histogram of {name}", "xlab": name, "ylab": height_name}
+    window, style = Window.split(options, **labels)
     look = line_style(style, linewidth=0.8)
     look.update(color=fills(col, len(counts), _FILL), edgecolor=fills(border, len(counts), INK))
     ax = current(ax) if add else panels(1, ax)[0]
@@ -173,33 +175,31 @@ def draw_boxes(groups: list[tuple[str, np.ndarray]], options: Style) -> Axes:
         look["medianprops"] = {"color": border, "linewidth": 2, "solid_capstyle": "butt"}
         look["flierprops"] = {"markeredgecolor": border, "markersize": 4} | own | {"linestyle": ""}
         ax.bxp([box], [place], manage_ticks=False, **look)
-    labels = list(map(literal, np.ravel(names)))
-    slant: Style = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 40 else {}
-    across = ax.yaxis if is_flat else ax.xaxis
-    across.set_ticks(range(1, len(boxes) + 1), labels, **{} if is_flat else slant)
-    (ax.set_ylim if is_flat else ax.set_xlim)(0.4, len(boxes) + 0.6)
+    name_places(ax, "y" if is_flat else "x", np.ravel(names).tolist(), first=1)
     if is_flat:  # in R, ylim is that of the values whichever way they run
         window.xlim, window.ylim = window.ylim, window.xlim
     return window.apply(ax)
 
 
-def _samples(x: Any, more: tuple[Any, ...]) -> list[tuple[str, np.ndarray]]:
+def _sample(name: object, values: object) -> tuple[str, np.ndarray]:
+    return str(name), row_numbers(str(name), codes_of(values))
+
+
+def _samples(x: Any, more: tuple[object, ...]) -> list[tuple[str, np.ndarray]]:
     """The name and values of each vector, column or item."""
     x = native(x)
-    is_nested = isinstance(x, list | tuple) and len(x) > 0 and np.ndim(x[0]) > 0
-    if not more and isinstance(x, Mapping | pd.DataFrame):
-        named = list(x.items())
-    else:
-        if not more and not is_nested and np.ndim(x) == 2:
-            x, is_nested = np.transpose(x), True
-        vectors = x if is_nested and not more else (x, *more)
-        named = [(getattr(each, "name", None) or i, each) for i, each in enumerate(vectors, 1)]
-    return [(str(name), row_numbers(str(name), codes_of(each))) for name, each in named]
+    if more:
+        x = (x, *more)
+    elif isinstance(x, Mapping | pd.DataFrame):
+        return [_sample(name, each) for name, each in x.items()]
+    elif not (isinstance(x, list | tuple) and len(x) and np.ndim(x[0])):  # not a list of vectors
+        x = np.transpose(x) if np.ndim(x) == 2 else [x]
+    return [_sample(getattr(each, "name", None) or i, each) for i, each in enumerate(x, 1)]
 
 
-def codes_of(column: Any) -> Any:
+def codes_of(column: object) -> Any:
     """As in R, a factor among the columns of a table is drawn as 1, 2, 3..."""
-    values = column if isinstance(column, Factor) else from_python(column)
+    values = from_python(column)
     if not isinstance(values, Factor):
         return values
     first = 0 if values.kind == "logical" else 1
@@ -240,7 +240,7 @@ def density(x: ArrayLike, bw: float | None = None, adjust: float = 1, *, n: int 
     >>> print(density(data("cars")["dist"]).y.max().round(4))
     0.0168
     """
-    values = row_numbers("x", from_python(x))
+    values = vector("x", x)
     if not np.isfinite(values).all() or len(values) < 2 or not np.ptp(values):
         raise RpylmError("density() needs finite values that vary. Use x.dropna() for gaps.")
     spread = values.std(ddof=1)

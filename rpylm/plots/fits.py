@@ -15,17 +15,8 @@ from rpylm.formula.columns import from_python
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.values import Factor, as_factor
 from rpylm.models.fit import RegressionFit, regression_of
-from rpylm.plots.canvas import (
-    BLUE,
-    RED,
-    Axes,
-    Drawn,
-    Where,
-    clear_legend,
-    literal,
-    panels,
-    titles,
-)
+from rpylm.plots import canvas
+from rpylm.plots.canvas import BLUE, RED, Axes, Drawn, Where, literal, panels, titles
 from rpylm.plots.marks import PALETTE, Style, label_extremes, points
 from rpylm.plots.options import Window, by_row, draw_marks, finished
 from rpylm.plots.scatter import abline, x_positions
@@ -44,7 +35,7 @@ def term_inputs(fit: Model, labels: Iterable[str]) -> list[str]:
 
 def band(ax: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
     """A ribbon; or, given a `width`, a bar for each category."""
-    style = dict[str, Any](color=RED, linewidth=0, alpha=0.2) | style
+    style = {"color": RED, "linewidth": 0, "alpha": 0.2, **style}
     if "width" in style:
         ax.bar(x, high - low, bottom=low, **style)
         ax.use_sticky_edges = False
@@ -139,9 +130,9 @@ def plot_fit(
     window, style = Window.split(options, xlab=x, ylab=frame.formula.response, main=_title(held))
     (ax,), is_factor = panels(1, ax), x in groupings
     along = from_python(columns[x])
-    places = x_positions(ax, as_factor(along).sorted() if is_factor else along)
+    places = x_positions(ax, as_factor(along) if is_factor else along)
     groups = as_factor(from_python(columns[by]) if by else np.zeros(frame.size))
-    groups = groups.with_levels(groups.used_levels()).sorted()
+    groups = groups.with_levels(groups.used_levels())
     count, observed = len(groups.levels), fit._observed()
     for number, label in enumerate(groups.levels):
         rows = np.flatnonzero(groups.codes == number)
@@ -165,7 +156,7 @@ def plot_fit(
         draw_marks(ax, places, observed, by_row(style, frame))
     window.apply(ax)
     if by or bands:
-        clear_legend(ax, by)
+        canvas.clear_legend(ax, by)
     return ax
 
 

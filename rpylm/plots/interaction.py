@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import from_python, in_order_of, row_numbers
+from rpylm.formula.columns import from_python, in_order_of
 from rpylm.formula.values import as_factor
 from rpylm.plots.canvas import Axes, Where, clear_legend, literal, panels
 from rpylm.plots.marks import PALETTE
 from rpylm.plots.options import Window, draw_marks, recycled
 from rpylm.plots.scatter import x_positions
+from rpylm.smoothers.curve import vector
 
 
 def interaction_plot(
@@ -41,8 +42,7 @@ def interaction_plot(
         raise RpylmError("The two factors and the response need a value for every row.")
     names = [getattr(each, "name", None) or "" for each in given]
     along, traces = (as_factor(from_python(in_order_of(f, index, "A factor"))) for f in given[:2])
-    along, traces = along.sorted(), traces.sorted()
-    values = row_numbers("response", from_python(in_order_of(response, index, "response")))
+    values = vector("response", in_order_of(response, index, "response"))
     rows = pd.DataFrame({"x": along.codes, "trace": traces.codes, "y": values}).dropna()
     rows = rows[(rows["x"] >= 0) & (rows["trace"] >= 0)]
     if rows.empty:

@@ -19,7 +19,7 @@ _PLACES = {
 }
 
 
-def _keys(count: int, fill: Any, style: Style) -> list[Any]:
+def _keys(count: int, fill: object, style: Style) -> list[Any]:
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
 
@@ -37,7 +37,7 @@ def legend(
     x: str | float | None = None,
     y: float | ArrayLike | None = None,
     legend: ArrayLike | None = None,
-    fill: Any = None,
+    fill: object = None,
     *,
     title: str | None = None,
     bty: str = "o",

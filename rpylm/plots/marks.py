@@ -87,7 +87,9 @@ def guide(ax: Axes, y: float = 0) -> None:
     ax.axhline(y, color=GREY, linestyle=":", linewidth=1, zorder=0)
 
 
-def note(ax: Axes, text: object, at: tuple[float, float], shift: Any, **style: Any) -> None:
+def note(
+    ax: Axes, text: object, at: tuple[float, float], shift: tuple[float, float], **style: Any
+) -> None:
     """Small text, `shift` points away from a place."""
     look: Style = {"textcoords": "offset points", "va": "center", "fontsize": 8, "color": GREY}
     look["annotation_clip"] = False

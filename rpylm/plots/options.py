@@ -28,7 +28,7 @@ _TYPES["s"], _TYPES["S"] = _LINE | {"drawstyle": "steps-post"}, _LINE | {"drawst
 _TYPES["n"] = {"visible": False, "marker": ""}
 
 
-def _padded(name: str, limits: Any, is_log: bool) -> tuple[Any, Any]:
+def _padded(name: str, limits: object, is_log: bool) -> tuple[Any, Any]:
     ends = np.asarray(from_python(limits))
     if ends.shape != (2,) or (is_log and ends.min() <= 0):
         raise RpylmError(f"{name} needs two limits, both positive on a log axis; got {limits!r}.")
@@ -56,8 +56,8 @@ class Window:
     main: object = None
     xlab: object = None
     ylab: object = None
-    xlim: Any = None
-    ylim: Any = None
+    xlim: object = None
+    ylim: object = None
     log: str = ""
     las: int | None = None
 
@@ -175,7 +175,7 @@ def recycled(style: Style, count: int) -> list[Style]:
     return [style | {name: table[name][row] for name in map(str, table)} for row in range(count)]
 
 
-def fills(col: Any, count: int, default: str = BLUE) -> list[Any]:
+def fills(col: object, count: int, default: str = BLUE) -> list[Any]:
     """The colour of each bar or box."""
     style = {} if col is None else {"col": col}
     return [line_style(each, color=default)["color"] for each in recycled(style, count)]

@@ -1,5 +1,6 @@
 """The scatter plot of every two columns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,22 +16,22 @@ from rpylm.plots.distributions import codes_of
 from rpylm.plots.marks import Style
 from rpylm.plots.options import Window, by_row, draw_marks, formula_frame
 
+Named = tuple[object, object]  # a column's name and its values
 
-def _split(name: str, variable: Variable) -> list[tuple[str, Variable]]:
+
+def _split(name: str, variable: Variable) -> list[Named]:
     """A matrix, such as cbind(a, b) or poly(x, 2), gives a panel to each of its columns."""
     if not isinstance(variable, Matrix):
         return [(name, variable)]
     return [(name + suffix, values) for suffix, values in zip(variable.suffixes, variable.values.T)]
 
 
-def _columns(x: Any, data: Data | None, options: Style) -> tuple[list[tuple[Any, Any]], Style]:
+def _columns(x: Any, data: Data | None, options: Style) -> tuple[Sequence[Named], Style]:
     if isinstance(x, str | Formula):
         frame, options = formula_frame(x, data, options)
         names = [frame.formula.response] if frame.formula.left else []
-        columns: list[tuple[Any, Any]] = []
-        for name in [*names, *frame.formula.predictors]:
-            columns += _split(name, frame.variables[name])
-        return columns, options
+        names += frame.formula.predictors
+        return [each for name in names for each in _split(name, frame.variables[name])], options
     if data is not None or not (isinstance(x := native(x), dict) or np.ndim(x) == 2):
         raise RpylmError('pairs() takes a table, or a formula such as "~ a + b + c" and its data.')
     table = pd.DataFrame(x)

@@ -21,7 +21,7 @@ from rpylm.formula.columns import (
 from rpylm.formula.data import Data
 from rpylm.formula.design import INTERCEPT
 from rpylm.formula.language.terms import Formula
-from rpylm.formula.values import Factor, numeric
+from rpylm.formula.values import Factor, Variable, numeric
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.verbs import offering
 from rpylm.plots import canvas
@@ -30,10 +30,11 @@ from rpylm.plots.distributions import Density, draw_boxes, split
 from rpylm.plots.marks import R_STYLES, Style, line_style
 from rpylm.plots.options import Window, by_row, draw_marks, formula_frame, recycled, restyle
 from rpylm.plots.pairs import pairs
-from rpylm.smoothers.curve import Curve, in_order
+from rpylm.smoothers.curve import Curve, first_index, in_order
 from rpylm.smoothers.loess import loess
 from rpylm.smoothers.smoother import Smoother
 
+Names = tuple[object, object]  # of x and y
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
 
@@ -42,18 +43,16 @@ class Plottable(Protocol[P, R]):
     def plot(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
 
-def x_positions(ax: Axes, values: Any) -> np.ndarray:
+def x_positions(ax: Axes, values: Variable) -> np.ndarray:
     """Where values go along the x axis; categories label it."""
     if not isinstance(values, Factor):
         return values if isinstance(values, np.ndarray) else numeric(values)[:, 0]
     values = values.sorted()
-    slant: Style = {"rotation": 30, "ha": "right"} if sum(map(len, values.levels)) > 40 else {}
-    ax.set_xticks(range(len(values.levels)), list(map(literal, values.levels)), **slant)
-    ax.set_xlim(-0.6, len(values.levels) - 0.4)
-    return values.lookup(np.arange(len(values.levels), dtype=float).tolist(), np.nan)
+    canvas.name_places(ax, "x", values.levels)
+    return values.lookup(range(len(values.levels)), np.nan)
 
 
-def scatter(x: Any, y: Any, names: tuple[object, object], ax: Where = None, **options: Any) -> Axes:
+def scatter(x: Variable, y: Variable, names: Names, ax: Where = None, **options: Any) -> Axes:
     """The options are R's type, those of a `Window`, and the style of the points."""
     window, style = Window.split(options, xlab=names[0], ylab=names[1])
     heights = row_numbers("y", y)
@@ -70,7 +69,7 @@ def _along(smoother: Smoother) -> tuple[np.ndarray, np.ndarray]:
     return x, smoother._means[rows]
 
 
-def _coordinates(x: Any, y: Any, options: Style) -> tuple[Any, Any, tuple[object, object], Style]:
+def _coordinates(x: Any, y: Any, options: Style) -> tuple[Variable, Variable, Names, Style]:
     """x, y, their names and the options by row, from any of the ways to give points."""
     if isinstance(x, str | Formula):
         frame, options = formula_frame(x, y, options)
@@ -92,7 +91,7 @@ def _coordinates(x: Any, y: Any, options: Style) -> tuple[Any, Any, tuple[object
         has_numbers = isinstance(x, pd.Series) and x.index.dtype.kind == "i"
         is_in_order = has_numbers and x.index.is_monotonic_increasing
         x, y = x.index.to_series() if is_in_order else np.arange(len(x)), x
-    index = next((each.index for each in (x, y) if isinstance(each, pd.Series)), None)
+    index = first_index(x, y)
     y = in_order_of(y, index, "y")
     if len(x) != len(y):
         raise RpylmError(f"x has {len(x)} values, but y has {len(y)}.")
@@ -111,7 +110,7 @@ def _plot_data(x: Any, y: Any = None, type: str | None = None, **options: Any) -
     return scatter(x, y, names, type=type, **options)
 
 
-def _plot_result(result: Any, arguments: tuple[Any, ...], options: Style) -> Drawn:
+def _plot_result(result: Any, arguments: tuple[object, ...], options: Style) -> Drawn:
     """The result's own picture, then whichever of R's options its method leaves to us."""
     method = offering(result, "plot").plot
     window, options = Window.split(options)
@@ -230,7 +229,7 @@ def scatter_smooth(
     fit = loess("y ~ x", {"x": pair.x, "y": pair.y}, span=span, degree=degree, family=family)
     grid = np.linspace(pair.x[0], pair.x[-1], whole_number("evaluation", evaluation, 2))
     ax = scatter(across, heights, names, **options)
-    return lines(grid, fit.predict(grid).to_numpy(), ax=ax, **{} if lpars is None else lpars)
+    return lines(grid, fit.predict(grid).to_numpy(), ax=ax, **(lpars or {}))
 
 
 def _straight_line(ax: Axes, a: float, b: float, style: Style) -> None:
@@ -251,10 +250,10 @@ def _straight_line(ax: Axes, a: float, b: float, style: Style) -> None:
 def _intercept_and_slope(a: Any, b: float | None) -> np.ndarray:
     if isinstance(a, LinearPredictor) and b is None:
         slopes = a.estimates().slopes.tolist()
-        line = slopes if a.spec.formula.intercept else [0, *slopes]
-        if len(line) > 2 or a._link.name != "identity":
+        intercept = slopes.pop(0) if a.spec.formula.intercept else 0
+        if len(slopes) > 1 or a._link.name != "identity":
             raise RpylmError("The fit is not one straight line. Use plot_fit() or termplot().")
-        return np.array([*line, 0][:2])
+        return np.array([intercept, slopes[0] if slopes else 0])
     if isinstance(a, pd.Series) and a.index[-1] == INTERCEPT:
         a = a.iloc[::-1]
     pair = np.append(a, [] if b is None else b)

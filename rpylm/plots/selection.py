@@ -26,9 +26,8 @@ _BARS: Style = {"color": BLUE, "ecolor": GREY, "marker": "o", "capsize": 3, "eli
 
 
 def _curve(ax: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
-    ax.plot(
-        x, y, gid=DATA, **line_style(style, color=BLUE, marker="o", markersize=4.5, linewidth=1.4)
-    )
+    look = line_style(style, color=BLUE, marker="o", markersize=4.5, linewidth=1.4)
+    ax.plot(x, y, gid=DATA, **look)
 
 
 def draw_path(path: StepPath, ax: Where) -> Axes:

@@ -1,6 +1,6 @@
 """Each term's effect, against its predictor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ from rpylm.arguments import choose_several
 from rpylm.core.model import require
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.columns import from_python
+from rpylm.formula.data import Column
 from rpylm.formula.values import Factor
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.plots.canvas import GREY, RED, Axes, Drawn, Where, drawn, literal, panels, titles
 from rpylm.plots.fits import band, term_inputs
-from rpylm.plots.marks import Style, guide, line_style, points
+from rpylm.plots.marks import guide, line_style, points
 from rpylm.plots.options import Window
 from rpylm.plots.scatter import x_positions
 
@@ -21,26 +22,32 @@ _MOST_SPOTS = 1000
 
 
 def _surface(
-    ax: Axes, names: list[str], inputs: list[np.ndarray], effect: np.ndarray, label: str
+    ax: Axes, names: list[str], inputs: Mapping[str, Column], effect: np.ndarray, label: str
 ) -> None:
     """A term of two predictors, as its value at each row."""
-    dots = ax.scatter(
-        inputs[0], inputs[1], c=effect, s=12, cmap="coolwarm", rasterized=len(effect) > 5000
-    )
+    across, up = (from_python(inputs[name]) for name in names)
+    dots = ax.scatter(across, up, c=effect, s=12, cmap="coolwarm", rasterized=len(effect) > 5000)
     ax.figure.colorbar(dots, ax=ax, label=literal(f"Partial for {label}"))
     titles(ax, *names)
 
 
-def draw_terms(
+def termplot(
     fit: LinearPredictor,
-    terms: str | Sequence[str] | None,
-    se: bool,
-    partial_resid: bool,
-    rug: bool,
-    ax: Where,
-    style: Style,
+    terms: str | Sequence[str] | None = None,
+    se: bool = False,
+    partial_resid: bool = False,
+    *,
+    rug: bool = False,
+    ax: Where = None,
+    **options: Any,
 ) -> Drawn:
-    frame, (window, style) = fit._frame, Window.split(style)
+    """Each main effect against its predictor, optionally with two standard errors and residuals.
+
+    >>> len(termplot(lm("mpg ~ log(hp) + factor(cyl)", data("mtcars")), se=True).axes)
+    2
+    """
+    require(LinearPredictor, fit, "termplot", "a fit from lm(), glm() or the like")
+    frame, (window, style) = fit._frame, Window.split(options)
     style = line_style(style, color=RED, linewidth=1.8)
     labels = frame.formula.term_labels
     mains = [term[0] for term in frame.formula.terms if len(term) == 1]
@@ -56,8 +63,7 @@ def draw_terms(
         variable, term = frame.variables[label], labels.index(label)
         names, is_factor = term_inputs(fit, [label]), isinstance(variable, Factor)
         if fit.spec.smooths.get(label, {}).get("inputs", 1) > 1:
-            columns = [from_python(inputs[name]) for name in names[:2]]
-            _surface(each, names[:2], columns, effects.values[:, term], label)
+            _surface(each, names[:2], inputs, effects.values[:, term], label)
             continue
         by_input = not is_factor and len(names) == 1
         x = x_positions(each, from_python(inputs[names[0]]) if by_input else variable)
@@ -79,22 +85,3 @@ def draw_terms(
         titles(each, names[0] if by_input else label, f"Partial for {label}")
     window.apply_to_all(axes)
     return drawn(axes)
-
-
-def termplot(
-    fit: LinearPredictor,
-    terms: str | Sequence[str] | None = None,
-    se: bool = False,
-    partial_resid: bool = False,
-    *,
-    rug: bool = False,
-    ax: Where = None,
-    **options: Any,
-) -> Drawn:
-    """Each main effect against its predictor, optionally with two standard errors and residuals.
-
-    >>> len(termplot(lm("mpg ~ log(hp) + factor(cyl)", data("mtcars")), se=True).axes)
-    2
-    """
-    require(LinearPredictor, fit, "termplot", "a fit from lm(), glm() or the like")
-    return draw_terms(fit, terms, se, partial_resid, rug, ax, options)

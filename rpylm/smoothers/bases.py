@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rpylm.errors import RpylmError
 from rpylm.formula.transforms.arguments import Memory
 from rpylm.formula.transforms.functions import TRANSFORMS
-from rpylm.smoothers.curve import vector
+from rpylm.smoothers.curve import first_index, vector
 
 
 def _basis(
@@ -25,8 +25,7 @@ def _basis(
         matrix = TRANSFORMS[name].function(values, memory=memory, **given)
     except (TypeError, ValueError) as error:
         raise RpylmError(f"Can't evaluate {name}(): {error}.") from None
-    index = x.index if isinstance(x, pd.Series) else None
-    table = pd.DataFrame(matrix.values, index, list(matrix.suffixes))
+    table = pd.DataFrame(matrix.values, first_index(x), list(matrix.suffixes))
     table.attrs = describe(memory)
     return table
 

@@ -37,9 +37,8 @@ def _cut(values: np.ndarray) -> tuple[float, int]:
     middle = (len(values) + 1) // 2
     above = int(values.searchsorted(values[middle - 1], "right"))
     below = int(values.searchsorted(values[middle - 1], "left"))
-    gaps = [
-        count for count in (above, below) if count and middle + abs(count - middle) < len(values)
-    ]
+    reach = len(values) - middle
+    gaps = [count for count in (above, below) if count and abs(count - middle) < reach]
     count = min(gaps, key=lambda count: abs(count - middle), default=middle)
     return float(values[count - 1]), count
 
@@ -100,11 +99,10 @@ class Cells:
         axes = np.arange(len(x))
         for corner, sides in zip(cell.corners(), itertools.product((0, 1), repeat=len(x))):
             own = weights[corners.searchsorted(self._numbers[corner])]
-            own[:] = heights[sides, axes].prod(axis=0)
+            by_axis = heights[sides, axes]
+            own[0] = by_axis.prod(axis=0)
             for axis, side in enumerate(sides):
-                own[1 + axis] = slopes[side, axis] * np.delete(heights[sides, axes], axis, 0).prod(
-                    0
-                )
+                own[1 + axis] = slopes[side, axis] * np.delete(by_axis, axis, 0).prod(axis=0)
         if len(x) == 2:
             weights = self._along_edges(cell, x, self.corners[corners]) - weights
         return corners, weights

@@ -64,9 +64,8 @@ class LocalRegression:
         if self._degree > 0:
             columns += list(roots * offsets)
         if self._degree > 1:
-            columns += [
-                roots * a * b for a, b in itertools.combinations_with_replacement(offsets, 2)
-            ]
+            pairs = itertools.combinations_with_replacement(offsets, 2)
+            columns += [roots * one * other for one, other in pairs]
         design = np.array(columns)
         norms = np.sqrt(np.einsum("ij,ij->i", design, design))[:, None]
         norms[norms == 0] = 1

@@ -78,7 +78,6 @@ class LoessFit(Smoother, kind="loess"):
 
     def _resist_outliers(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Fit again with bisquare weights. Returns residuals that suit the first fit's formulas."""
-
         for _ in range(self._passes - 1):
             trust = bisquare(abs(_in_six_medians(y - self._means)))
             self._final_weights = weights * trust
@@ -111,9 +110,8 @@ class LoessFit(Smoother, kind="loess"):
         [21.9, nan]
         """
         if not (newdata is None or is_table(newdata)):  # R takes bare values too
-            newdata = pd.DataFrame(newdata if np.ndim(newdata) else [newdata]).set_axis(
-                self._design.names, axis=1
-            )
+            table = pd.DataFrame(newdata if np.ndim(newdata) else [newdata])
+            newdata = table.set_axis(self._design.names, axis=1)
         points = self._points(newdata, self._design)
         x = points.rows.matrix() / self._spreads
         values = self._local.surface(self._at_corners, x)
@@ -148,9 +146,9 @@ class LoessFit(Smoother, kind="loess"):
         one, two, enp = np.array([(fit.one_delta, fit.two_delta, fit.enp) for fit in fits]).T
         squares, largest = np.array([fit.s**2 for fit in fits]) * one, fits[int(enp.argmax())]
         with np.errstate(divide="ignore", invalid="ignore"):
-            changes = abs(np.diff([squares, one, two], prepend=np.nan))
-            statistics = changes[0] / changes[1] / largest.s**2
-            p_values = pf(statistics, changes[1] ** 2 / changes[2], largest._df(), lower_tail=False)
+            fall, one_gap, two_gap = abs(np.diff([squares, one, two], prepend=np.nan))
+            statistics = fall / one_gap / largest.s**2
+            p_values = pf(statistics, one_gap**2 / two_gap, largest._df(), lower_tail=False)
         columns = {"ENP": enp.round(2), "RSS": squares, "F-value": statistics, "Pr(>F)": p_values}
         calls = [" ".join(repr(fit.call).split()) for fit in fits]
         heading = [f"Model {number}: {call}" for number, call in enumerate(calls, 1)]

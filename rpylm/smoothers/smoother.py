@@ -36,8 +36,6 @@ class Smoother(Model):
 
     def _predictors(self, newdata: Data | Columns | None = None) -> np.ndarray:
         """One in each row of the array."""
-        if newdata is None:
-            return self._frame.rows(self._design).matrix()
         return self._points(newdata, self._design).rows.matrix()
 
     @property

@@ -29,7 +29,7 @@ from rpylm.smoothers.penalised_spline import (
     usual_knot_count,
 )
 from rpylm.smoothers.smoother import Smoother
-from rpylm.smoothers.ties import pooled, usual_tolerance
+from rpylm.smoothers.ties import pooled
 
 
 class _Problem:
@@ -38,7 +38,7 @@ class _Problem:
     def __init__(
         self, x: np.ndarray, y: np.ndarray, weights: np.ndarray, tol: float | None, label: str
     ) -> None:
-        self.ties = ties = pooled(x, usual_tolerance(x) if tol is None else tol)
+        self.ties = ties = pooled(x, tol)
         self.row_weights = weights * np.count_nonzero(weights) / weights.sum()
         self.weights = ties.sums(self.row_weights)
         check_enough_values(int(np.count_nonzero(self.weights)), label)
@@ -103,17 +103,15 @@ class SplineFit(Smoother, kind="smooth.spline"):
         spline, self._is_cv = problem.with_knots(knots), switch("cv", cv)
         criterion = problem.leaving_out_ties if cv else problem.generalised
         with np.errstate(divide="ignore", invalid="ignore"):
-            if lambda_ is None:
-                if df is not None:
-                    search = spline.with_df(df, 1.5, label)
-                else:
-                    search = spline.search(criterion) if spar is None else Search(spar, spar, 0)
-                # R reports the best spar, but keeps the fit that it tried last.
-                self.spar, self._steps = search.best, search.steps
-                smoother = spline.at_spar(search.last)
+            if lambda_ is not None:
+                search = Search(math.nan, math.nan, 0)
+            elif spar is not None:
+                search = Search(spar, spar, 0)
             else:
-                self.spar, self._steps = math.nan, 0
-                smoother = SplineSmoother(spline, lambda_)
+                search = spline.search(criterion) if df is None else spline.with_df(df, 1.5, label)
+            # R reports the best spar, but keeps the fit that it tried last.
+            self.spar, self._steps = search.best, search.steps
+            smoother = SplineSmoother(spline, lambda_) if lambda_ else spline.at_spar(search.last)
             self.crit = criterion(smoother) if df is None else df_miss(df, smoother)
             self.cv_crit = problem.leaving_out_rows(smoother) if cv else criterion(smoother)
         self.df, self.lambda_ = smoother.df, smoother.lambda_
@@ -139,16 +137,13 @@ class SplineFit(Smoother, kind="smooth.spline"):
         given: Any = one_of(newdata=newdata, x=x)
         if given is None:
             values = self.x
-        elif is_table(given) and as_frame(given)[0].shape[1] == 1 and self._is_of_vectors():
-            values = vector("x", as_frame(given)[0].iloc[:, 0]).copy()
-        elif is_table(given):
-            (values,) = self._predictors(given)
-        else:
+        elif not is_table(given):
             values = vector("x", given).copy()
+        elif "x" in self.call.arguments and (table := as_frame(given)[0]).shape[1] == 1:
+            values = vector("x", table.iloc[:, 0]).copy()  # fitted to vectors, so any name will do
+        else:
+            (values,) = self._predictors(given)
         return Curve(values, self._basis.curve(self._coefficients, values, int(deriv)))
-
-    def _is_of_vectors(self) -> bool:
-        return "x" in self.call.arguments
 
     def _expected(self, newdata: Columns | None, candidates: Sequence[Any]) -> np.ndarray:
         return self._basis.curve(self._coefficients, self._predictors(newdata)[0])[None]

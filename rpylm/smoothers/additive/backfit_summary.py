@@ -1,6 +1,7 @@
 """What the gam package prints."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,21 +10,23 @@ from rpylm.core.call import Call
 from rpylm.models.regression import squares_by_term
 from rpylm.models.summaries import residual_lines
 from rpylm.printing.numbers import format_number
-from rpylm.printing.result import Result
+from rpylm.printing.result import Text
 from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import pchisq, pf
-from rpylm.smoothers.additive.backfitting import BackfitRegression
+
+if TYPE_CHECKING:
+    from rpylm.smoothers.additive.backfitting import BackfitRegression
 
 
 def _rounded(value: float, decimals: int) -> str:
     return format_number(None if math.isnan(value) else round(value, decimals))
 
 
-def _omitted(fit: BackfitRegression) -> list[str]:
+def _omitted(fit: "BackfitRegression") -> list[str]:
     return [f"{note} "] if (note := fit.frame.omitted_note()) else []
 
 
-def backfit_lines(fit: BackfitRegression, call: Call) -> list[str]:
+def backfit_lines(fit: "BackfitRegression", call: Call) -> list[str]:
     return [
         "Call:",
         repr(call),
@@ -34,13 +37,9 @@ def backfit_lines(fit: BackfitRegression, call: Call) -> list[str]:
     ]
 
 
-def _parametric_table(fit: BackfitRegression, pearson: float) -> Table:
-    """Each term's linear part in turn, with the bends held as they are."""
-    rows, columns = squares_by_term(fit.design, fit.solution, pearson, fit.df_residual)
-    return Table(rows, columns, ["Anova for Parametric Effects"])
-
-
-def _nonparametric_table(fit: BackfitRegression, weights: np.ndarray, errors: np.ndarray) -> Table:
+def _nonparametric_table(
+    fit: "BackfitRegression", weights: np.ndarray, errors: np.ndarray
+) -> Table:
     """How much the weighted squared errors would rise without each bend."""
     df, rises = np.full((2, len(fit.design.terms)), np.nan)
     for bend in fit.bends:
@@ -52,10 +51,8 @@ def _nonparametric_table(fit: BackfitRegression, weights: np.ndarray, errors: np
         tests = {"Npar Chisq": rises, "P(Chi)": pchisq(rises, df, lower_tail=False)}
     else:
         statistics = rises / df / fit.dispersion
-        tests = {
-            "Npar F": statistics,
-            "Pr(F)": pf(statistics, df, fit.df_residual, lower_tail=False),
-        }
+        p_values = pf(statistics, df, fit.df_residual, lower_tail=False)
+        tests = {"Npar F": statistics, "Pr(F)": p_values}
     rows, columns = fit.frame.formula.term_labels, {"Npar Df": df.round(1), **tests}
     if fit.design.intercept:
         rows = ["(Intercept)", *rows]
@@ -63,24 +60,26 @@ def _nonparametric_table(fit: BackfitRegression, weights: np.ndarray, errors: np
     return Table(rows, listed(columns), ["Anova for Nonparametric Effects"])
 
 
-class BackfitSummary(Result):
+class BackfitSummary(Text):
     """`parametric_anova` tests each term's linear part, and `anova` its bend."""
 
-    def __init__(self, fit: BackfitRegression, call: Call) -> None:
+    def __init__(self, fit: "BackfitRegression", call: Call) -> None:
         self.call, self.dispersion, self.aic = call, fit.dispersion, fit.aic
         self.deviance, self.null_deviance = fit.deviance, fit.null_deviance
         self.df, self.iter = (fit.edf, fit.df_residual), fit.iterated.iterations
         self.deviance_resid = pd.Series(fit.residual_values("deviance"), fit.frame.index.view())
         weights = fit.iterated.weights[fit.likelihood.used]
         errors = fit.residual_values("working")[fit.likelihood.used]
-        self.parametric_anova = _parametric_table(fit, weights @ errors**2)
+        # Each term's linear part in turn, with the bends held as they are.
+        squares = squares_by_term(fit.design, fit.solution, weights @ errors**2, fit.df_residual)
+        self.parametric_anova = Table(*squares, ["Anova for Parametric Effects"])
         self.anova = _nonparametric_table(fit, weights, errors)
-        self._text = self._described(fit)
+        super().__init__(*self._described(fit))
 
     def _tidy(self) -> pd.DataFrame:
         return self.parametric_anova._tidy()
 
-    def _described(self, fit: BackfitRegression) -> list[str]:
+    def _described(self, fit: "BackfitRegression") -> list[str]:
         steps = str(self.iter)
         if fit.bends and not fit.is_mixed:
             steps = "NA"  # as R has it
@@ -107,6 +106,3 @@ class BackfitSummary(Result):
             repr(self.parametric_anova),
             *(["", repr(self.anova)] if fit.bends else []),
         ]
-
-    def _lines(self) -> list[str]:
-        return self._text

@@ -11,11 +11,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from rpylm.core.call import Call
 from rpylm.errors import warn
 from rpylm.linalg.least_squares import LeastSquares
 from rpylm.linalg.rows import MatrixRows, Rows
 from rpylm.models.prediction import Effects, linear_effects
 from rpylm.models.reweighting import Iterated
+from rpylm.smoothers.additive.backfit_summary import BackfitSummary, backfit_lines
 from rpylm.smoothers.additive.regression import AdditiveRegression, SmoothTerm, smooth_terms
 from rpylm.smoothers.local_regression import LocalRegression
 from rpylm.smoothers.penalised_spline import (
@@ -24,7 +26,7 @@ from rpylm.smoothers.penalised_spline import (
     check_enough_values,
     usual_knot_count,
 )
-from rpylm.smoothers.ties import pooled, usual_tolerance
+from rpylm.smoothers.ties import pooled
 
 _MOST_ROUNDS = 500
 _SETTLED = 1e-8  # a round's change, relative to the residuals
@@ -99,7 +101,7 @@ class Bend:
 
 class SplineBend(Bend):
     def __init__(self, term: SmoothTerm, columns: np.ndarray, keeps_last: bool) -> None:
-        x, self.groups = pooled(columns[0], usual_tolerance(columns[0]))
+        x, self.groups = pooled(columns[0])
         check_enough_values(len(x), term.label)
         self._basis, self._keeps_last = SplineBasis(x, usual_knot_count(len(x))), keeps_last
         super().__init__(term, x[None], self._basis.matrix.shape[1])
@@ -241,3 +243,9 @@ class BackfitRegression(AdditiveRegression):
                 variances = self.dispersion * bend.variances_at(block)
                 effects.variances[chosen, bend.term.position] += variances
         return effects
+
+    def summary(self, call: Call) -> BackfitSummary:
+        return BackfitSummary(self, call)
+
+    def lines(self, call: Call) -> list[str]:
+        return backfit_lines(self, call)

@@ -1,13 +1,13 @@
 """`gam`: generalised additive models, as the gam package or mgcv fits them."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from rpylm.arguments import choose, one_of, refuses_unknown_names
+from rpylm.arguments import choose, one_of, refuse_unused, refuses_unknown_names
 from rpylm.errors import RpylmError
 from rpylm.formula.data import Data, PerRow
 from rpylm.formula.frame import ModelFrame
@@ -21,21 +21,14 @@ from rpylm.models.generalised import by_position
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.prediction import Effects
 from rpylm.printing.table import Table
-from rpylm.smoothers.additive.backfit_summary import BackfitSummary, backfit_lines
+from rpylm.smoothers.additive.backfit_summary import BackfitSummary
 from rpylm.smoothers.additive.backfitting import BackfitRegression
-from rpylm.smoothers.additive.penalised_summary import PenalisedSummary, penalised_lines
-from rpylm.smoothers.additive.regression import AdditiveRegression, smooth_terms
+from rpylm.smoothers.additive.penalised_summary import PenalisedSummary
+from rpylm.smoothers.additive.regression import smooth_terms
 from rpylm.smoothers.additive.smoothness import PenalisedRegression
 
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Drawn, Where
-
-AdditiveSummary = BackfitSummary | PenalisedSummary
-# The summary and the printout of each kind.
-_SHOWN_BY: dict[type, tuple[Callable[..., AdditiveSummary], Callable[..., list[str]]]] = {
-    BackfitRegression: (BackfitSummary, backfit_lines),
-    PenalisedRegression: (PenalisedSummary, penalised_lines),
-}
 
 
 def _refuse_tensors(formula: Formula) -> None:
@@ -66,7 +59,7 @@ def _chooses_smoothness(frame: ModelFrame, method: str | None) -> bool:
 class AdditiveFit(SolvedFit, kind="gam"):
     """A fit from `gam`. It has `family`, `null_deviance`, `aic`, `iter` and `converged` too."""
 
-    _regression: AdditiveRegression
+    _regression: BackfitRegression | PenalisedRegression
     _default_residuals = "deviance"
     _has_errors = False
     _takes_smooths = True
@@ -112,17 +105,14 @@ class AdditiveFit(SolvedFit, kind="gam"):
     @property
     def edf(self) -> pd.Series | None:
         """Each coefficient's effective degrees of freedom. None if the smoothness was set."""
-        if isinstance(fit := self._regression, PenalisedRegression):
-            return pd.Series(fit.freedom, fit.names, copy=True)
-        return None
+        return self._regression.freedom_by_name()
 
     @property
     def gcv_ubre(self) -> float | None:
         """The GCV, UBRE or REML score that chose the smoothness. None if that was set."""
-        fit = self._regression
-        return float(fit.score) if isinstance(fit, PenalisedRegression) else None
+        return self._regression.score
 
-    def summary(self) -> AdditiveSummary:
+    def summary(self) -> BackfitSummary | PenalisedSummary:
         """The gam package's summary if the smoothness was set, or mgcv's if it was chosen.
 
         The first has the tables `parametric_anova` and `anova`. The second has `p_table`,
@@ -131,8 +121,7 @@ class AdditiveFit(SolvedFit, kind="gam"):
         >>> gam("mpg ~ s(horsepower)", data=data("Auto")).summary().edf.round(1).tolist()
         [6.5]
         """
-        summary, _ = _SHOWN_BY[type(self._regression)]
-        return summary(self._regression, self.call)
+        return self._regression.summary(self.call)
 
     def anova(self, *others: LinearPredictor, **options: Any) -> Table:
         """Test this fit's smooth terms, or compare it with others. See `anova`.
@@ -172,7 +161,7 @@ class AdditiveFit(SolvedFit, kind="gam"):
         >>> len(gam("mpg ~ s(weight, 4) + factor(origin)", data=data("Auto")).plot().axes)
         2
         """
-        from rpylm.plots.terms import draw_terms
+        from rpylm.plots.terms import termplot
 
         if pages != 1 or shade is not True:
             raise RpylmError("Terms share a page, with shaded bands. Leave out pages and shade.")
@@ -182,7 +171,8 @@ class AdditiveFit(SolvedFit, kind="gam"):
             if select not in range(len(smooths)):
                 raise RpylmError(f"select counts the {len(smooths)} smooth terms from 0.")
             terms = smooths[int(select)]
-        return draw_terms(self, terms, se, residuals, rug, ax, style)
+        refuse_unused("with gam(). Use residuals=", partial_resid=style.pop("partial_resid", None))
+        return termplot(self, terms, se, residuals, rug=rug, ax=ax, **style)
 
     def _link_values_at(self, points: Points) -> np.ndarray:
         return points.completed(self._regression.link_values_on(points.rows))
@@ -210,8 +200,7 @@ class AdditiveFit(SolvedFit, kind="gam"):
         return super()._tidy(conf_int, conf_level) if conf_int else self.summary()._tidy()
 
     def _lines(self) -> list[str]:
-        _, lines = _SHOWN_BY[type(self._regression)]
-        return lines(self._regression, self.call)
+        return self._regression.lines(self.call)
 
 
 @refuses_unknown_names

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,16 @@ from rpylm.printing.result import Result
 from rpylm.printing.statistics import Columns, coefficient_cells, statistic_cells
 from rpylm.printing.table import Table, listed
 from rpylm.smoothers.additive.smooth_test import smooth_test
-from rpylm.smoothers.additive.smoothness import PenalisedRegression
+
+if TYPE_CHECKING:
+    from rpylm.smoothers.additive.smoothness import PenalisedRegression
 
 
-def _heading(fit: PenalisedRegression) -> list[str]:
+def _heading(fit: "PenalisedRegression") -> list[str]:
     return [*fit.family._lines(), "Formula:", wrap_code(fit.frame.formula.text)]
 
 
-def penalised_lines(fit: PenalisedRegression, call: Call) -> list[str]:
+def penalised_lines(fit: "PenalisedRegression") -> list[str]:
     freedom = [f"Total model degrees of freedom {format_number(fit.edf)} "]
     if fit.smooths:
         each = format_numbers([round(fit.freedom[s.span].sum(), 4) for s in fit.smooths], 3)
@@ -36,7 +39,11 @@ def _test_cells(columns: Columns) -> dict[str, list[str]]:
     return statistic_cells(columns, 4, "NA", estimates=estimates, tests=[statistic])
 
 
-def _wald_tests(fit: PenalisedRegression, spans: dict[str, slice]) -> dict[str, np.ndarray]:
+def _starless_cells(columns: Columns) -> dict[str, list[str]]:
+    return {name: cells for name, cells in _test_cells(columns).items() if name}
+
+
+def _wald_tests(fit: "PenalisedRegression", spans: dict[str, slice]) -> dict[str, np.ndarray]:
     """For each span of coefficients: its degrees of freedom, a statistic and a p-value."""
     estimates, rows = fit.estimates, []
     for span in spans.values():
@@ -59,7 +66,7 @@ class PenalisedSummary(Result):
     """`p_table` has the parametric coefficients, `s_table` the smooth terms, and `pTerms_table`
     the parametric terms. `edf` is each smooth term's effective degrees of freedom."""
 
-    def __init__(self, fit: PenalisedRegression, call: Call) -> None:
+    def __init__(self, fit: "PenalisedRegression", call: Call) -> None:
         self.call = call
         plain, smooths = slice(len(fit.plain)), {each.name: each.span for each in fit.smooths}
         columns = listed({name: values[plain] for name, values in fit.estimates.tests().items()})
@@ -76,7 +83,7 @@ class PenalisedSummary(Result):
         self.pTerms_table = Table(list(terms), columns, heading, style=_test_cells)
         self.n, self.residual_df, self.scale = fit.nobs, fit.df_residual, fit.dispersion
         self.method, self.sp_criterion = fit.method, fit.score
-        self.r_sq, self.dev_expl = adjusted_r_squared(fit), 1 - fit.deviance / fit.null_deviance
+        self.r_sq, self.dev_expl = _adjusted_r_squared(fit), 1 - fit.deviance / fit.null_deviance
         self.family, self._heading = fit.family, _heading(fit)
 
     def _coef(self) -> pd.DataFrame:
@@ -89,13 +96,10 @@ class PenalisedSummary(Result):
     @property
     def anova(self) -> Table:
         """The smooth terms' tests, printed after those of the parametric terms."""
-
-        def starless(table: Table) -> Table:
-            return replace(table, style=lambda columns: _without_stars(_test_cells(columns)))
-
-        plain = ["", repr(starless(self.pTerms_table))] if len(self.pTerms_table) else []
-        heading = [*self._heading, *plain, "", *self.s_table.heading]
-        return replace(starless(self.s_table), heading=heading)
+        plain = replace(self.pTerms_table, style=_starless_cells)
+        above = ["", repr(plain)] if len(plain) else []
+        heading = [*self._heading, *above, "", *self.s_table.heading]
+        return replace(self.s_table, heading=heading, style=_starless_cells)
 
     def _lines(self) -> list[str]:
         method = "-REML" if self.method == "REML" else self.method
@@ -111,14 +115,9 @@ class PenalisedSummary(Result):
         ]
 
 
-def _without_stars(cells: dict[str, list[str]]) -> dict[str, list[str]]:
-    return {name: column for name, column in cells.items() if name}
-
-
-def adjusted_r_squared(fit: PenalisedRegression) -> float:
+def _adjusted_r_squared(fit: "PenalisedRegression") -> float:
     values, weights, _ = fit.likelihood.weighted.response
     roots, means = np.sqrt(weights), fit.means[fit.likelihood.used]
-    left, whole = (
-        np.var(roots * (values - m)) for m in (means, np.average(values, weights=weights))
-    )
+    left = np.var(roots * (values - means))
+    whole = np.var(roots * (values - np.average(values, weights=weights)))
     return float(1 - left * (fit.nobs - 1) / (whole * fit.df_residual))

@@ -3,13 +3,12 @@
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 
 from rpylm.errors import RpylmError
 from rpylm.formula.frame import ModelFrame
 from rpylm.linalg.rows import Rows
 from rpylm.models.generalised_regression import GeneralisedRegression
-from rpylm.models.prediction import Effects
 
 
 class SmoothTerm(NamedTuple):
@@ -29,11 +28,16 @@ def smooth_terms(frame: ModelFrame) -> list[SmoothTerm]:
 
 
 class AdditiveRegression(GeneralisedRegression):
-    """A smooth term is in the design as its linear part, so any rows of it can be predicted."""
+    """A smooth term is in the design as its linear part, so any rows of it can be predicted.
+
+    Each kind has its own `link_values_on` (which leaves out any offset), `variances_on`,
+    `term_effects`, `summary` and `lines`.
+    """
 
     has_fixed_columns = False
     edf: float  # the effective number of coefficients
     default_test: str | None = None  # of `anova`
+    score: float | None = None  # that chose the smoothness, unless that was set
 
     @property
     def df_residual(self) -> float:  # type: ignore[override]
@@ -57,12 +61,6 @@ class AdditiveRegression(GeneralisedRegression):
             )
         return rows
 
-    def link_values_on(self, rows: Rows) -> np.ndarray:
-        """Without any offset."""
-        raise NotImplementedError
-
-    def variances_on(self, rows: Rows) -> np.ndarray:
-        raise NotImplementedError
-
-    def term_effects(self, rows: Rows) -> Effects:
-        raise NotImplementedError
+    def freedom_by_name(self) -> pd.Series | None:
+        """Each coefficient's effective degrees of freedom, if the smooth terms have any."""
+        return None

@@ -10,7 +10,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from rpylm.core.call import Call
 from rpylm.core.estimates import Estimates
 from rpylm.errors import RpylmError
 from rpylm.formula.frame import ModelFrame
@@ -23,6 +25,7 @@ from rpylm.models.prediction import Effects, linear_effects
 from rpylm.models.reweighting import Iterated, Likelihood
 from rpylm.smoothers.additive.bases import SmoothBasis
 from rpylm.smoothers.additive.newton import minimise
+from rpylm.smoothers.additive.penalised_summary import PenalisedSummary, penalised_lines
 from rpylm.smoothers.additive.regression import AdditiveRegression, SmoothTerm, smooth_terms
 from rpylm.smoothers.additive.reml import RestrictedLikelihood
 
@@ -46,12 +49,10 @@ class SplineRows(Rows):
         super().__init__(design.size, width, design.intercept)
         self._design, self._plain, self._smooths = design, plain, smooths
 
-    def expand(self, design_block: np.ndarray) -> np.ndarray:
-        bases = [each.basis.columns(design_block[each.term.span.start]) for each in self._smooths]
-        return np.vstack([design_block[self._plain], *bases])
-
     def fill(self, chosen: Chosen, block: np.ndarray) -> None:
-        block[: self.width] = self.expand(self._design.matrix(chosen))
+        design = self._design.matrix(chosen)
+        bases = [each.basis.columns(design[each.term.span.start]) for each in self._smooths]
+        block[: self.width] = np.vstack([design[self._plain], *bases])
 
 
 def ridge(triangle: Triangle, penalties: np.ndarray) -> LeastSquares:
@@ -85,6 +86,8 @@ class Ridge:
 
 class PenalisedRegression(AdditiveRegression):
     """`method` is "GCV", "UBRE" or "REML", and `score` is its least value."""
+
+    score: float
 
     def __init__(self, frame: ModelFrame, family: Family, method: str, **control: float) -> None:
         self.method = "UBRE" if method != "REML" and family.fixed_dispersion else method
@@ -130,10 +133,11 @@ class PenalisedRegression(AdditiveRegression):
         if self.smooths and self._latest.deviance > 0:  # a perfect fit leaves nothing to choose
             size = 1 if self.method == "REML" else self._latest.deviance / self.nobs**2
             log_lambdas, _, self._hessian = minimise(self._score, self._start, _NEGLIGIBLE * size)
-        self.score = self._score(log_lambdas)
+        self.score = float(self._score(log_lambdas))
         result = self._ridge.fit(likelihood, self._latest.solution.slopes)
         self.solution = result.solution
-        self.edf = float(self._freedom(result.solution).sum())
+        self.freedom = self._freedom(result.solution)
+        self.edf = float(self.freedom.sum())
         return self.likelihood.on_all_rows(result, lambda: self.link_values_on(rows)), self._ridge
 
     def _freedom(self, solution: LeastSquares) -> np.ndarray:
@@ -180,14 +184,12 @@ class PenalisedRegression(AdditiveRegression):
 
     @cached_property
     def estimates(self) -> Estimates:
-        solution = self.solution
-        coefficients = solution.spread(solution.slopes[solution.kept])
+        root = self.solution.inverse * self.dispersion**0.5
         df = math.inf if self.family.fixed_dispersion else self.df_residual
-        return Estimates(self.names, coefficients, solution.inverse * self.dispersion**0.5, df)
+        return Estimates(self.names, self.coefficients(), root, df)
 
-    @cached_property
-    def freedom(self) -> np.ndarray:
-        return self._freedom(self.solution)
+    def freedom_by_name(self) -> pd.Series:
+        return pd.Series(self.freedom, self.names, copy=True)
 
     @cached_property
     def test_freedom(self) -> np.ndarray:
@@ -259,3 +261,9 @@ class PenalisedRegression(AdditiveRegression):
     def term_effects(self, rows: Rows) -> Effects:
         expanded = self.coefficient_rows(rows)
         return linear_effects(self.estimates, self.spans, self._ridge.rows, expanded)
+
+    def summary(self, call: Call) -> PenalisedSummary:
+        return PenalisedSummary(self, call)
+
+    def lines(self, call: Call) -> list[str]:
+        return penalised_lines(self)
