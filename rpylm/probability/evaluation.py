@@ -91,7 +91,7 @@ def _log_tail(law: Law, arrays: tuple[Array, ...], lower: bool) -> Array:
     if law is LAWS["norm"] and (arrays[2] > 0).all():
         q, mean, sd = arrays
         return scipy.special.log_ndtr((q - mean) / sd if lower else (mean - q) / sd)
-    own, other = law.tail(*arrays, lower), law.tail(*arrays, not lower)
+    own, other = law.tail(*arrays, lower=lower), law.tail(*arrays, lower=not lower)
     logs = np.where(own > 0.5, np.log1p(-other), np.log(own))
     q, *parameters = np.broadcast_arrays(*arrays)
     for place in np.flatnonzero((own < _SMALLEST) & np.isfinite(q) & (law is not LAWS["tukey"])):
@@ -111,19 +111,20 @@ def tail(
     law, parameters = _chosen(name, parameters, ncp)
 
     def compute(*arrays: Array) -> Array:
-        return _log_tail(law, arrays, lower) if log_p else law.tail(*arrays, lower)
+        return _log_tail(law, arrays, lower) if log_p else law.tail(*arrays, lower=lower)
 
     return _apply(compute, q, *parameters)
 
 
-def _from_log(law: Law, logs: Array, parameters: list[Array], lower: bool) -> Array:
+def _from_log(law: Law, logs: Array, parameters: tuple[Array, ...], lower: bool) -> Array:
     if law is LAWS["norm"] and (parameters[1] > 0).all():
         mean, sd = parameters
         return mean + (sd if lower else -sd) * scipy.special.ndtri_exp(logs)
     if ((logs < math.log(_SMALLEST)) & (logs > -inf)).any():
         raise RpylmError("Only qnorm() takes a log probability below -667. Use a larger one.")
-    from_other_tail = law.quantile(-np.expm1(logs), *parameters, not lower)
-    return np.where(logs > -0.1, from_other_tail, law.quantile(np.exp(logs), *parameters, lower))
+    from_other_tail = law.quantile(-np.expm1(logs), *parameters, lower=not lower)
+    from_own_tail = law.quantile(np.exp(logs), *parameters, lower=lower)
+    return np.where(logs > -0.1, from_other_tail, from_own_tail)
 
 
 def quantile(
@@ -137,6 +138,6 @@ def quantile(
     law, parameters = _chosen(name, parameters, ncp)
 
     def compute(p: Array, *arrays: Array) -> Array:
-        return _from_log(law, p, list(arrays), lower) if log_p else law.quantile(p, *arrays, lower)
+        return _from_log(law, p, arrays, lower) if log_p else law.quantile(p, *arrays, lower=lower)
 
     return _apply(compute, p, *parameters)

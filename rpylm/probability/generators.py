@@ -14,6 +14,7 @@ from rpylm.formula.columns import refuse_dask
 from rpylm.probability import variates
 from rpylm.probability.stream import Uniform, the_stream
 
+Numbers = float | np.ndarray  # one for all the draws, or one for each
 _CHUNK = 16384  # stays in the processor's cache
 _LARGEST_INTEGER = 2**31 - 1
 
@@ -32,10 +33,7 @@ def set_seed(seed: int, *, sample_kind: str = "Rejection") -> None:
         raise RpylmError(
             f"A seed is a whole number of size at most {_LARGEST_INTEGER}, not {seed!r}."
         )
-    stream = the_stream()
-    with stream.lock:
-        stream.seed(int(seed))
-        stream.rounding = kind == "Rounding"
+    the_stream().seed(int(seed), rounding=kind == "Rounding")
 
 
 def _parameters(n: Any, **named: Any) -> tuple[int, list[Any]]:
@@ -58,12 +56,14 @@ def _parameters(n: Any, **named: Any) -> tuple[int, list[Any]]:
     return count, values
 
 
-def _require(condition: Any, message: str) -> None:
+def _require(condition: bool | np.ndarray, message: str) -> None:
     if not (condition is True or np.all(condition)):
         raise RpylmError(message)
 
 
-def _scaled(draw: Callable[[int], np.ndarray], count: int, origin: Any, spread: Any) -> np.ndarray:
+def _scaled(
+    draw: Callable[[int], np.ndarray], count: int, origin: Numbers, spread: Numbers
+) -> np.ndarray:
     """R draws nothing for an entry that has no spread."""
     if isinstance(spread, np.ndarray) or not spread:
         values = np.zeros(count)
@@ -111,13 +111,13 @@ def rnorm(n: ArrayLike, mean: ArrayLike = 0, sd: ArrayLike = 1) -> np.ndarray:
     return _scaled(_standard_normals, count, centre, spread)
 
 
-def _one_by_one(draw: Callable[..., float], count: int, *parameters: Any) -> np.ndarray:
+def _one_by_one(draw: Callable[..., float], count: int, *parameters: Numbers) -> np.ndarray:
     columns = [np.broadcast_to(parameter, count).tolist() for parameter in parameters]
     with the_stream().one_by_one(3 * count) as uniform:
         return np.fromiter(map(draw, [uniform] * count, *columns), float, count)
 
 
-def _by_inversion(uniforms: Any, first: Any, ratio: Callable[[int], Any]) -> Any:
+def _by_inversion(uniforms: Numbers, first: Numbers, ratio: Callable[[int], Numbers]) -> Numbers:
     """Count the probabilities that fit below each uniform. `ratio(k)` is P(k) / P(k - 1)."""
     counts: Any = 0 if isinstance(uniforms, float) else np.zeros(len(uniforms), int)
     total = chance = first
@@ -131,12 +131,12 @@ def _by_inversion(uniforms: Any, first: Any, ratio: Callable[[int], Any]) -> Any
     return counts
 
 
-def _small_binomial(uniforms: Any, size: Any, p: Any) -> Any:
+def _small_binomial(uniforms: Numbers, size: Numbers, p: Numbers) -> Numbers:
     odds = p / (1 - p)
     return _by_inversion(uniforms, (1 - p) ** size, lambda k: odds * (size + 1 - k) / k)
 
 
-def _small_poisson(uniforms: Any, mean: Any) -> Any:
+def _small_poisson(uniforms: Numbers, mean: Numbers) -> Numbers:
     return _by_inversion(uniforms, math.e**-mean, lambda k: mean / k)
 
 

@@ -17,7 +17,7 @@ from rpylm.probability.studentised_range import StudentisedRange
 
 
 class Law(NamedTuple):
-    """Each takes a value and the parameters; the last two, then whether the tail is lower."""
+    """Each takes a value and the parameters. The last two take `lower` too, as a keyword."""
 
     log_density: Callable[..., Array]
     tail: Callable[..., Array]
@@ -148,11 +148,10 @@ def _from_scipy(name: str, is_discrete: bool = False, convert: Callable | None =
     def log_density(x: Array, *parameters: Array) -> Array:
         return call("logpmf" if is_discrete else "logpdf", x, parameters)
 
-    def tail(q: Array, *rest: Array) -> Array:
-        return call("cdf" if rest[-1] else "sf", q + 1e-7 if is_discrete else q, rest[:-1])
+    def tail(q: Array, *parameters: Array, lower: bool) -> Array:
+        return call("cdf" if lower else "sf", q + 1e-7 if is_discrete else q, parameters)
 
-    def quantile(p: Array, *rest: Array) -> Array:
-        parameters, lower = rest[:-1], rest[-1]
+    def quantile(p: Array, *parameters: Array, lower: bool) -> Array:
         if not is_discrete:
             return call("ppf" if lower else "isf", p, parameters)
         # A probability that rounding has put just past a step still belongs to it.

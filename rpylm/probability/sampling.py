@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rpylm.arguments import switch
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import in_order_of, refuse_dask
-from rpylm.probability.stream import Stream, Uniform, the_stream
+from rpylm.probability.stream import Uniform, the_stream
 
 Chances = ArrayLike | Mapping[Any, float] | None
 _CHUNK = 65536
@@ -55,22 +55,18 @@ def _index_below(uniform: Uniform, limit: int) -> int:
     mask = (1 << (limit - 1).bit_length()) - 1
     while True:
         index = int(uniform() * 65536)
-        index = (index << 16 | int(uniform() * 65536) if mask > 32767 else index) & mask
+        if mask > 32767:
+            index = index << 16 | int(uniform() * 65536)
+        index &= mask
         if index < limit:
             return index
 
 
 def seeded_sample(seed: int, population: int, size: int) -> np.ndarray:
     """What `sample` gives after `set_seed(seed)`, without touching the user's stream."""
-    stream, picks = Stream(), []
-    stream.seed(seed)
-    moved: dict[int, int] = {}  # the last of the pool fills each gap
-    with stream.one_by_one(3 * size) as uniform:
-        for left in range(population, population - size, -1):
-            place = _index_below(uniform, left)
-            picks.append(moved.get(place, place))
-            moved[place] = moved.get(left - 1, left - 1)
-    return np.array(picks)
+    with the_stream().put_back():
+        the_stream().seed(seed)
+        return without_replacement(population, size)
 
 
 def _shrinking_indices(population: int, size: int) -> np.ndarray:
@@ -86,8 +82,11 @@ def _shrinking_indices(population: int, size: int) -> np.ndarray:
         values, _ = _candidates(left, min(same_bits, left // 4, _CHUNK))
         # Each limit depends on how many were accepted before it; a few rounds settle that.
         accepted = values < left
-        while ((revised := values < left - (accepted.cumsum() - accepted)) != accepted).any():
-            accepted = revised
+        while True:
+            before, limits = accepted, left - (accepted.cumsum() - accepted)
+            accepted = values < limits
+            if (accepted == before).all():
+                break
         found.append(values[accepted])
         left -= len(found[-1])
     with stream.one_by_one(2 * (left - end)) as uniform:
@@ -165,7 +164,7 @@ def _by_aliases(chances: np.ndarray, size: int) -> np.ndarray:
     return np.where(shares < np.array(heights)[cells], cells, np.array(aliases)[cells])
 
 
-def _weighted(prob: Any, population: int, size: int, replace: bool) -> np.ndarray:
+def _weighted(prob: Chances, population: int, size: int, replace: bool) -> np.ndarray:
     chances = np.asarray(prob, dtype=float)
     if chances.shape != (population,) or not np.isfinite(chances).all() or chances.min() < 0:
         raise RpylmError(f"prob needs {population} finite values that are not negative.")

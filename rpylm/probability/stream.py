@@ -23,23 +23,24 @@ class Stream:
         self._twister = np.random.MT19937()
         self._handed_back = np.empty(0)
 
-    def seed(self, seed: int) -> None:
+    def seed(self, seed: int, rounding: bool = False) -> None:
         """R fills the state from a linear congruential generator, after 51 steps of it."""
         multipliers = np.cumprod(np.full(675, 69069, np.uint32), dtype=np.uint32)
         increments = np.cumsum(multipliers, dtype=np.uint32) - multipliers + np.uint32(1)
         key = (multipliers * np.uint32(seed % 2**32) + increments)[51:]
-        self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
-        self._handed_back = np.empty(0)
+        with self.lock:
+            self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
+            self._handed_back, self.rounding = np.empty(0), rounding
 
     @contextmanager
     def put_back(self) -> Iterator[None]:
         """Afterwards, the stream is where it was before."""
         with self.lock:
-            before = self._twister.state, self._handed_back
+            before = self._twister.state, self._handed_back, self.rounding
             try:
                 yield
             finally:
-                self._twister.state, self._handed_back = before
+                self._twister.state, self._handed_back, self.rounding = before
 
     def take(self, count: int) -> np.ndarray:
         """The next uniforms, strictly between 0 and 1."""
