@@ -137,7 +137,7 @@ def test_lazy_results_of_a_binomial_with_trials():
         lambda column: rnorm(3, column),
         lambda column: matlines(table["x"], column),
         lambda column: text(column, column, "a"),
-        *(pnorm, rnorm, sample, lines, points, psi_huber, psi_bisquare, contr_sum),
+        *(pnorm, rnorm, sample, lines, points, psi_huber, psi_bisquare, psi_hampel, contr_sum),
     ],
 )
 def test_a_refusal_comes_before_any_row_is_read(call):

@@ -32,10 +32,26 @@ from rpylm import df
         (dchisq, ([-1, 0, inf], 2), [0, 0.5, 0]),
         (pchisq, ([0, 1], 0), [0, 1]),
         (qchisq, (0.5, [-1, 0, inf]), [nan, 0, inf]),
+        (dpois, ([0.3 / 0.1, 3 + 1e-8, inf], 2), [0.18044704, 0, 0]),
+        (qpois, ([0, 0.3, 1, 1.5], 0), [0, 0, 0, nan]),
+        (dbinom, (2, [0.3 / 0.1, 2.5], 0.5), [0.375, nan]),
+        (pbinom, (2, 0.3 / 0.1, 0.5), 0.875),
+        (qbinom, (1, 10, 0), 10),
+        (dexp, ([-1, 0, inf], 2), [0, 2, 0]),
+        (pexp, ([-1, 0, 1], inf), [0, 0, 1]),
+        (qexp, ([0, 0.3, 0.3], [0, inf, -1]), [0, 0, nan]),
+        (dunif, ([-1, 0, 3, 1], [0, 0, 0, 1], [3, 3, 3, 1]), [0, 1 / 3, 1 / 3, nan]),
+        (punif, ([0, 1, 2.5], 1, 1), [0, 1, 1]),
+        (qunif, ([0, 0.3, 1.5], 1, 1), [1, 1, nan]),
     ],
 )
 def test_the_edges(function, arguments, expected):
     assert_allclose(function(*arguments), expected, 1e-7)
+
+
+def test_the_log_of_a_tiny_tail_where_the_density_is_flat():
+    assert_allclose(pexp(1e-300, 2, log_p=True), -690.0823807)
+    assert_allclose(punif(1e-300, log_p=True), -690.7755279)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "float16", "float32", "Int8", "Float32"])

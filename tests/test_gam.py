@@ -81,7 +81,12 @@ def test_a_constant_response_is_fitted_exactly(method):
 
 def test_knots_are_rs_sample_and_leave_the_stream_alone():
     set_seed(1)
-    assert seeded_sample(1, 5000, 2000).tolist() == sample(5000, 2000).tolist()
+    expected = sample(5000, 2000).tolist()
+    set_seed(3, sample_kind="Rounding")
+    rounded = sample(100, 5).tolist()
+    set_seed(3, sample_kind="Rounding")
+    assert seeded_sample(1, 5000, 2000).tolist() == expected
+    assert sample(100, 5).tolist() == rounded
     x = np.linspace(0, 6, 2500)
     set_seed(2)
     fit = gam("y ~ s(x)", {"x": x, "y": np.sin(x) + np.cos(1e4 * x) / 5})

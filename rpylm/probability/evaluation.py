@@ -78,7 +78,7 @@ def _far_tail(law: Law, q: float, parameters: list[Array], lower: bool) -> float
     probe = 1e-6 * abs(q)
     here, beyond = law.log_density(np.array([q, q + outward * probe]), *parameters)
     if not inf > here > beyond > -inf:
-        return -inf
+        return -inf  # it doesn't fall away, so this method can't tell
     width = probe / (here - beyond)  # over which the density falls by a factor of e
 
     def relative(u: float) -> float:
@@ -94,9 +94,10 @@ def _log_tail(law: Law, arrays: tuple[Array, ...], lower: bool) -> Array:
     own, other = law.tail(*arrays, lower=lower), law.tail(*arrays, lower=not lower)
     logs = np.where(own > 0.5, np.log1p(-other), np.log(own))
     q, *parameters = np.broadcast_arrays(*arrays)
-    for place in np.flatnonzero((own < _SMALLEST) & np.isfinite(q) & (law is not LAWS["tukey"])):
+    for place in np.flatnonzero((own < _SMALLEST) & np.isfinite(q)):
         own_parameters = [np.asarray(each.flat[place]) for each in parameters]
-        logs.flat[place] = _far_tail(law, q.flat[place], own_parameters, lower)
+        if (far := _far_tail(law, q.flat[place], own_parameters, lower)) > -inf:
+            logs.flat[place] = far
     return logs
 
 

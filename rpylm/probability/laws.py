@@ -138,6 +138,43 @@ def _qf(p: Array, df1: Array, df2: Array, lower: bool) -> Array:
     return _except(_with_ends(quantiles, p, lower), ~((df1 > 0) & (df2 > 0)), nan)
 
 
+def _dexp(x: Array, rate: Array) -> Array:
+    return _except(np.where(x < 0, -inf, np.log(rate) - rate * x), ~(rate >= 0), nan)
+
+
+def _pexp(q: Array, rate: Array, lower: bool) -> Array:
+    scaled = np.where(q <= 0, 0, rate * q)
+    return _except(-np.expm1(-scaled) if lower else np.exp(-scaled), ~(rate >= 0), nan)
+
+
+def _qexp(p: Array, rate: Array, lower: bool) -> Array:
+    scaled = -np.log1p(-p) if lower else -np.log(p)
+    return _except(_with_ends(scaled / rate, p, lower), ~(rate >= 0), nan)
+
+
+def _dunif(x: Array, low: Array, high: Array) -> Array:
+    logs = np.where((low <= x) & (x <= high), -np.log(high - low), -inf)
+    return _except(logs, ~(low < high) | np.isnan(x), nan)
+
+
+def _punif(q: Array, low: Array, high: Array, lower: bool) -> Array:
+    share = np.clip((q - low if lower else high - q) / (high - low), 0, 1)
+    return _except(_except(share, q >= high, 1 if lower else 0), ~(low <= high), nan)
+
+
+def _qunif(p: Array, low: Array, high: Array, lower: bool) -> Array:
+    quantiles = low + (p if lower else 1 - p) * (high - low)
+    return _except(quantiles, ~((low <= high) & (p >= 0) & (p <= 1)), nan)
+
+
+def _whole(values: Array) -> Array:
+    """As in R, a count that arithmetic has left a hair from whole, such as 0.3 / 0.1, is whole."""
+    nearest = np.rint(values)
+    if (nearest == values).all():
+        return values
+    return np.where(abs(values - nearest) <= 1e-9 * np.maximum(abs(values), 1), nearest, values)
+
+
 def _from_scipy(name: str, is_discrete: bool = False, convert: Callable | None = None) -> Law:
     """`convert` turns R's parameters into SciPy's. scipy.stats loads on first use."""
 
@@ -146,7 +183,9 @@ def _from_scipy(name: str, is_discrete: bool = False, convert: Callable | None =
         return np.asarray(getattr(getattr(scipy.stats, name), method)(value, *arguments), float)
 
     def log_density(x: Array, *parameters: Array) -> Array:
-        return call("logpmf" if is_discrete else "logpdf", x, parameters)
+        if not is_discrete:
+            return call("logpdf", x, parameters)
+        return call("logpmf", _except(_whole(x), x == inf, -1), parameters)  # SciPy's inf is NaN
 
     def tail(q: Array, *parameters: Array, lower: bool) -> Array:
         return call("cdf" if lower else "sf", q + 1e-7 if is_discrete else q, parameters)
@@ -162,7 +201,8 @@ def _from_scipy(name: str, is_discrete: bool = False, convert: Callable | None =
             if last - first < p.size:  # then a table of the steps is quicker than solving for each
                 counts = np.arange(first, last + 1)
                 return counts[call("cdf", counts[:-1], parameters).searchsorted(nudged)]
-        return np.maximum(call("ppf" if lower else "isf", nudged, parameters), 0)
+        counts = np.maximum(call("ppf" if lower else "isf", nudged, parameters), 0)
+        return _except(counts, (counts == inf) & (parameters[0] == 0), 0)  # a Poisson mean of 0
 
     return Law(log_density, tail, quantile, is_discrete)
 
@@ -204,8 +244,8 @@ def _qtukey(law: StudentisedRange, p: float, lower: bool) -> float:
     return law.quantile(p) if 0 < p < 1 else nan
 
 
-def _no_density(*arguments: Array) -> Array:
-    return np.array(-inf)
+def _no_density(x: Array, *parameters: Array) -> Array:
+    return np.full(x.shape, nan)
 
 
 LAWS = {
@@ -217,9 +257,9 @@ LAWS = {
     # SciPy's upper tail is wrong at a noncentrality of exactly 0.
     "noncentral f": _from_scipy("ncf", convert=lambda a, b, ncp: (a, b, ncp + 1e-20)),
     "noncentral chisq": _from_scipy("ncx2"),
-    "binom": _from_scipy("binom", is_discrete=True),
+    "binom": _from_scipy("binom", is_discrete=True, convert=lambda n, p: (_whole(n), p)),
     "pois": _from_scipy("poisson", is_discrete=True),
-    "exp": _from_scipy("expon", convert=lambda rate: (0, 1 / rate)),
-    "unif": _from_scipy("uniform", convert=lambda low, high: (low, high - low)),
+    "exp": Law(_dexp, _pexp, _qexp),
+    "unif": Law(_dunif, _punif, _qunif),
     "tukey": Law(_no_density, _by_range(_ptukey), _by_range(_qtukey)),
 }
