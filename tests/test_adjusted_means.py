@@ -89,6 +89,18 @@ def test_bad_requests_are_refused(specs, options, message):
         emmeans(lm("exp(mpg / 10) ~ factor(cyl) + wt", cars), specs, **options)
 
 
+@pytest.mark.parametrize("shifted", ["mpg - 3", "1/2 + mpg", "mpg + 2 - 1/4"])
+def test_any_shift_inside_a_logarithm_is_undone(shifted):
+    fit = lm(f"log({shifted}) ~ factor(am)", cars.iloc[[0, 0, 5, 5]])
+    assert emmeans(fit, "am", type="response")["response"].tolist() == pytest.approx([18.1, 21])
+
+
+@pytest.mark.parametrize("response", ["2 * sqrt(mpg)", "log(mpg) + 1", "I(log(mpg))", "-log(mpg)"])
+def test_a_transform_inside_arithmetic_is_not_passed_over(response):
+    with pytest.raises(RpylmError, match="can't undo"):
+        emmeans(lm(f"{response} ~ factor(am)", cars), "am", type="response")
+
+
 def test_models_without_one_set_of_coefficients_are_refused():
     with pytest.raises(RpylmError, match="set df"):
         emmeans(gam("mpg ~ am + s(wt, 3)", cars), "am")

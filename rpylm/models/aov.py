@@ -78,6 +78,10 @@ def balance_lines(solution: LeastSquares, has_terms: bool) -> list[str]:
 class Stratifiable(Model):
     """An analysis of variance, which a new formula may give strata or take them from."""
 
+    def _stratum_tables(self) -> list[Table]:
+        """The analysis of variance in each stratum, for a fit of one response."""
+        raise NotImplementedError
+
     def update(
         self, formula: str | Formula | None = None, *, env: Env | None = None, **changes: object
     ) -> Self | Any:  # as for `aov`
@@ -121,6 +125,9 @@ class AnovaFit(Stratifiable, LinearFit, kind="aov"):
         table = summary_table(*squares, self.spec.design.intercept)
         return replace(table, footing=list(filter(None, [self._frame.omitted_note()])))
 
+    def _stratum_tables(self) -> list[Table]:
+        return [self.summary()]
+
     def _tidy(self) -> pd.DataFrame:  # type: ignore[override]
         return self.summary()._tidy()
 
@@ -159,6 +166,8 @@ class StrataCoefficients(dict[str, pd.Series]):
 class StrataFit(Stratifiable, kind="aovlist"):
     """A fit from `aov` with an `Error()` term: one regression in each stratum."""
 
+    _qualifier = " with Error() strata"
+
     def _fit(self, written: str) -> None:
         """The frame's formula only lists the variables; `written` is the user's."""
         if self._frame.weights is not None:
@@ -183,10 +192,12 @@ class StrataFit(Stratifiable, kind="aovlist"):
         tables = StrataSummary()
         for name, stratum in self._strata.items():
             if name != INTERCEPT:
-                tables[f"Error: {name}"] = summary_table(
-                    *stratum.sequential_squares(), intercept=False
-                )
+                rows, columns = stratum.sequential_squares()
+                tables[f"Error: {name}"] = summary_table(rows, columns, intercept=False)
         return tables
+
+    def _stratum_tables(self) -> list[Table]:
+        return list(self.summary().values())
 
     def predict(self, *arguments: object, **options: object) -> NoReturn:
         """Refused, since each stratum has coefficients of its own."""

@@ -11,8 +11,8 @@ from rpylm.inference.classical.pairwise import p_adjust
 from rpylm.probability.distributions import critical_value, two_sided_p
 from rpylm.probability.studentised_range import StudentisedRange
 
-METHODS = ("tukey", "none", "bonferroni", "holm", "sidak", "scheffe", "fdr", "BH", "mvt")
-STEPWISE = ("holm", "fdr", "BH")  # these have no intervals of their own
+STEPWISE = ("holm", "hochberg", "hommel", "fdr", "BH", "BY")  # these have no intervals of their own
+METHODS = ("tukey", "none", "bonferroni", "sidak", "scheffe", "mvt", *STEPWISE)
 _AS_GOOD_AS_INFINITE = 1e9
 
 
@@ -34,25 +34,26 @@ class Family(NamedTuple):
         count = self.rank if self.method == "scheffe" else self.size
         return self.method == "none" or count < 2 or not self.df
 
-    def _range(self) -> StudentisedRange:
-        return StudentisedRange(means_with(self.size), min(self.df, _AS_GOOD_AS_INFINITE))
+    @property
+    def _finite_df(self) -> float:
+        return min(self.df, _AS_GOOD_AS_INFINITE)
 
-    def _largest(self) -> LargestT:
-        assert self.roots is not None
-        return LargestT(self.roots, min(self.df, _AS_GOOD_AS_INFINITE))
+    def _largest(self) -> tuple[LargestT | StudentisedRange, float]:
+        """The law of a multiple of the largest t statistic, and that multiple."""
+        if self.roots is None:
+            return StudentisedRange(means_with(self.size), self._finite_df), math.sqrt(2)
+        return LargestT(self.roots, self._finite_df), 1
 
     def p_values(self, statistics: np.ndarray) -> np.ndarray:
         plain = two_sided_p(statistics, self.df)
         if self._is_alone:
             return plain
         if self.method in ("tukey", "mvt"):
-            is_range = self.method == "tukey"
-            law, unit = (self._range(), math.sqrt(2)) if is_range else (self._largest(), 1)
+            law, unit = self._largest()
             tails = [1 - law.below(unit * abs(each)) for each in statistics.tolist()]
             return np.clip(tails, plain, np.minimum(1, self.size * plain))  # exact far in the tail
         if self.method == "scheffe":
-            df = min(self.df, _AS_GOOD_AS_INFINITE)
-            return scipy.special.fdtrc(self.rank, df, statistics**2 / self.rank)
+            return scipy.special.fdtrc(self.rank, self._finite_df, statistics**2 / self.rank)
         if self.method == "sidak":
             return -np.expm1(scipy.special.xlog1py(self.size, -plain))
         return p_adjust(plain, self.method)
@@ -60,13 +61,11 @@ class Family(NamedTuple):
     def critical_value(self, level: float) -> float:
         if self._is_alone:
             return critical_value(level, self.df)
-        if self.method == "tukey":
-            return self._range().quantile(level) / math.sqrt(2)
+        if self.method in ("tukey", "mvt"):
+            law, unit = self._largest()
+            return law.quantile(level) / unit
         if self.method == "scheffe":
-            df = min(self.df, _AS_GOOD_AS_INFINITE)
-            return math.sqrt(self.rank * scipy.special.fdtri(self.rank, df, level))
-        if self.method == "mvt":
-            return self._largest().quantile(level)
+            return math.sqrt(self.rank * scipy.special.fdtri(self.rank, self._finite_df, level))
         if self.method == "sidak":
             return critical_value(level ** (1 / self.size), self.df)
         return critical_value(1 - (1 - level) / self.size, self.df)

@@ -17,18 +17,12 @@ from rpylm.formula.language.syntax import Node
 from rpylm.inference.adjusted_means.combinations import ESTIMABLE, Combinations
 from rpylm.inference.adjusted_means.families import USUAL_ADJUSTMENTS
 from rpylm.inference.adjusted_means.grid import Grid
-from rpylm.inference.adjusted_means.means import (
-    AdjustedMeans,
-    Names,
-    View,
-    name_list,
-)
+from rpylm.inference.adjusted_means.means import AdjustedMeans, Names, View, name_list
 from rpylm.inference.adjusted_means.scales import Scale, scale_of_response
-from rpylm.models.aov import StrataFit
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.printing.result import Result
 
-_SOURCES = "a fit from lm, glm, rlm, gam or one-stratum aov"
+_SOURCES = "a fit from lm, glm, rlm, gam or aov (with blocks, fit those as a term: y ~ block + a)"
 
 
 @dataclass(repr=False, eq=False)
@@ -67,16 +61,6 @@ class MeansAndContrasts(Result):
     def _lines(self) -> list[str]:
         name = "$emtrends" if self.emmeans._of.heading.endswith(".trend") else "$emmeans"
         return [name, repr(self.emmeans), "", "$contrasts", repr(self.contrasts), ""]
-
-
-def _supported(fit: object, function: str) -> LinearPredictor:
-    if isinstance(fit, StrataFit):
-        raise RpylmError(
-            f"{function}() doesn't apply to a fit with Error() strata. To compare treatments "
-            "within blocks or subjects, fit those as a term: y ~ block + a. For means without "
-            'standard errors, use model_tables(fit, "means").'
-        )
-    return require(LinearPredictor, fit, function, _SOURCES)
 
 
 def _variables(node: Node) -> list[str]:
@@ -132,7 +116,7 @@ def _averages(
         step, moved = grid.small_step(var), grid.points(var)
         design = (fit._coefficient_rows(moved.rows).matrix() - design) / step
         offset = (moved.offset - offset) / step
-    shares = grid.grouped(grid.weights(shown, weights), shown)
+    shares = grid.grouped(grid.weights(shown, weights, fit._weights()), shown)
     members = grid.grouped(np.arange(points.rows.size), shown)
     totals = shares.sum(axis=1)
     rows = np.arange(len(totals)).repeat(shares.shape[1])
@@ -207,10 +191,9 @@ def emmeans(
     >>> means.pairs()["p.value"].round(3).tolist()
     [0.013, 0.003, 0.387]
     """
-    fit = _supported(fit, "emmeans")
-    return _estimated(
-        fit, specs, None, by, at, weights, View().changed(infer, level, None, type), adjust, infer
-    )
+    fit = require(LinearPredictor, fit, "emmeans", _SOURCES)
+    view = View().changed(infer, level, type=type)
+    return _estimated(fit, specs, None, by, at, weights, view, adjust, infer)
 
 
 @refuses_unknown_names
@@ -232,7 +215,7 @@ def emtrends(
     >>> emtrends(fit, "am", var="wt")["wt.trend"].round(2).tolist()
     [-3.79, -9.08]
     """
-    fit = _supported(fit, "emtrends")
+    fit = require(LinearPredictor, fit, "emtrends", _SOURCES)
     if not isinstance(var, str):
         raise RpylmError(f"var must be the name of one covariate, not {var!r}.")
     return _estimated(fit, specs, var, by, at, weights, View().changed(infer, level), adjust, infer)
@@ -283,5 +266,4 @@ def _estimated(
     if not comparison:
         return means
     infer = (False, True) if infer is None else infer
-    contrasts = means.contrast(comparison, adjust=adjust, infer=infer)
-    return MeansAndContrasts(means, contrasts)
+    return MeansAndContrasts(means, means.contrast(comparison, adjust=adjust, infer=infer))

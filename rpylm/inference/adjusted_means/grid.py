@@ -96,7 +96,9 @@ class Grid:
         self.check_names([name])
         if self.axes[name].is_factor or self.axes[name].values.dtype.kind not in "fiu":
             raise RpylmError(f"var= must name a numeric covariate, and {name} isn't one.")
-        return float(np.ptp(self._inputs[name])) / 1000
+        if not (span := float(np.ptp(self._inputs[name]))):
+            raise RpylmError(f"{name} is constant in the fitted rows, so it has no slope.")
+        return span / 1000
 
     def points(self, moved: str | None = None) -> Points:
         """An offset in the formula follows the grid; one given as `offset=` is at its mean.
@@ -152,10 +154,12 @@ class Grid:
         """Whether the variables shown all interact with one that is neither shown nor nested."""
         return any(set(shown) < term - (self.nests.keys() - set(shown)) for term in self._terms)
 
-    def weights(self, shown: Sequence[str], kind: str) -> np.ndarray:
-        """Of each point in its mean, up to a constant."""
+    def weights(
+        self, shown: Sequence[str], kind: str, prior: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Of each point in its mean, up to a constant. A fitted row counts `prior` times."""
         averaged = [k for k, axis in self.axes.items() if k not in shown and axis.codes.any()]
-        weights, prior = np.ones(self.shape), self._frame.weights
+        weights = np.ones(self.shape)
         if kind == "cells" and any(len(self.axes[k].values) > 1 for k in averaged):
             counted = [k for k in shown if self.axes[k].codes.any()]
             weights *= self._counts([*counted, *averaged], prior)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import EllipsisType
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,9 @@ _TIDY_NAMES = {
 
 
 def name_list(names: Names | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+    if names is None:
+        return []
+    return list(names) if pd.api.types.is_list_like(names) else [str(names)]
 
 
 @dataclass(frozen=True)
@@ -104,11 +107,7 @@ def _columns(of: Combinations, view: View) -> dict[str, np.ndarray]:
             margins[rows] = family.critical_value(view.level) * errors[rows]
         if view.tests:
             p_values[rows] = family.p_values(statistics[rows])
-    heading, lower, upper = (
-        of.heading,
-        values - margins,
-        values + margins,
-    )
+    heading, lower, upper = of.heading, values - margins, values + margins
     null = {}
     if view.is_response and (scale := _scale_shown(of)):
         (values, *ends, zero), slopes = scale.back(np.array([values, lower, upper, 0 * values]))
@@ -204,7 +203,7 @@ class AdjustedMeans(MeansTable):
         reverse: bool = False,
         *,
         adjust: str = "tukey",
-        by: Names | None = None,
+        by: Names | EllipsisType | None = ...,
         type: str | None = None,
         infer: bool | Sequence[bool] = (False, True),
         level: float | None = None,
@@ -212,7 +211,7 @@ class AdjustedMeans(MeansTable):
         """The difference of each pair of means in a group: a ratio, if transformed back from logs.
 
         `adjust` is "tukey", "none", "bonferroni", "holm", "sidak", "scheffe" or "fdr". `reverse`
-        takes the earlier level from the later. `by` regroups the means; `by=[]` pools the groups.
+        takes the earlier level from the later. `by` regroups the means; `by=None` pools the groups.
 
         >>> emmeans(lm("len ~ supp", data("ToothGrowth")), "supp").pairs()["contrast"].tolist()
         ['OJ - VC']
@@ -226,7 +225,7 @@ class AdjustedMeans(MeansTable):
         *,
         ref: int | str | None = None,
         adjust: str | None = None,
-        by: Names | None = None,
+        by: Names | EllipsisType | None = ...,
         type: str | None = None,
         infer: bool | Sequence[bool] = (False, True),
         level: float | None = None,
@@ -253,8 +252,8 @@ class AdjustedMeans(MeansTable):
             return AdjustedMeans(differences(self._of, view.by, method == "revpairwise"), view)
         return AdjustedMeans(contrasts_of(self._of, view.by, method, ref), view)
 
-    def _grouped(self, by: Names | None) -> View:
-        groups = self._view.by if by is None else name_list(by)
+    def _grouped(self, by: Names | EllipsisType | None) -> View:
+        groups = self._view.by if by is ... else name_list(by)
         if not set(groups) <= set(names := self._of.labels.columns):
             raise RpylmError(f"by= must name some of {examples(names, 12)}, not {by!r}.")
         return replace(self._view, by=groups)

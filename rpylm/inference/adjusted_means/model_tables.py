@@ -13,11 +13,11 @@ from rpylm.formula.language.terms import Term, term_label
 from rpylm.formula.values import as_factor
 from rpylm.inference.adjusted_means.means import Names
 from rpylm.linalg.least_squares import TOLERANCE
-from rpylm.models.aov import StrataFit
-from rpylm.models.linear import LinearFit
+from rpylm.models.aov import Stratifiable
 from rpylm.printing.layout import aligned, matrix_lines, panel_lines, vector_lines
 from rpylm.printing.numbers import format_number, format_numbers, zap_small
 from rpylm.printing.result import Result
+from rpylm.printing.table import Table
 
 
 def _two_way_lines(
@@ -56,12 +56,8 @@ def _table_lines(values: pd.Series, counts: pd.Series) -> list[str]:
     for backwards in itertools.product(*map(range, reversed(layers.shape[2:]))):
         place = backwards[::-1]
         title = ", ".join(f"{k} = {each[i]}" for k, each, i in zip(names[2:], levels[2:], place))
-        lines += [
-            f", , {title}",
-            "",
-            *_two_way_lines(names, rows, levels[1], layers.T[backwards].T),
-            "",
-        ]
+        layer = _two_way_lines(names, rows, levels[1], layers.T[backwards].T)
+        lines += [f", , {title}", "", *layer, ""]
     return lines
 
 
@@ -83,12 +79,13 @@ class ModelTables(Result):
             lines += ["", f" {term} ", *_table_lines(values, self.n[term])]
         if self.se is not None:
             subject = "of effects" if self.type == "effects" else "for differences of means"
-            cells = {k: [format_number(self.se[k], 4), str(n.iloc[0])] for k, n in self.n.items()}
+            errors = zip(self.n, format_numbers(self.se.tolist(), 4))
+            cells = {term: [error, str(self.n[term].iloc[0])] for term, error in errors}
             lines += ["", f"Standard errors {subject}", *matrix_lines(["", "replic."], cells)]
         return lines
 
 
-def _check_designed(fit: LinearFit | StrataFit) -> None:
+def _check_designed(fit: Stratifiable) -> None:
     frame, spec = fit._frame, fit.spec
     has_covariate = any(not set(term) <= spec.factors for term in spec.design.terms)
     is_plain = frame.weights is None and frame.offset is None and spec.design.intercept
@@ -97,16 +94,24 @@ def _check_designed(fit: LinearFit | StrataFit) -> None:
             "model_tables() needs an intercept and factors, with no covariate, weights or offset. "
             "For adjusted means, use emmeans()."
         )
-    if isinstance(fit, StrataFit):
-        rows = [row for table in fit.summary().values() for row in table.rows if row != "Residuals"]
-        if len(set(rows)) < len(rows):
+
+
+def _error_variances(strata: list[Table]) -> dict[str, float]:
+    """For each term, the residual mean square of its stratum. NaN if that has no residuals."""
+    variances: dict[str, float] = {}
+    for table in strata:
+        squares = dict(zip(table.rows, table.numbers["Mean Sq"]))
+        residual = squares.pop("Residuals", np.nan)
+        if squares.keys() & variances.keys():
             raise RpylmError(
                 "A term is estimated in several strata, so it has no one table. Fit lm() with the "
                 "strata as ordinary terms, and use emmeans()."
             )
+        variances |= dict.fromkeys(squares, residual)
+    return variances
 
 
-def _projections(fit: LinearFit | StrataFit, response: np.ndarray) -> dict[Term, np.ndarray]:
+def _projections(fit: Stratifiable, response: np.ndarray) -> dict[Term, np.ndarray]:
     """What each term adds to the fitted values of those before it."""
     design = fit.spec.design
     rows = fit._frame.rows(design)
@@ -120,18 +125,16 @@ def _projections(fit: LinearFit | StrataFit, response: np.ndarray) -> dict[Term,
     return found
 
 
-def _standard_errors(fit: LinearFit | StrataFit, n: dict[str, pd.Series], type: str) -> pd.Series:
-    if isinstance(fit, StrataFit) or any(counts.nunique() > 1 for counts in n.values()):
-        raise RpylmError(
-            "se=True needs equal replication and no Error() strata. Leave it out, or use emmeans()."
-        )
-    variance = fit._regression.dispersion * (2 if type == "means" else 1)
-    return pd.Series({term: (variance / counts.iloc[0]) ** 0.5 for term, counts in n.items()})
+def _standard_errors(variances: dict[str, float], n: dict[str, pd.Series], type: str) -> pd.Series:
+    if any(counts.nunique() > 1 for counts in n.values()):
+        raise RpylmError("se=True needs equal replication. Leave it out, or use emmeans().")
+    times = 2 if type == "means" else 1  # for a difference of two
+    return pd.Series({term: (times * variances[term] / n[term].iloc[0]) ** 0.5 for term in n})
 
 
 @refuses_unknown_names
 def model_tables(
-    x: LinearFit | StrataFit, type: str = "effects", se: bool = False, cterms: Names | None = None
+    x: Stratifiable, type: str = "effects", se: bool = False, cterms: Names | None = None
 ) -> ModelTables:
     """The "effects" or "means" of each term of an `aov` fit, or of those in `cterms`.
 
@@ -142,11 +145,14 @@ def model_tables(
     >>> model_tables(fit, "means").tables["group"].round(3).tolist()
     [5.032, 4.661, 5.526]
     """
-    if not isinstance(x, StrataFit):
-        x = require(LinearFit, x, "model_tables", "a fit from aov() of one response")
-    type, frame = choose("type", type, ("effects", "means")), x._frame
-    _check_designed(x)
+    x = require(Stratifiable, x, "model_tables", "a fit from aov()")
+    type, se, frame = choose("type", type, ("effects", "means")), switch("se", se), x._frame
     response = frame.numeric_response()
+    _check_designed(x)
+    strata = x._stratum_tables()
+    variances = _error_variances(strata)
+    if se and type == "means" and len(strata) > 1:
+        raise RpylmError('With Error() strata, se=True goes only with type="effects".')
     projections, mean = _projections(x, response), float(response.mean())
     terms = {term_label(term): term for term in projections}
     tables, n = {}, {}
@@ -161,5 +167,4 @@ def model_tables(
         tables[label], n[label] = cells.mean().rename_axis(term), cells.size().rename_axis(term)
         if not n[label].all():
             raise RpylmError(f"{label} has empty cells. Choose other terms with cterms=.")
-    errors = _standard_errors(x, n, type) if switch("se", se) else None
-    return ModelTables(type, mean, tables, n, errors)
+    return ModelTables(type, mean, tables, n, _standard_errors(variances, n, type) if se else None)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.language.syntax import Node
+from rpylm.formula.names import Known
 from rpylm.models.links import LINKS
 
 _BASES = {"log": math.e, "log1p": math.e, "log2": 2, "log10": 10}
@@ -52,15 +54,25 @@ class Scale:
             return means - self.shift, abs(link.slope(values, means))
 
 
+def _shift(argument: Node) -> float:
+    """The number that is added to one variable, as in y + 1/2 or y - 3."""
+    if argument.kind != "chain" or not set(argument.value) <= {"+", "-"}:
+        return 0
+    signs = [1, *(1 if mark == "+" else -1 for mark in argument.value)]
+    parts = list(zip(signs, argument.children))
+    if [sign for sign, part in parts if part.names()] != [1]:
+        return 0
+    evaluator = Evaluator(None, Known({}))
+    return sum(sign * float(evaluator.value(part)) for sign, part in parts if not part.names())
+
+
 def scale_of_response(response: Node) -> Scale | None:
     """That of log(y), sqrt(y + 0.5) and the like. Another function is known only by its text."""
-    if response.kind != "call" or response.calls("I") or response.calls("cbind"):
+    calls = [part for part in response.walk() if part.kind == "call" and not part.calls("I")]
+    if not calls or response.calls("cbind"):
         return None
-    function, argument, *others = response.children
+    function, *arguments = calls[0].children
     name = function.text.removeprefix("np.")
-    if name not in _REVERSIBLE or others:
-        return Scale(response.text)
-    shift = 1.0 if name == "log1p" else 0.0
-    if argument.kind == "chain" and argument.value == ("+",):
-        shift += sum(part.value for part in argument.children if part.kind == "constant")
-    return Scale(name, shift)
+    if calls[0] is response and name in _REVERSIBLE and len(arguments) == 1:
+        return Scale(name, _shift(arguments[0]) + (1 if name == "log1p" else 0))
+    return Scale(response.text)

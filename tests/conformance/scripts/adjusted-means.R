@@ -102,3 +102,19 @@ pairs(emmeans(lm(mpg ~ factor(cyl) * factor(gear), data = mtcars), ~cyl | gear),
 r_only(s <- mgcv::s)
 r_only(cars <- transform(mtcars, cyl = factor(cyl)))
 py(emmeans(mgcv::gam(mpg ~ cyl + s(wt), data = cars), pairwise ~ cyl), "emmeans(gam('mpg ~ cyl + s(wt)', data=mtcars.astype({'cyl': 'category'})), 'pairwise ~ cyl')")
+
+## binomial-trials-count
+fit <- glm(cbind(ncases, ncontrols) ~ agegp + alcgp, binomial, esoph)
+emmeans(fit, ~alcgp, weights = "proportional")
+emmeans(fit, ~alcgp, weights = "cells")
+emmeans(fit, ~alcgp, weights = "outer")
+
+## pooled-groups
+means <- emmeans(lm(breaks ~ wool * tension, warpbreaks), ~wool | tension)
+pairs(means, by = NULL)
+contrast(means, "eff", by = NULL, adjust = "hochberg")
+contrast(means, "eff", by = NULL, adjust = "hommel", infer = TRUE)
+pairs(means, by = NULL, adjust = "BY")
+
+## computed-shift
+emmeans(lm(log(Ozone + 1/2) ~ factor(Month), airquality), ~Month, type = "response")
