@@ -8,6 +8,7 @@ import scipy
 from rpylm import (
     RpylmError,
     aov,
+    chisq_test,
     contrast,
     data,
     emmeans,
@@ -24,6 +25,7 @@ from rpylm import (
 )
 
 chicks, looms, cars = data("chickwts"), data("warpbreaks"), data("mtcars")
+teeth = data("ToothGrowth")
 feeds = emmeans(lm("weight ~ feed", chicks), "feed")
 weaving = aov("breaks ~ wool * tension", looms)
 
@@ -87,6 +89,34 @@ def test_fishers_test_agrees_with_scipy(seed):
     assert fisher_test(with_empty_row).p_value == pytest.approx(fisher_test(counts).p_value)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_fishers_test_sums_the_chances_of_the_rarer_tables(seed):
+    counts = np.random.default_rng(seed).integers(0, 3, (3, 4))
+    rows, columns = counts.sum(axis=1), counts.sum(axis=0)
+    ways = [[c for c in np.ndindex(*columns + 1) if sum(c) == total] for total in rows[:2]]
+    tables = np.array([[a, b, columns - a - b] for a in ways[0] for b in ways[1]])
+    law = scipy.stats.random_table(rows, columns)
+    chances = law.pmf(tables[tables.min(axis=(1, 2)) >= 0])
+    expected = chances[chances <= law.pmf(counts) * (1 + 1e-7)].sum()
+    assert fisher_test(counts).p_value == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("test", [chisq_test, fisher_test, mcnemar_test, prop_test])
+def test_totals_are_not_taken_for_counts(test):
+    table = pd.crosstab(cars["am"], cars["vs"], margins=True, margins_name="Total")
+    for part in (table, table.iloc[:2], table.iloc[:, :2]):
+        with pytest.raises(RpylmError, match="holds its totals"):
+            test(part)
+    test(pd.DataFrame([[20, 30], [25, 10]], ["some", "all"], ["some", "all"]))
+
+
+@pytest.mark.parametrize("test", [chisq_test, fisher_test, mcnemar_test, prop_test])
+@pytest.mark.parametrize("counts", [[[1, 2], [3]], np.ones((2, 2, 2))])
+def test_counts_of_another_shape_are_refused(test, counts):
+    with pytest.raises(RpylmError, match="rows of one length"):
+        test(counts)
+
+
 def test_a_table_too_large_to_enumerate_is_refused(monkeypatch):
     monkeypatch.setattr("rpylm.inference.classical.fisher._MOST_STEPS", 1000)
     with pytest.raises(RpylmError, match="chisq_test"):
@@ -123,6 +153,13 @@ def test_each_figure_is_found_from_its_power(wanted):
         (lambda: model_tables(aov("mpg ~ wt + factor(am)", cars)), "emmeans"),
         (lambda: model_tables(aov("weight ~ feed", chicks), se=True), "equal replication"),
         (lambda: model_tables(aov("mpg ~ factor(cyl) * factor(gear)", cars)), "empty cells"),
+        (
+            lambda: model_tables(aov("len ~ supp + Error(factor(dose))", teeth), "means", True),
+            "effects",
+        ),
+        (lambda: model_tables(aov("cbind(mpg, wt) ~ factor(am)", cars)), "several columns"),
+        (lambda: emtrends(lm("mpg ~ wt + k", cars.assign(k=1)), "1", var="k"), "constant"),
+        (lambda: feeds.pairs(by=3), "by="),
         (lambda: prop_test(5, 4), "successes"),
         (lambda: prop_test([1, 2, 3], [9, 9, 9], alternative="less"), "one group or two"),
         (lambda: fisher_test([[1.5, 2], [3, 4]]), "whole counts"),

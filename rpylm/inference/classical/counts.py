@@ -28,22 +28,39 @@ def _cross_table(given: Given) -> tuple[str, pd.DataFrame]:
     return name, pd.DataFrame(counts, *labels)
 
 
-def _given_counts(x: Any) -> pd.Series | pd.DataFrame:
+def _refuse_totals(table: pd.Series | pd.DataFrame) -> None:
+    """A last row or column that is named as a total, and is the sum of the others."""
+    for axis, labels in enumerate(table.axes):
+        *others, last = np.moveaxis(table.to_numpy(float), axis, 0)
+        if str(labels[-1]).lower() in ("all", "sum", "total") and np.allclose(last, sum(others)):
+            raise RpylmError(
+                f"The table holds its totals, as {labels[-1]}. Make it without margins=True."
+            )
+
+
+def as_counts(name: str, x: Any) -> pd.Series | pd.DataFrame:
+    """One count or more, in a row or a table, under any labels that they have."""
     x = native(x)
-    table = pd.DataFrame(x) if np.ndim(x) == 2 else pd.Series(x)
     try:
-        counts = table.to_numpy(float)
+        table = pd.DataFrame(x) if np.ndim(x) == 2 else pd.Series(x)
+        table.to_numpy(float)
     except (TypeError, ValueError):
         raise RpylmError(
-            "x must hold counts. Count labels with x.value_counts(), or pass two factors."
+            f"{name} must hold counts, in a vector or in rows of one length. "
+            "Count labels with value_counts() or pd.crosstab()."
         ) from None
+    if table.size:
+        _refuse_totals(table)
+    return table
+
+
+def _given_counts(x: Any) -> pd.Series | pd.DataFrame:
+    table = as_counts("x", x)
+    counts = table.to_numpy(float)
     if counts.size < 2 or not np.isfinite(counts).all() or counts.min() < 0 or not counts.any():
         raise RpylmError("x needs two or more counts: none missing or negative, and not all zero.")
-    if isinstance(table, pd.DataFrame):
-        if str(table.index[-1]) == str(table.columns[-1]) == "All":
-            raise RpylmError("The table holds its totals, as All. Make it without margins=True.")
-        if 1 in table.shape:
-            table = table.iloc[0] if len(table) == 1 else table.iloc[:, 0]
+    if isinstance(table, pd.DataFrame) and 1 in table.shape:
+        table = table.iloc[0] if len(table) == 1 else table.iloc[:, 0]
     return table.copy()
 
 

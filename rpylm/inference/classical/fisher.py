@@ -1,8 +1,7 @@
 """Fisher's exact test, which compares a table with all those that have its margins."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,11 @@ from rpylm.inference.classical.samples import Sample
 
 _METHOD = "Fisher's Exact Test for Count Data"
 _TIED = 1e-7  # tables whose chances are this close, relatively, are equally likely
-_MOST_STEPS = 2_000_000
+_MOST_STEPS = 100_000_000  # one for each number worked out
+_STEPS_IN_A_LOOP = 100
 _WIDEST_LOG_ODDS = 100
+Room = tuple[int, ...]  # the row totals that are still to fill
+Paths = tuple[np.ndarray, np.ndarray]  # the rising costs of part tables, and how many have each
 
 
 def _two_by_two(name: str, counts: np.ndarray, alternative: str, level: float) -> TestResult:
@@ -26,7 +28,7 @@ def _two_by_two(name: str, counts: np.ndarray, alternative: str, level: float) -
     seen, row, column, total = counts[0, 0], counts[0].sum(), counts[:, 0].sum(), counts.sum()
     cells = np.arange(max(0, row + column - total), min(row, column) + 1)
     others = row - cells, column - cells, total - row - column + cells
-    log_ways = -scipy.special.gammaln(np.array([cells, *others]) + 1).sum(axis=0)
+    log_ways = -_cost([cells, *others])
 
     def chances(log_odds: float) -> np.ndarray:
         return scipy.special.softmax(log_ways + log_odds * (cells - seen))
@@ -53,47 +55,66 @@ def _two_by_two(name: str, counts: np.ndarray, alternative: str, level: float) -
     return TestResult(_METHOD, name, {}, p_value, {}, alternative, *ratios, interval, level)
 
 
-def _columns_within(room: tuple[int, ...], total: int) -> Iterator[tuple[int, ...]]:
-    """Each way to share `total` among rows that have this much room."""
-    if len(room) == 1:
-        yield (total,)
-        return
-    for first in range(max(0, total - sum(room[1:])), min(room[0], total) + 1):
-        for rest in _columns_within(room[1:], total - first):
-            yield (first, *rest)
+def _cost(cells: ArrayLike) -> np.ndarray:
+    """A table's chance is a constant over the product of its cells' factorials. This is its log."""
+    return scipy.special.gammaln(np.add(cells, 1)).sum(axis=0)
+
+
+def _require_small(work: float) -> None:
+    if work > _MOST_STEPS:
+        raise RpylmError("The table is too large for an exact test. Use chisq_test().")
+
+
+def _fillings(room: Room, total: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each way to share `total` among rows that have this much room, and the room it leaves."""
+    cells = np.zeros((0, 1), int)
+    for row, size in enumerate(room):
+        wanted = total - cells.sum(axis=0)
+        least = np.maximum(wanted - sum(room[row + 1 :]), 0)
+        choices = np.minimum(wanted, size) - least + 1
+        _require_small(choices.sum() * len(room) ** 2)
+        starts = choices.cumsum() - choices
+        chosen = np.arange(choices.sum()) + (least - starts).repeat(choices)
+        cells = np.vstack([cells.repeat(choices, axis=1), chosen])
+    return cells, np.array(room)[:, None] - cells
+
+
+def _merged(parts: list[Paths]) -> Paths:
+    costs, numbers = map(np.concatenate, zip(*parts))
+    _, firsts, places = np.unique(costs.round(10), return_index=True, return_inverse=True)
+    return costs[firsts], np.bincount(places, numbers)
 
 
 def _chance_of_as_rare(counts: np.ndarray) -> float:
     """Fills a column at a time, merging part tables that leave the same row totals to fill.
 
-    This is the network of Mehta and Patel (JASA 78, 1983), without their bounds. A table's chance
-    is a constant over the product of the factorials of its cells, whose log is its "cost".
+    This is the network of Mehta and Patel (JASA 78, 1983), without their bounds. The last two
+    columns are filled together, and each filling finds by bisection the part tables it makes rare.
     """
-
-    def cost_of(cells: Iterable[int]) -> float:
-        return sum(math.lgamma(cell + 1) for cell in cells)
-
     counts = counts.T if len(counts) > counts.shape[1] else counts
     rows, columns = sorted(counts.sum(axis=1).tolist()), sorted(counts.sum(axis=0).tolist())
-    ways: dict[tuple[int, ...], Counter[float]] = {tuple(rows): Counter({0.0: 1})}
+    ways: dict[Room, Paths] = {tuple(rows): (np.zeros(1), np.ones(1))}
     steps = 0
-    for total in columns[:-1]:
-        extended: dict[tuple[int, ...], Counter[float]] = defaultdict(Counter)
-        for room, costs in ways.items():
-            for column in _columns_within(room, total):
-                if (steps := steps + len(costs)) > _MOST_STEPS:
-                    raise RpylmError("The table is too large for an exact test. Use chisq_test().")
-                left = extended[tuple(sorted(a - b for a, b in zip(room, column)))]
-                added = cost_of(column)
-                for cost, number in costs.items():
-                    left[round(cost + added, 10)] += number
-        ways = extended
-    constant = cost_of(rows) + cost_of(columns) - cost_of([sum(rows)])
-    seen, chance = cost_of(counts.ravel().tolist()), 0.0
-    for last_column, costs in ways.items():
-        whole = np.array(list(costs)) + cost_of(last_column)
-        chances = np.array(list(costs.values()), float) * np.exp(constant - whole)
-        chance += chances[whole >= seen - _TIED].sum()
+    for total in columns[:-2]:
+        extended: dict[Room, list[Paths]] = defaultdict(list)
+        for room, (costs, numbers) in ways.items():
+            cells, left = _fillings(room, total)
+            steps += cells.shape[1] * (_STEPS_IN_A_LOOP + 5 * len(costs))
+            _require_small(steps)
+            for added, rest in zip(_cost(cells), np.sort(left, axis=0).T.tolist()):
+                extended[tuple(rest)].append((costs + added, numbers))
+        ways = {room: _merged(parts) for room, parts in extended.items()}
+    constant = _cost(rows) + _cost(columns) - _cost([sum(rows)])
+    seen, chance = _cost(counts.ravel()), 0.0
+    for room, (costs, numbers) in ways.items():
+        cells, left = _fillings(room, columns[-2])
+        _require_small(steps := steps + cells.size)
+        added = _cost(cells) + _cost(left)
+        weights = numbers * np.exp(costs[0] - costs)
+        tails = np.append(weights[::-1].cumsum()[::-1], 0)
+        chance += tails[costs.searchsorted(seen - _TIED - added)] @ np.exp(
+            constant - costs[0] - added
+        )
     return min(float(chance), 1)
 
 

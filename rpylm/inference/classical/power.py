@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 
+import pandas as pd
 import scipy
 
 from rpylm.arguments import choose, refuses_unknown_names, switch
@@ -27,6 +28,10 @@ class PowerCalculation(Result):
     def __init__(self, method: str, note: str, figures: Mapping[str, float | str]) -> None:
         self.method, self.note, self._figures = f"{method} power calculation", note, figures
         vars(self).update(figures)
+
+    def _tidy(self) -> pd.DataFrame:
+        names = [name for name in ("n", "delta", "sd", *_CHANCES) if name in self._figures]
+        return pd.DataFrame([{name.replace("_", "."): self._figures[name] for name in names}])
 
     def _lines(self) -> list[str]:
         lines = ["", f"     {self.method} ", ""]

@@ -7,25 +7,16 @@ from numpy.typing import ArrayLike
 from rpylm.arguments import check_level, refuse_unused, refuses_unknown_names, switch
 from rpylm.errors import RpylmError
 from rpylm.formula.columns import in_order_of
-from rpylm.inference.classical.counts import two_way_table, warn_if_sparse
+from rpylm.inference.classical.counts import as_counts, two_way_table, warn_if_sparse
 from rpylm.inference.classical.result import (
     TestResult,
     alternative_named,
     p_value_for,
     tails_outside,
 )
-from rpylm.inference.classical.samples import Sample, label_of
+from rpylm.inference.classical.samples import Sample, finite_number, label_of
 from rpylm.printing.numbers import format_number
 from rpylm.probability.distributions import pchisq, pnorm, qnorm
-
-
-def _numbers(name: str, given: object, like: object) -> np.ndarray:
-    try:
-        return np.array(in_order_of(given, getattr(like, "index", None), name), float, ndmin=1)
-    except RpylmError:
-        raise
-    except (TypeError, ValueError):
-        raise RpylmError(f"{name} must hold numbers. Count labels with value_counts().") from None
 
 
 def _shown(values: np.ndarray, given: ArrayLike) -> str:
@@ -33,14 +24,15 @@ def _shown(values: np.ndarray, given: ArrayLike) -> str:
 
 
 def _successes_and_trials(x: ArrayLike, n: ArrayLike | None) -> tuple[str, np.ndarray, np.ndarray]:
-    if np.ndim(x) == 2 and np.shape(x)[1] == 2:
+    counts = as_counts("x", x).to_numpy(float)
+    if counts.shape[1:] == (2,):
         refuse_unused("with a table, whose rows give the trials", n=n)
-        counts = _numbers("x", x, None)
         name, successes, trials = label_of(x), counts[:, 0], counts.sum(axis=1)
-    elif n is None or np.ndim(x) > 1:
+    elif n is None or counts.ndim > 1:
         raise RpylmError("Give successes x and trials n, or a table of successes and failures.")
     else:
-        successes, trials = _numbers("x", x, None), _numbers("n", n, x)
+        lined_up = in_order_of(n, getattr(x, "index", None), "n")
+        successes, trials = counts, as_counts("n", lined_up).to_numpy(float)
         name = f"{_shown(successes, x)} out of {_shown(trials, n)}"
     if successes.shape != trials.shape or not len(trials):
         raise RpylmError("x and n need one count each for every group.")
@@ -51,8 +43,10 @@ def _successes_and_trials(x: ArrayLike, n: ArrayLike | None) -> tuple[str, np.nd
 
 def _score_limit(share: float, n: float, z: float) -> float:
     """The chance that puts `share` z errors above it (Wilson, JASA 22, 1927)."""
-    if np.isinf(z) or not 0 <= share <= 1:
+    if np.isinf(z):
         return float(z < 0)
+    if not 0 <= share <= 1:  # the correction took it past an end
+        return float(share > 1)
     spread = np.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)
     return float(np.clip((share + z**2 / (2 * n) - z * spread) / (1 + z**2 / n), 0, 1))
 
@@ -96,12 +90,12 @@ def prop_test(
         raise RpylmError("alternative= and conf_level= apply only to one group or two.")
     yates = 0.5 if switch("correct", correct, True) and count <= 2 else 0.0
     if count == 1:
-        null = _numbers("p", 0.5 if p is None else p, x)
-        if null.shape != (1,) or not 0 < null[0] < 1:
+        null = 0.5 if p is None else finite_number("p", np.squeeze(p).tolist())
+        if not 0 < null < 1:
             raise RpylmError(f"p must be one probability between 0 and 1, not {p!r}.")
-        excess = shares[0] - null[0]
-        method, labels, tested = "1-sample proportions test", ["p"], {"p": float(null[0])}
-        name += f", null probability {format_number(null[0])}"
+        excess = shares[0] - null
+        method, labels, tested = "1-sample proportions test", ["p"], {"p": null}
+        name += f", null probability {format_number(null)}"
     else:
         refuse_unused("with several groups. Test each group by itself", p=p)
         null, excess = successes.sum() / trials.sum(), shares[0] - shares[1]
@@ -109,10 +103,11 @@ def prop_test(
             raise RpylmError("Every trial has the same outcome, so there is nothing to compare.")
         method, tested = f"{count}-sample test for equality of proportions", {}
         labels = [f"prop {number}" for number in range(1, count + 1)]
-    yates = min(yates, abs(excess) / (1 / trials).sum())  # it never carries a count past the null
+    departures = abs(successes - trials * null)  # equal, if there are two
+    yates = min(yates, departures[0]) if excess else 0  # it never carries a count past the null
     warn_if_sparse(np.array([trials * null, trials * (1 - null)]))
-    distances = abs(successes - trials * null) - yates
-    statistic, df = float((distances**2 / (trials * null * (1 - null))).sum()), max(count - 1, 1)
+    variances, df = trials * null * (1 - null), max(count - 1, 1)
+    statistic = float(((departures - yates) ** 2 / variances).sum())
     method += f" {'with' if yates else 'without'} continuity correction"
     p_value = pchisq(statistic, df, lower_tail=False)
     figures, estimates = {"X-squared": statistic}, dict(zip(labels, shares.tolist()))

@@ -93,3 +93,20 @@ py(power.t.test(n = 20, power = 0.8, tol = 1e-10), "power_t_test(n=20, power=0.8
 py(power.t.test(20, 1, NULL, power = 0.8, tol = 1e-10), "power_t_test(20, 1, None, power=0.8)")
 py(power.t.test(20, 1, 1, NULL, 0.8, tol = 1e-10), "power_t_test(20, 1, 1, None, 0.8)")
 near(power.anova.test(groups = 3, between.var = 1, within.var = 3, power = 0.8)$n, 1e-5)
+
+## errors-of-effects-in-strata
+model.tables(aov(yield ~ N * P * K + Error(block), npk), se = TRUE)
+model.tables(aov(yield ~ N * P + Error(block/N), npk), se = TRUE)
+
+## corrected-up-to-the-null
+prop.test(5, 11, p = 0.44)
+prop.test(1, 1, alternative = "less", conf.level = 0.3)$conf.int
+
+## tidy-power
+tidy(power.t.test(20, 1))
+tidy(power.anova.test(4, 5, 1, 3))
+
+## larger-exact-tables
+job <- py(matrix(c(1, 2, 1, 0, 3, 3, 6, 1, 10, 10, 14, 9, 6, 7, 12, 11), 4), "[[1, 3, 10, 6], [2, 3, 10, 7], [1, 6, 14, 12], [0, 1, 9, 11]]")
+fisher.test(job)$p.value
+py(fisher.test(Auto$origin, Auto$cylinders, workspace = 2e7)$p.value, 'fisher_test(Auto["origin"], Auto["cylinders"]).p_value')
