@@ -66,6 +66,11 @@ def test_reset_counts_only_the_powers_that_are_new():
         (lambda: deltaMethod(fit, "wt / qsec"), "No coefficient"),
         (lambda: deltaMethod(fit, "wt:hp"), "No coefficient"),
         (lambda: deltaMethod(fit, "log(wt)"), "finite"),
+        (lambda: deltaMethod(fit, ["wt", "hp"]), "one expression"),
+        (lambda: deltaMethod(fit, "'wt'"), "finite number"),
+        (lambda: lrtest(fit, [1]), "terms to leave out"),
+        (lambda: waldtest(fit, [fit]), "terms to leave out"),
+        (lambda: acf([1, 4, 3, 2], lag=2), "lag_max"),
         (lambda: acf([1, np.nan, 3, 2]), "missing"),
         (lambda: Box_test([1, 3, 2], lag=3), "below"),
         (lambda: density([1, np.nan, 3]), "dropna"),
@@ -84,6 +89,18 @@ def test_likelihood_ratio_warns_of_models_that_are_not_nested():
         lrtest(fit, lm("mpg ~ qsec", mtcars))
     with pytest.warns(RpylmWarning, match="not nested"):
         lrtest(fit, glm("mpg ~ wt", gaussian("log"), mtcars))
+    counts = glm("breaks ~ wool", poisson, data("warpbreaks"))
+    with pytest.warns(RpylmWarning, match="not nested"):
+        lrtest(counts, update(counts, family=Gamma("log")))
+    assert lrtest(counts, glm_nb("breaks ~ wool", data("warpbreaks")))["Df"][2] == 1
+
+
+@pytest.mark.parametrize("mean", [0, 1e6, 1e9])
+def test_the_delta_method_is_unmoved_by_a_large_mean(mean):
+    rows = random_rows(0)
+    moved = lm("y ~ x", rows.assign(y=rows["y"] / 100 + mean))
+    expected = predict(moved, {"x": [2]}, se_fit=True).se_fit
+    assert_allclose(deltaMethod(moved, "Intercept + 2 * x")["SE"], expected, rtol=1e-3)
 
 
 def test_the_null_model_keeps_the_offset():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
@@ -42,6 +43,9 @@ class Correlogram(Result):
 
         return draw_correlogram(self, style)
 
+    def _tidy(self) -> pd.DataFrame:
+        return pd.DataFrame({"lag": self.lag, "acf": self.acf})
+
     def _lines(self) -> list[str]:
         kind = "Partial autocorrelations" if self.is_partial else "Autocorrelations"
         cells = format_numbers(round_all(self.acf.tolist(), 3))
@@ -62,7 +66,16 @@ def _correlations(x: ArrayLike, most: int | None) -> tuple[np.ndarray, int]:
     return products / products[0], size
 
 
-def _shown(result: Correlogram, plot: bool, options: dict[str, Any]) -> Correlogram:
+def _correlogram(
+    x: ArrayLike, most: int | None, is_partial: bool, plot: bool, options: dict[str, Any]
+) -> Correlogram:
+    refuse_unused("here: write lag_max= in full", lag=options.get("lag"))
+    values, size = _correlations(x, most)
+    lags = np.arange(len(values))
+    if is_partial:
+        lags, solve = lags[1:], scipy.linalg.solve_toeplitz
+        values = np.array([solve(values[:lag], values[1 : lag + 1])[-1] for lag in lags])
+    result = Correlogram(values, lags, size, described(x, Caller()), is_partial)
     if switch("plot", plot):
         result.plot(**options)
     else:
@@ -71,16 +84,22 @@ def _shown(result: Correlogram, plot: bool, options: dict[str, Any]) -> Correlog
 
 
 def acf(
-    x: ArrayLike, lag_max: int | None = None, *, plot: bool = True, **options: Any
+    x: ArrayLike,
+    lag_max: int | None = None,
+    type: str = "correlation",
+    *,
+    plot: bool = True,
+    **options: Any,
 ) -> Correlogram:
     """Autocorrelations up to `lag_max`, by default 10 log10(n). Other options are for the plot.
+
+    With `type="partial"` it is `pacf`.
 
     >>> acf(resid(lm("dist ~ speed", data("cars"))), 2, plot=False).acf.round(2).tolist()
     [1.0, 0.16, -0.13]
     """
-    values, size = _correlations(x, lag_max)
-    result = Correlogram(values, np.arange(len(values)), size, described(x, Caller()), False)
-    return _shown(result, plot, options)
+    is_partial = choose("type", type, ("correlation", "partial")) == "partial"
+    return _correlogram(x, lag_max, is_partial, plot, options)
 
 
 def pacf(
@@ -91,11 +110,7 @@ def pacf(
     >>> pacf(resid(lm("dist ~ speed", data("cars"))), 2, plot=False).acf.round(2).tolist()
     [0.16, -0.16]
     """
-    values, size = _correlations(x, lag_max)
-    lags = np.arange(1, len(values))
-    last = [scipy.linalg.solve_toeplitz(values[:lag], values[1 : lag + 1])[-1] for lag in lags]
-    result = Correlogram(np.array(last), lags, size, described(x, Caller()), True)
-    return _shown(result, plot, options)
+    return _correlogram(x, lag_max, True, plot, options)
 
 
 def Box_test(x: ArrayLike, lag: int = 1, type: str = "Box-Pierce", fitdf: int = 0) -> TestResult:

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose
@@ -17,12 +18,17 @@ from rpylm.inference.covariances import Covariance, kept_covariance
 from rpylm.inference.hypotheses import wald_statistic
 from rpylm.inference.nesting import check_same_rows, is_within, same, warn_not_nested
 from rpylm.inference.scopes import absent_from, require_within, scope_formula, widened
-from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.verbs import logLik, offering
 from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import pchisq, pf
 
 Other = Model | str | Formula | Sequence[str]
+
+
+class NestedTests(Table):
+    def _tidy(self) -> pd.DataFrame:
+        formulas = [line.partition(": ")[2] for line in self.heading[2:]]
+        return super()._tidy().assign(term=formulas)
 
 
 def _changed(fit: Model, change: str | Formula | Sequence[str]) -> Model:
@@ -32,7 +38,7 @@ def _changed(fit: Model, change: str | Formula | Sequence[str]) -> Model:
         raise RpylmError("A curve from nls() has no terms to change. Give the other fit itself.")
     if isinstance(change, Formula) or (isinstance(change, str) and "~" in change):
         formula = own.updated(as_formula(change))
-    elif isinstance(change, str | list | tuple):
+    elif np.size(change) and all(isinstance(term, str) for term in np.ravel(change)):
         dropped = scope_formula(fit, change).terms
         require_within(dropped, own.terms, "The test", "the model")
         formula = own.with_terms(absent_from(own.terms, dropped))
@@ -61,7 +67,7 @@ def _models(first: Model, others: Sequence[Other], needs: str, function: str) ->
 
 def _table(title: str, fits: list[Any], columns: Mapping[str, ArrayLike]) -> Table:
     models = [f"Model {number}: {fit.spec.formula!r}" for number, fit in enumerate(fits, 1)]
-    return Table(range(1, len(fits) + 1), listed(columns), [title, "", *models])
+    return NestedTests(range(1, len(fits) + 1), listed(columns), [title, "", *models])
 
 
 def _wald(small: Any, large: Any, vcov: Covariance) -> float:
@@ -108,6 +114,14 @@ def waldtest(fit: Model, *others: Other, vcov: Covariance = None, test: str = "F
     return _table("Wald test", fits, {"Res.Df": residual_df, "Df": df, **tests})
 
 
+def _have_other_laws(fits: Sequence[Any]) -> bool:
+    """In their links or families. The Poisson is the limit of the negative binomial."""
+    links = {fit._link.name for fit in fits if hasattr(fit, "_link")}
+    names = {fit.family.name for fit in fits if hasattr(fit, "family")}
+    families = {"poisson" if name.startswith("Negative Binomial") else name for name in names}
+    return len(links) > 1 or len(families) > 1
+
+
 def lrtest(fit: Model, *others: Other) -> Table:
     """Likelihood-ratio tests of each model against the one before. `others` are as in `waldtest`.
 
@@ -118,8 +132,7 @@ def lrtest(fit: Model, *others: Other) -> Table:
     for number, pair in enumerate(pairwise(fits), 1):
         small, large = (each._frame for each in sorted(pair, key=lambda each: logLik(each).df))
         is_curve = any(isinstance(each.spec.formula, CurveFormula) for each in pair)
-        links = {each._link.name for each in pair if isinstance(each, LinearPredictor)}
-        if len(links) > 1 or not (is_curve or is_within(small, large)):
+        if _have_other_laws(pair) or not (is_curve or is_within(small, large)):
             warn_not_nested(number)
     counts, likelihoods = np.array([(each.df, each) for each in map(logLik, fits)]).T
     if np.isnan(likelihoods).any():

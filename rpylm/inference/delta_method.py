@@ -3,7 +3,7 @@
 See Fox and Weisberg, An R Companion to Applied Regression, chapter 5.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ from rpylm.formula.language.syntax import Node
 from rpylm.formula.names import Known
 from rpylm.inference.covariances import Covariance, chosen_covariance, kept_covariance
 from rpylm.models.verbs import offering
-
-_STEP = 1e-6  # of a standard error, for central differences
+from rpylm.printing.numbers import EPSILON
+from rpylm.probability.distributions import dnorm, pnorm
 
 
 class _AtCoefficients(Evaluator):
@@ -29,7 +29,10 @@ class _AtCoefficients(Evaluator):
     def __init__(self, names: Sequence[str], values: np.ndarray) -> None:
         self.values = dict(zip(names, values.tolist()))
         spelling = {"Intercept": self.values[INTERCEPT]} if INTERCEPT in self.values else {}
-        super().__init__(None, Known(spelling | self.values))
+        super().__init__(
+            None, Known(spelling | self.values, spare={"pnorm": pnorm, "dnorm": dnorm})
+        )
+        self.label = "g"
 
     def unknown(self, name: str) -> RpylmError:
         return RpylmError(
@@ -43,6 +46,23 @@ class _AtCoefficients(Evaluator):
         if node.kind == "chain" and ":" in node.value:  # which would be read as a sequence
             raise self.unknown(node.text)
         return super().raw(node)
+
+
+def _gradient(function: Callable[[np.ndarray], float], estimates: Estimates) -> np.ndarray:
+    """Central differences over a small share of each standard error.
+
+    Estimates that dwarf their errors lose digits in a difference, so the share grows with them.
+    """
+    at, kept = estimates.coefficients, estimates.kept
+    units = np.fmax(estimates.errors[kept], 1e-12 * abs(at[kept]) + 1e-300)
+    share = np.cbrt(EPSILON * np.max(abs(at[kept]) / units, initial=1))
+    slopes = []
+    for position, step in zip(kept, share * units):
+        up, down = at.copy(), at.copy()
+        up[position] += step
+        down[position] -= step
+        slopes.append((function(up) - function(down)) / (up[position] - down[position]))
+    return np.array(slopes)
 
 
 def deltaMethod(
@@ -63,6 +83,8 @@ def deltaMethod(
     wt/hp     122.0  50.1   23.9   220.2
     """
     model: Any = offering(fit, "estimates", "deltaMethod")
+    if not isinstance(g, str):
+        raise RpylmError(f'g must be one expression in quotes, such as "b / a", not {g!r}.')
     estimates, expression = model.estimates(), parse_expression(g)
     names = estimates.names if parameterNames is None else list(parameterNames)
     if not len(names) == len(set(names)) == len(estimates.names):
@@ -73,17 +95,11 @@ def deltaMethod(
     def value_at(coefficients: np.ndarray) -> float:
         with np.errstate(all="ignore"):
             value = _AtCoefficients(names, coefficients).value(expression)
-        if np.size(value) != 1 or not np.isfinite(value):
+        if np.size(value) != 1 or np.asarray(value).dtype.kind != "f" or not np.isfinite(value):
             raise RpylmError(f"{g} must be one finite number, and use no aliased coefficient.")
         return float(np.ravel(value)[0])
 
-    gradient = np.zeros(len(estimates.kept))
-    for place, position in enumerate(estimates.kept):
-        up, down = estimates.coefficients.copy(), estimates.coefficients.copy()
-        step = _STEP * max(estimates.errors[position], _STEP * abs(up[position]), 1e-300)
-        up[position] += step
-        down[position] -= step
-        gradient[place] = (value_at(up) - value_at(down)) / (up[position] - down[position])
+    gradient = _gradient(value_at, estimates)
     error = np.sqrt(gradient @ kept_covariance(model, chosen_covariance(vcov, vcov_)) @ gradient)
     value = value_at(estimates.coefficients)
     result = Estimates([expression.text], np.array([value]), np.array([[error]]), np.inf)

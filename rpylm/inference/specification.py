@@ -82,7 +82,8 @@ def resettest(
     """
     if is_table(power):
         power, data = (2, 3), one_of(power=cast(Data, power), data=data)
-    powers = sorted(whole_number("power", each, 2) for each in np.ravel(cast(ArrayLike, power)))
+    given = np.ravel(cast(ArrayLike, power)).tolist()
+    powers = sorted(whole_number("power", each, 2) for each in given)
     type = choose("type", type, ("fitted", "regressor"))
     solved, name = linear_fit(fit, data, "resettest", env)
     refuse_weights(solved, "resettest")

@@ -88,3 +88,17 @@ py(round(max(density(cars$dist)$y), 4), 'density(cars["dist"]).y.max().round(4)'
 fit <- lm(dist ~ speed, data = cars)
 py(coef(update(fit, subset = cooks.distance(fit) < 4 / 50)), 'coef(update(fit, subset="cooks.distance(fit) < 4 / 50"))')
 py(coef(lm(diff(dist) ~ diff(speed), data = cars))[[2]], 'coef(lm("dist.diff() ~ speed.diff()", cars)).iloc[1]')
+
+## tidy-comparisons
+fit <- glm(cbind(ncases, ncontrols) ~ agegp + alcgp, binomial, esoph)
+tidy(waldtest(fit, "alcgp"))
+py(tidy(lrtest(fit))$term, 'tidy(lrtest(fit))["term"]')
+
+## delta-method-of-a-probit
+fit <- glm(am ~ wt, binomial("probit"), mtcars)
+py(unname(unlist(deltaMethod(fit, "pnorm(Intercept + 3 * wt)"))), 'deltaMethod(fit, "pnorm(Intercept + 3 * wt)")')
+
+## partial-by-type
+x <- cars$dist
+acf(x, 4, type = "p", plot = FALSE)
+tidy(acf(x, 3, plot = FALSE))
