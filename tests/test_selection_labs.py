@@ -79,6 +79,8 @@ def resampled(sim="ordinary"):
         (lambda: prcomp(data("iris")), "'Species' is not numeric"),
         (lambda: prcomp(data("airquality")), "dropna"),
         (lambda: prcomp(cars.assign(k=0.1), scale=True), "'k' is constant"),
+        (lambda: predict(prcomp(cars.to_numpy()[:, :2]), cars.to_numpy()), "needs 2"),
+        (lambda: lm_ridge("mpg ~ wt + hp", cars, lambda_="a"), "lambda_"),
         (lambda: predict(prcomp(cars), cars[["mpg"]]), "lacks the column 'cyl'"),
         (lambda: resampled("parametric"), "ran_gen"),
         (lambda: boot_ci(resampled("permutation")), "not an interval"),

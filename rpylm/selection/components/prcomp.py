@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 def _numbers(table: Data | np.ndarray, argument: str, names: list | None = None) -> pd.DataFrame:
     """The columns of these `names`, by default all, as floats."""
     if isinstance(table, np.ndarray) and table.ndim == 2:
-        frame = pd.DataFrame(table, columns=[f"V{i + 1}" for i in range(table.shape[1])])
+        if names and len(names) != table.shape[1]:
+            raise RpylmError(f"{argument} has {table.shape[1]} columns, but needs {len(names)}.")
+        frame = pd.DataFrame(table, columns=names or [f"V{i + 1}" for i in range(table.shape[1])])
     elif is_table(table):
         frame = as_frame(table, argument)[0]
     else:
@@ -72,7 +74,7 @@ class PrincipalComponents(Result):
         self.x = self.predict(table)
 
     def predict(self, newdata: Data | np.ndarray | None = None) -> pd.DataFrame:
-        """The scores of new rows, whose columns are matched by name.
+        """The scores of new rows, whose columns are matched by name, or in a matrix by position.
 
         >>> prcomp(data("cars")).predict({"speed": [10], "dist": [20]}).abs().round(1)
             PC1  PC2

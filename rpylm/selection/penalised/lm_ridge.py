@@ -15,6 +15,7 @@ from rpylm.arguments import refuses_unknown_names
 from rpylm.core.model import Model
 from rpylm.core.refits import Predicted, by_candidate
 from rpylm.errors import RpylmError
+from rpylm.formula.columns import from_python, row_numbers
 from rpylm.formula.data import Columns, Data, PerRow
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
@@ -39,7 +40,7 @@ class RidgeFit(Model, kind="lm.ridge"):
     GCV, coef = Copied[pd.Series](), Copied[pd.DataFrame]()
 
     def _fit(self, lambda_: ArrayLike = 0) -> None:
-        self.lambda_ = penalties = np.ravel(lambda_).astype(float)
+        self.lambda_ = penalties = row_numbers("lambda_", from_python(np.ravel(lambda_))).copy()
         if not (len(penalties) and np.isfinite(penalties).all() and penalties.min() >= 0):
             raise RpylmError("lambda_ must be one or more finite numbers, none of them negative.")
         frame, design = self._frame, self.spec.design
