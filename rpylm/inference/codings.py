@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
+from itertools import product, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -69,13 +69,14 @@ class FullCoefficients(dict[str, pd.Series]):
             ]
             cells = [format_number(values.iloc[0]) for values in self.values()]
             return "\n".join(f"${name}\n[1] {cell}\n" for name, cell in zip(names, cells))
-        rows = [[""] * (1 + max(map(len, self.values())))]
+        rows = [[""]]
         for term, values in self.items():
             cells = format_numbers(values.tolist())
-            has_levels = len(values) > 1
-            rows += [[f"{term}:   ", *(values.index if has_levels else cells)]]
-            rows += [["", *cells]] * has_levels
-        labels, *columns = pd.DataFrame(rows).fillna("").to_numpy().T.tolist()
+            if len(values) > 1:
+                rows += [[f"{term}:   ", *values.index], ["", *cells]]
+            else:
+                rows.append([f"{term}:   ", *cells])
+        labels, *columns = zip_longest(*rows, fillvalue="")
         table = panel_lines(aligned(labels, left=True), (aligned(each, gap=1) for each in columns))
         return "\n".join(["Full coefficients are ", *table])
 
