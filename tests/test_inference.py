@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 from numpy.testing import assert_allclose
@@ -80,3 +81,18 @@ def test_fits_made_in_a_loop_are_nested_only_if_their_columns_are(recwarn):
     assert not recwarn
     with pytest.warns(RpylmWarning, match="not nested"):
         anova(*[lm("wage ~ ns(age, k)", wage) for k in (2, 3)])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_nesting_is_judged_by_values_though_they_are_far_from_zero(seed, recwarn):
+    random = np.random.default_rng(seed)
+    rows, centre = [60, 30_000][seed % 2], [0, 100, 2000][seed % 3]
+    x, z, noise = random.normal(size=(3, rows))
+    frame = pd.DataFrame({"x": x + centre, "z": z, "y": centre + x + noise, "w": np.exp(z)})
+    frame["g"] = pd.Categorical(random.integers(0, rows // 300 + 3, rows))
+    frame["near"] = frame["x"] + 1e-3 * random.normal(size=rows)
+    large = lm("y ~ g + x + I(x^2) + z", frame, weights="w")
+    anova(lm("y ~ g + I(2 * x - z)", frame, weights="w"), large)
+    assert not recwarn
+    with pytest.warns(RpylmWarning, match="not nested"):
+        anova(lm("y ~ g + near", frame, weights="w"), large)

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rpylm import *
+from rpylm.linalg.factor import gram_of
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -79,3 +80,10 @@ def test_update_sees_a_column_added_since(sim):
     sim.loc[:, "x"] = sim["x"].to_numpy()[::-1]
     with pytest.raises(RpylmError, match="changed in other ways"):
         update(fit, ". ~ . + new")
+
+
+@pytest.mark.parametrize("width", [1, 2, 7, 24, 25])
+@pytest.mark.parametrize("size", [100, 2048, 5001])
+def test_cross_products_in_pieces_are_the_plain_ones(width, size):
+    block = np.random.default_rng(size).normal(size=(width, size))
+    assert_allclose(gram_of(block), np.einsum("ik,jk", block, block), 1e-12, 1e-10)

@@ -79,7 +79,7 @@ def formula_text(k):
     ],
 )
 def test_a_new_value_does_not_rewrite_the_terms_that_a_fit_has(change):
-    with pytest.raises(RpylmError, match="already uses another value.*f-string"):
+    with pytest.raises(RpylmError, match=r"already uses another value.*f-string"):
         change(polynomial(2), 3)
     assert "2" in str(change(polynomial(2), 2))
 

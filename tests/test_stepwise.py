@@ -112,3 +112,17 @@ def test_a_scope_must_lie_around_the_model(mtcars):
     for scope in ("~ hp", {"lower": "~ hp"}):
         with pytest.raises(RpylmError, match="lacks"):
             step(lm("mpg ~ wt", mtcars), scope)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("direction", ["backward", "forward"])
+def test_the_chosen_model_is_the_one_that_a_fresh_fit_gives(seed, direction):
+    frame = pd.concat([random_frame(100 * seed + part) for part in range(1 + 8 * seed)])
+    options = {"weights": "exp(a / 4)", "offset": "b / 2"} if seed % 2 else {}
+    full = lm("y ~ (a + b + g)^2 + I(a + b) + c", frame, **options)
+    start = full if direction == "backward" else update(full, ". ~ 1")
+    best = step(start, full, direction=direction, trace=0)
+    fresh = lm(formula(best), frame, **options)
+    pd.testing.assert_frame_equal(vcov(best), vcov(fresh), rtol=1e-8, atol=1e-14)
+    assert_allclose(coef(best), coef(fresh), 1e-9)
+    assert_allclose(anova(best)["Sum Sq"], anova(fresh)["Sum Sq"], 1e-8)

@@ -47,10 +47,10 @@ class CurveFormula(Formula):
     def term_labels(self) -> list[str]:
         return []
 
-    def updated(self, change: Formula) -> "CurveFormula":
-        left = (
-            syntax.replace_dot(change.left, self.left) if change.left and self.left else self.left
-        )
+    def updated(self, change: Formula, keep_response: bool = False) -> "CurveFormula":
+        left = self.left
+        if left and change.left and not keep_response:
+            left = syntax.replace_dot(change.left, left)
         merged = CurveFormula(left, syntax.replace_dot(change.right, self.right))
         merged.known = {**change.known, **self.known}
         return merged

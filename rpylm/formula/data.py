@@ -1,6 +1,7 @@
 """The user's data, and a fit's own hold on the columns that it reads."""
 
 import copy
+import math
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from types import FunctionType
@@ -129,7 +130,7 @@ class Columns:
     def are_blank(self, rows: np.ndarray) -> bool:
         return False
 
-    def is_known_finite(self, name: str, values: np.ndarray) -> bool:
+    def is_known_finite(self, name: str, values: object) -> bool:
         return False
 
     def check_unchanged(self) -> None:
@@ -139,13 +140,15 @@ class Columns:
         return self
 
 
+@np.errstate(all="ignore")
 def _fingerprint(values: np.ndarray) -> np.ndarray:
     """An unevenly weighted sum of each run of values, so that their order counts too."""
     values = values.ravel("K") if values.ndim > 1 else values
-    runs, rest = divmod(len(values), len(_PROBE))
-    whole = values[: len(values) - rest].reshape(runs, len(_PROBE))
-    sums = np.concatenate([np.einsum("ij,j->i", whole, _PROBE), values[len(values) - rest :]])
-    if np.isfinite(sums).all() or np.isfinite(values).all():
+    end = len(values) - len(values) % len(_PROBE)
+    runs, rest = values[:end].reshape(-1, 1, len(_PROBE)), values[end:]
+    # Each run is a product of its own, so that its rounding never depends on the number of threads.
+    sums = np.append(runs @ _PROBE, rest @ _PROBE[: len(rest)])
+    if math.isfinite(sums.sum()) or np.isfinite(values).all():
         return sums
     return np.append(_fingerprint(np.nan_to_num(values, nan=np.pi, posinf=1, neginf=-1)), np.nan)
 
@@ -248,7 +251,7 @@ class UserColumns(Columns):
     def are_blank(self, rows: np.ndarray) -> bool:
         return bool(pd.DataFrame(self._table)[rows].isna().all(axis=None))
 
-    def is_known_finite(self, name: str, values: np.ndarray) -> bool:
+    def is_known_finite(self, name: str, values: object) -> bool:
         """Whether a fingerprint has already been over these values, and found no gap."""
         shared, fingerprint = self._shared.get(name, (None, np.nan))
         return values is shared and bool(np.isfinite(fingerprint).all())
@@ -257,7 +260,7 @@ class UserColumns(Columns):
         if self.is_open:
             return
         for name, (values, before) in self._shared.items():
-            if not np.array_equal(_fingerprint(values), before, equal_nan=True):
+            if _fingerprint(values).tobytes() != before.tobytes():
                 raise RpylmError(
                     f"{name!r} was overwritten in place after the fit, which shares the memory of "
                     "large data. Fit again, or fit to a copy."

@@ -62,7 +62,8 @@ class Part(NamedTuple):
         elif not isinstance(variable, Factor):
             out[:] = variable[chosen]
         elif self.coding and self.coding.indicated is not None:
-            out[:] = variable.codes[chosen] == self.coding.indicated[:, None]
+            narrowest = np.min_scalar_type(-len(self.levels))  # codes are often single bytes
+            out[:] = variable.codes[chosen] == self.coding.indicated.astype(narrowest)[:, None]
         else:
             out[:] = self.by_level().T[:, variable.codes[chosen]]
         return out
@@ -128,7 +129,14 @@ class DesignRows(Rows):
         self, design: Design, variables: Variables, size: int, check: Callable[[], None] | None
     ) -> None:
         super().__init__(size, design.width, design.intercept, design.noise)
-        self._design, self._variables, self._check = design, variables, check
+        self._variables, self._check = variables, check
+        self._numbers: list[tuple[int, np.ndarray]] = []  # terms that need only be copied
+        self._others: list[tuple[slice, list[Part]]] = []
+        for span, parts in zip(design.spans, design.parts):
+            if len(parts) == 1 and isinstance(values := variables[parts[0].label], np.ndarray):
+                self._numbers.append((span.start, values))
+            else:
+                self._others.append((span, parts))
 
     def check(self) -> None:
         if self._check:
@@ -149,5 +157,7 @@ class DesignRows(Rows):
     def fill(self, chosen: Chosen, block: np.ndarray) -> None:
         if self.intercept:
             block[0] = 1
-        for span, parts in zip(self._design.spans, self._design.parts):
+        for column, values in self._numbers:
+            block[column] = values[chosen]
+        for span, parts in self._others:
             self.write(parts, chosen, block[span])

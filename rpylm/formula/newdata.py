@@ -115,7 +115,8 @@ class NewDataEvaluator(Evaluator):
                 value[gaps], node, self.trained, self.new.take(gaps)
             ):
                 raise depends_on_other_rows(node)
-        if not isinstance(value, Factor) and np.isinf(entries(numeric(value))).any():
+        is_safe = isinstance(value, Factor) or self.new.is_known_finite(node.text, value)
+        if not is_safe and np.isinf(entries(numeric(value))).any():
             raise RpylmError(f"{node.text} is infinite in some rows of newdata.")
         return _conformed(value, shape, node.text)
 

@@ -204,8 +204,9 @@ class ModelSpec:
         variables = self.evaluate(columns, labels)
         size = len(columns.index)
         missing = np.zeros(size, bool)
-        for value in variables.values():
-            missing |= is_missing(value)
+        for label, value in variables.items():
+            if not columns.is_known_finite(label, value):
+                missing |= is_missing(value)
         rows = design_rows(design, variables, size)
         offset = self._offset_on(columns) if with_offset else 0.0
         return Points(rows, offset, columns.index, missing)

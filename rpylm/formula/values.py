@@ -1,5 +1,6 @@
 """The values that formulas compute with: float arrays, factors and matrices."""
 
+import itertools
 import sys
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from rpylm.errors import RpylmError, examples
 from rpylm.printing.numbers import number_label
 
 _NUMPY_VALUES = (np.ndarray, np.generic)
+_FIRST_ROWS = 1000  # which nearly always show every level
 _PUNCTUATION = "\t\n\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _SORTS_FIRST = str.maketrans(
     {mark: chr(rank) for rank, mark in enumerate(_PUNCTUATION, 1)}
@@ -80,8 +82,11 @@ class Factor:
         return Factor(codes, tuple(levels), self.kind, self.contrast)
 
     def used_levels(self) -> list[str]:
-        counts = np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.levels) + 1)
-        return [level for level, count in zip(self.levels, counts[1:].tolist()) if count]
+        is_used = np.zeros(len(self.levels) + 1, bool)  # the last is for the code of a gap, -1
+        is_used[self.codes[:_FIRST_ROWS]] = True
+        if not is_used[:-1].all():
+            is_used[self.codes[_FIRST_ROWS:]] = True
+        return list(itertools.compress(self.levels, is_used.tolist()))
 
     def matched_to(self, levels: Sequence[str], label: str) -> "Factor":
         """New data under the levels of the training data."""

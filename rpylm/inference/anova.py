@@ -127,17 +127,22 @@ def _weights(fit: Regression) -> np.ndarray:
 
 def _gap_between(large: Regression, small: Regression) -> dict[str, Any]:
     weights = _weights(large) if large.solver_weights is None else large.solver_weights
-    gap = large.link_values - small.link_values
-    squares = np.square([gap, large.link_values]) @ weights
-    return {"triangle": large.rows.triangle(gap, weights), "squares": squares}
+    fitted, gap = large.link_values, large.link_values - small.link_values
+    weighted = weights * gap
+    return {
+        "products": large.rows.inner_products(weighted),
+        "squares": weighted @ gap,
+        "fitted": (weights * fitted) @ fitted,
+    }
 
 
 def _can_reproduce(small: Regression, large: Regression) -> bool:
-    """Whether regression on the larger design leaves nothing of the gap between the two fits."""
+    """Whether regression on the larger design explains all of the gap between the two fits."""
     gap = large.total(_gap_between, small)
-    left, (whole, fitted) = gap["triangle"].solve(large.tol).rss ** 0.5, np.sqrt(gap["squares"])
+    effects = large.solution.whitening @ gap["products"]
+    left = abs(gap["squares"] - effects @ effects)
     rounding = 1e-14 * max(large.solution.condition, small.solution.condition, 100)
-    return bool(left <= 1e-6 * whole + rounding * fitted)
+    return bool(left <= (1e-9 + rounding) * gap["squares"] + rounding**2 * gap["fitted"])
 
 
 def _has_same_weights(small: Regression, large: Regression) -> bool:

@@ -82,7 +82,7 @@ def bptest(
     solved, name = linear_fit(fit, data, "bptest", None if is_fit_with_new_names else env)
     frame = solved.frame
     if varformula is not None:
-        other = frame.formula.updated(as_formula(varformula).right_side())
+        other = frame.formula.updated(as_formula(varformula), keep_response=True)
         frame = widened(frame, other, Caller(env))
         if frame.size != solved.frame.size:
             solved = solved.on(frame.with_formula(solved.frame.formula))

@@ -19,6 +19,7 @@ from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.names import Env
 from rpylm.inference.row_keys import Keys, row_keys
 from rpylm.inference.single_terms import check_range
+from rpylm.linalg.factor import gram_of
 from rpylm.models.fit import RegressionFit, with_residuals
 from rpylm.models.regression import Regression
 
@@ -72,7 +73,7 @@ def _clusters_spread(fit: Regression, cells: np.ndarray) -> np.ndarray:
         return _spread(fit, sums.times(fit.solution.whitening))
     meat = np.zeros((fit.rank, fit.rank))
     for _, scores in sums.products(fit.solution.whitening):
-        meat += scores @ scores.T
+        meat += gram_of(scores)
     return fit.solution.inverse @ meat @ fit.solution.inverse.T
 
 

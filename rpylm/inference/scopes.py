@@ -19,7 +19,7 @@ def scope_formula(fit: Model, scope: Terms, with_model: bool = False) -> Formula
     if isinstance(scope, Sequence) and not isinstance(scope, str):
         labels = list(map(str, scope))
         scope = "~" + " + ".join([".", *labels] if with_model else labels)
-    return fit._frame.formula.updated(formula(scope).right_side())
+    return fit._frame.formula.updated(formula(scope), keep_response=True)
 
 
 def absent_from(terms: Sequence[Term], others: Sequence[Term]) -> list[Term]:

@@ -14,8 +14,10 @@ from rpylm.errors import RpylmError, quietly, warn
 from rpylm.formula.design import CodedTerm, Design, code_terms
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Term
+from rpylm.linalg.factor import triangle_of
 from rpylm.linalg.least_squares import TOLERANCE
 from rpylm.linalg.rows import Rows
+from rpylm.linalg.triangle import Triangle
 from rpylm.linalg.updating import Group, MovableFactor
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import Regression, normal_scale
@@ -88,6 +90,10 @@ class Submodels:
     def after_move(self, terms: Sequence[Term]) -> "Submodels":
         """Where a search goes on, once it has moved to the model of these terms."""
         return self
+
+    def known_of(self, design: Design) -> dict[str, object]:
+        """Keywords for `_fit` that spare the chosen model a pass over the rows."""
+        return {}
 
     def likelihood_scale(self, deviances: np.ndarray, scale: float) -> np.ndarray:
         """Deviances as -2 log L, up to a constant."""
@@ -193,6 +199,7 @@ class LinearSubmodels(RegressionSubmodels):
         super()._load(design, is_fitted)
         fit = self.fit
         factor = (fit.solution if is_fitted else self.frame.triangle(design)).factor
+        self._whole = factor
         self.factor = MovableFactor(factor, design.intercept, fit.tol, design.noise)
 
     def select(self, columns: Group) -> None:
@@ -205,6 +212,12 @@ class LinearSubmodels(RegressionSubmodels):
 
     def adding(self, groups: Sequence[Group]) -> Scores:
         return self.factor.rss_with(groups)
+
+    def known_of(self, design: Design) -> dict[str, object]:
+        if not set(design.coded) <= set(self.design.coded):  # as when a:b has become b:a
+            return {}
+        factor = triangle_of(self._whole[:, [*self.joined(self.groups(design.terms)), -1]])
+        return {"triangle": Triangle(factor, self.frame.size, design.intercept, design.noise)}
 
     def deviance_columns(self, deviances: np.ndarray, df: np.ndarray) -> dict[str, np.ndarray]:
         squares = np.where(df > 0, abs(deviances - deviances[0]), 0)

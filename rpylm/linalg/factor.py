@@ -14,6 +14,7 @@ _BLOCK_CELLS = 4_000_000
 _SAMPLED_ROWS = 500
 _FEW_CELLS = 8000  # below this QR is as quick as anything
 _WAKES_THREADS = range(64, 600)  # columns; beyond, NumPy's copies cost more than the fight
+_NARROW, _PIECE = 24, 512  # columns, and rows
 _GRAM_CONDITION = 1e6  # leaves at least ten correct digits
 
 
@@ -38,6 +39,12 @@ def _below_diagonal(rows: int, columns: int) -> np.ndarray:
     return np.tri(rows, columns, -1, dtype=bool)
 
 
+def upper_part(packed: np.ndarray) -> np.ndarray:
+    """Clear, in place, the reflections that LAPACK's QR leaves below the diagonal."""
+    packed[_below_diagonal(*packed.shape)] = 0
+    return packed
+
+
 def triangle_of(matrix: np.ndarray) -> np.ndarray:
     """The R of `matrix = QR`. Overwrites a column-major `matrix`."""
     if not matrix.size:
@@ -46,9 +53,7 @@ def triangle_of(matrix: np.ndarray) -> np.ndarray:
         packed = scipy.linalg.lapack.dgeqrf(matrix, overwrite_a=True)[0]
     else:  # the recursive form spends far less time waiting on threads
         packed = scipy.linalg.lapack.dgeqrt(min(32, *matrix.shape), matrix, overwrite_a=True)[0]
-    top = np.array(packed[: min(matrix.shape)], order="F")
-    top[_below_diagonal(*top.shape)] = 0
-    return top
+    return upper_part(np.array(packed[: min(matrix.shape)], order="F"))
 
 
 def _panel(width: int) -> int:
@@ -91,13 +96,31 @@ def cholesky_factor(gram: np.ndarray) -> np.ndarray | None:
     return triangle
 
 
+def gram_of(block: np.ndarray) -> np.ndarray:
+    """`block @ block.T`, for which NumPy calls BLAS's symmetric product.
+
+    That is slow on few columns: the general one, on short pieces, is two to five times as quick
+    with AVX-512 and about level without. Setting the first column apart makes NumPy choose it.
+    """
+    width, size = block.shape
+    if width > _NARROW or size < 4 * _PIECE:
+        return block @ block.T
+    end = size - size % _PIECE
+    whole, rest = block[:, :end], block[:, end:]
+    pieces = whole.reshape(width, -1, _PIECE).swapaxes(0, 1)
+    gram = np.empty((width, width))
+    gram[1:] = (pieces[:, 1:] @ pieces.swapaxes(1, 2)).sum(axis=0)
+    gram[0, 0], gram[0, 1:] = whole[0] @ whole[0], gram[1:, 0]
+    return gram + rest @ rest.T
+
+
 def _by_cross_products(fill: Fill, rows: int, width: int) -> np.ndarray | None:
     """Three times as fast as QR, where it is accurate enough."""
     gram = np.zeros((width, width))
     with np.errstate(over="ignore", invalid="ignore"):
         for chosen, block in row_blocks(rows, width):
             fill(chosen, block)
-            gram += block @ block.T
+            gram += gram_of(block)
     return cholesky_factor(gram)
 
 

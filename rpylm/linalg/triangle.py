@@ -20,7 +20,8 @@ class Triangle:
 
     def __add__(self, other: "Triangle") -> "Triangle":
         """The triangle of both sets of rows."""
-        return replace(self, factor=merge(self.factor, other.factor), rows=self.rows + other.rows)
+        factor = merge(self.factor, other.factor)
+        return Triangle(factor, self.rows + other.rows, self.intercept, self.noise)
 
     def solve(self, tol: float = TOLERANCE) -> LeastSquares:
         return LeastSquares(self.factor, self.intercept, tol, self.noise)

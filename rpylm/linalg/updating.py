@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from rpylm.linalg.factor import triangle_of
+from rpylm.linalg.factor import triangle_of, upper_part
 from rpylm.linalg.least_squares import Aliasing, column_norms, invert, reflected, without_aliased
 
 Group = Sequence[int]
@@ -52,9 +52,8 @@ class MovableFactor:
         others = [c for c in range(lower.shape[1]) if c not in placed]
         packed, scales, _, _ = scipy.linalg.lapack.dgeqrf(lower[:, moving], lwork=32 * len(moving))
         rest = reflected(packed[:, : len(scales)], scales, lower[:, others])
-        kept, block = without_aliased(
-            np.concatenate([np.triu(packed), rest], axis=1), floors[moving]
-        )
+        block = np.concatenate([upper_part(packed), rest], axis=1)
+        kept, block = without_aliased(block, floors[moving])
         lower[:, moving + others] = block
         self.kept += [moving[position] for position in kept.tolist()]
 

@@ -294,7 +294,8 @@ def step(
         _by_criterion(search, backward, forward, steps, test, scale)
     formula = search.formula()
     call = replace(fit.call, arguments={**fit.call.arguments, "formula": formula.text})
-    best = fit._on(frame.with_formula(formula), call, path=search.path().numbers)
+    chosen = frame.with_formula(formula)
+    best = fit._on(chosen, call, path=search.path().numbers, **space.known_of(chosen.spec.design))
     _warn_of_lost_rows(fit._frame, best._frame)
     return best
 

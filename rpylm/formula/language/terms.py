@@ -185,9 +185,6 @@ class Formula:
         twin.known = values
         return twin
 
-    def right_side(self) -> "Formula":
-        return Formula(None, self.right).knowing(self.known)
-
     def with_terms(
         self, terms: Sequence[Term], variables: dict[str, Node] | None = None
     ) -> "Formula":
@@ -199,9 +196,10 @@ class Formula:
         right = syntax.joined("+", written or [one])
         return Formula(self.left, right if self.intercept else _minus(right, one))
 
-    def updated(self, change: "Formula") -> "Formula":
+    def updated(self, change: "Formula", keep_response: bool = False) -> "Formula":
         """R's `update`: a dot in `change` means the same side of this formula."""
-        merged = _merged(self.left, self.right, change.left, change.right)
+        new_left = None if keep_response else change.left
+        merged = _merged(self.left, self.right, new_left, change.right)
         return merged.knowing({**change.known, **self.known})
 
     def __str__(self) -> str:
