@@ -156,7 +156,7 @@ from rpylm.smoothers.loess import loess
 from rpylm.smoothers.lowess import lowess
 from rpylm.smoothers.spline import smooth_spline
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 coefficients, resid, fitted_values = coef, residuals, fitted  # R's other names for them
 

@@ -17,7 +17,8 @@ from rpylm.formula.language.terms import Formula
 from rpylm.formula.spec import ModelSpec, Points
 from rpylm.formula.striping import design_rows
 from rpylm.formula.training import Training
-from rpylm.formula.values import Matrix, Variable, as_factor, is_sparse, numeric_response
+from rpylm.formula.transforms.contrasts import default_contrast
+from rpylm.formula.values import Factor, Matrix, Variable, as_factor, is_sparse, numeric_response
 from rpylm.linalg.rows import Chosen, Rows
 from rpylm.linalg.triangle import Triangle
 
@@ -26,6 +27,21 @@ _NO_ROWS = np.empty(0, int)
 
 def needs_rows() -> RpylmError:
     return RpylmError(f"The fit is to a Dask frame, and this needs every row in memory. {ON_DASK}")
+
+
+def same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first is second or np.array_equal(first, second)
+
+
+def _spans_same(small: Variable, large: Variable) -> bool:
+    if isinstance(small, Factor) and isinstance(large, Factor):
+        spans_all_levels = isinstance(default_contrast(large), str)  # a matrix might not
+        return spans_all_levels and same(small.codes, large.codes)
+    if isinstance(small, Matrix) and isinstance(large, Matrix):
+        return same(small.values, large.values)
+    return isinstance(small, np.ndarray) and isinstance(large, np.ndarray) and same(small, large)
 
 
 class NotHeld:
@@ -147,6 +163,15 @@ class ModelFrame:
     def reopened(self, wanted: set[str]) -> Columns | None:
         """The data for another fit, in which the names `wanted` mean what it holds now."""
         return self.recipe.columns and self.recipe.columns.reopened(wanted)
+
+    def chose_other_rows(self, other: "ModelFrame") -> bool:
+        """Of the same data."""
+        return self.data_index.equals(other.data_index) and not self.index.equals(other.index)
+
+    def has_same_predictors(self, other: "ModelFrame") -> bool:
+        """Whether each of these, and the offset, spans the same columns in the other frame."""
+        pairs = ((self.variables[k], other.variables[k]) for k in self.formula.predictors)
+        return same(self.offset, other.offset) and all(_spans_same(*pair) for pair in pairs)
 
     def check_same_values(self, other: "ModelFrame") -> None:
         """For a frame made from this one, if its variables had to be read again."""

@@ -12,8 +12,7 @@ import pandas as pd
 from rpylm.arguments import choose, one_of
 from rpylm.core.model import Model
 from rpylm.errors import RpylmError, warn
-from rpylm.formula.partitioned.frame import PartitionedFrame
-from rpylm.inference.nesting import check_same_rows, only_adds_terms, same, warn_not_nested
+from rpylm.inference.nesting import check_same_rows, only_adds_terms, warn_not_nested
 from rpylm.inference.submodels import GeneralisedSubmodels, score_statistic
 from rpylm.models.generalised_regression import GeneralisedRegression
 from rpylm.models.regression import LinearRegression, Regression
@@ -110,10 +109,7 @@ _SEQUENTIAL: dict[str, Callable[..., Table]] = {
 
 
 def _check_comparable(first: Regression, second: Regression) -> None:
-    if isinstance(frame := first.frame, PartitionedFrame):
-        is_same_response = frame.has_same(second.frame, "(response)")
-    else:
-        is_same_response = same(first.observed, second.observed)
+    is_same_response = first.has_same_response(second)
     check_same_rows(first.frame, second.frame, (first.nobs, second.nobs), is_same_response)
     variances = [getattr(fit.family, "varfun", None) for fit in (first, second)]
     if type(first.family) is not type(second.family) or variances[0] != variances[1]:
@@ -121,12 +117,8 @@ def _check_comparable(first: Regression, second: Regression) -> None:
         raise RpylmError(f"The families differ: {names}.")
 
 
-def _weights(fit: Regression) -> np.ndarray:
-    return np.ones(fit.frame.size) if fit.case_weights is None else fit.case_weights
-
-
 def _gap_between(large: Regression, small: Regression) -> dict[str, Any]:
-    weights = _weights(large) if large.solver_weights is None else large.solver_weights
+    weights = 1 if large.solver_weights is None else large.solver_weights
     fitted, gap = large.link_values, large.link_values - small.link_values
     weighted = weights * gap
     return {
@@ -145,14 +137,8 @@ def _can_reproduce(small: Regression, large: Regression) -> bool:
     return bool(left <= (1e-9 + rounding) * gap["squares"] + rounding**2 * gap["fitted"])
 
 
-def _has_same_weights(small: Regression, large: Regression) -> bool:
-    if isinstance(frame := small.frame, PartitionedFrame):
-        return frame.has_same(large.frame, "(weights)")
-    return small.case_weights is large.case_weights or same(_weights(small), _weights(large))
-
-
 def _is_nested(small: Regression, large: Regression) -> bool:
-    if small.family.link is not large.family.link or not _has_same_weights(small, large):
+    if small.family.link is not large.family.link or not small.has_same_weights(large):
         return False
     return only_adds_terms(small.frame, large.frame) or _can_reproduce(small, large)
 

@@ -13,10 +13,11 @@ from rpylm.core.model import Model
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
 from rpylm.formula.curve import CurveFormula
+from rpylm.formula.frame import same
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.inference.covariances import Covariance, kept_covariance
 from rpylm.inference.hypotheses import wald_statistic
-from rpylm.inference.nesting import check_same_rows, is_within, same, warn_not_nested
+from rpylm.inference.nesting import check_same_rows, is_within, warn_not_nested
 from rpylm.inference.scopes import absent_from, require_within, scope_formula, widened
 from rpylm.models.verbs import logLik, offering
 from rpylm.printing.table import Table, listed

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from rpylm.arguments import choose
 from rpylm.core.model import Model, require
 from rpylm.errors import RpylmError
-from rpylm.inference.nesting import check_same_rows, is_within, same, warn_not_nested
+from rpylm.formula.frame import same
+from rpylm.inference.nesting import check_same_rows, is_within, warn_not_nested
 from rpylm.inference.single_terms import score_moves
 from rpylm.models.searchable import Searchable
 from rpylm.printing.numbers import format_numbers

@@ -12,7 +12,7 @@ from rpylm.errors import RpylmError, examples
 from rpylm.formula.language.terms import Term, term_label
 from rpylm.formula.names import Env
 from rpylm.inference import scopes
-from rpylm.inference.submodels import GeneralisedSubmodels, Submodels
+from rpylm.inference.submodels import Submodels
 from rpylm.models.searchable import Searchable, Terms, searchable
 from rpylm.printing.numbers import Number, format_number
 from rpylm.printing.table import Table, listed
@@ -56,8 +56,6 @@ class Moves:
 
     def score_columns(self, scale: float) -> dict[str, np.ndarray]:
         space = self.space
-        if not isinstance(space, GeneralisedSubmodels):
-            raise RpylmError("Rao's test is for a fit from glm(). For an lm, use test='F'.")
         model, dispersion = space.selected, space.dispersion(scale)
         scores = [space.score([c for c in model if c not in gone], model) for gone in self.dropped]
         scores += [space.score(model, [*model, *new]) for new in self.added]

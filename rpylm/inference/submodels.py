@@ -87,6 +87,14 @@ class Submodels:
     def adding(self, groups: Sequence[Group]) -> Scores:
         return self._scores([[*self.selected, *group] for group in groups])
 
+    def dispersion(self, scale: float = 0) -> float:
+        """Of the selected model, unless `scale` gives it."""
+        raise NotImplementedError
+
+    def score(self, small: Group, large: Group) -> float:
+        """Rao's statistic for the model of the `small` columns within that of the `large`."""
+        raise NotImplementedError
+
     def after_move(self, terms: Sequence[Term]) -> "Submodels":
         """Where a search goes on, once it has moved to the model of these terms."""
         return self
@@ -213,6 +221,10 @@ class LinearSubmodels(RegressionSubmodels):
     def adding(self, groups: Sequence[Group]) -> Scores:
         return self.factor.rss_with(groups)
 
+    def check_test(self, test: str) -> None:
+        if test == "Rao":
+            raise RpylmError("Rao's test is for a fit from glm(). For an lm, use test='F'.")
+
     def known_of(self, design: Design) -> dict[str, object]:
         if not set(design.coded) <= set(self.design.coded):  # as when a:b has become b:a
             return {}
@@ -274,7 +286,6 @@ class GeneralisedSubmodels(RegressionSubmodels):
             return type(self)(self.fit.on(self.frame.with_formula(formula)), self.frame)
 
     def score(self, small: Group, large: Group) -> float:
-        """Rao's statistic for the model of the `small` columns within that of the `large`."""
         observed, result = self.fit.observed, self._result
         if result is None or list(small) != self.selected:
             result = self._maximise(small, None)  # a nearer start would change the last weights

@@ -42,6 +42,12 @@ class Partitioned(Regression):
         keys = set().union(*(fit.frame.reading.keys for fit in fits))
         return self.frame.source.total(partial(_on_table, fits, function), keys, "Comparing")  # type: ignore[return-value]
 
+    def has_same_response(self, other: Regression) -> bool:
+        return self.frame.has_same(other.frame, "(response)")
+
+    def has_same_weights(self, other: Regression) -> bool:
+        return self.frame.has_same(other.frame, "(weights)")
+
     def _part(self, kind: type[T], frame: ModelFrame) -> T:
         """With this solution and these counts, on the rows of `frame`."""
         part = object.__new__(kind)

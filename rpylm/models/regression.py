@@ -88,6 +88,13 @@ class Regression:
         """`function` of this and any other regressions on the same rows, summed over partitions."""
         return function(self, *others)
 
+    def has_same_response(self, other: "Regression") -> bool:
+        return np.array_equal(self.observed, other.observed)
+
+    def has_same_weights(self, other: "Regression") -> bool:
+        own, others = (1 if fit.case_weights is None else fit.case_weights for fit in (self, other))
+        return bool(np.all(own == others))
+
     def log_likelihood(self) -> float:
         raise NotImplementedError
 

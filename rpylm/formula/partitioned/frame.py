@@ -138,6 +138,14 @@ class PartitionedFrame(ModelFrame):
         sums = [{k: each.census.checksums.get(k, -1) for k in labels} for each in (self, other)]
         return not differing(*sums)
 
+    def chose_other_rows(self, other: ModelFrame) -> bool:
+        return False  # there are no labels to go by
+
+    def has_same_predictors(self, other: ModelFrame) -> bool:
+        labels = self.formula.predictors
+        is_plain = all(getattr(other.spec.shapes[k], "contrast", None) is None for k in labels)
+        return is_plain and self.has_same(other, "(offset)", *labels)
+
     def check_same(self, checksums: Mapping[str, float]) -> None:
         """Dask reads the files afresh in each pass, and they may have been rewritten."""
         if changed := differing(self.census.checksums, checksums):
