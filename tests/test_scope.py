@@ -108,6 +108,15 @@ def test_a_term_that_is_written_again_has_todays_constants():
     assert ranks == [2, 3, 4] and update(fit, ". ~ . + hp").rank == 5
 
 
+def test_so_has_an_argument_that_is_given_again():
+    k = 2
+    fit = lm("mpg ~ wt", cars, subset="wt > k")
+    k = 3
+    assert nobs(update(fit, subset="wt > k")) == (cars["wt"] > k).sum()
+    with pytest.raises(RpylmError, match="another value"):
+        update(fit, ". ~ . + I(hp^k)")
+
+
 def test_a_global_does_not_stand_in_for_a_local_of_the_code_that_made_the_fit():
     def make(k):
         return lm("mpg ~ wt", cars)

@@ -4,7 +4,7 @@ A Python function in a formula is a closed box. It may read other rows, or varia
 since changed, so it is tried again on fitted rows before it is trusted with new ones.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -93,6 +93,13 @@ def changed_names(before: ModelFrame, after: ModelFrame, names: set[str]) -> lis
     return [name for name in shared if not _is_equal(old[name], new[name])]
 
 
+def _untouched(frame: ModelFrame, formula: Formula, written: Collection[str]) -> list[Node]:
+    """The fit's variables and row arguments that a change keeps, and doesn't write again."""
+    kept = {label: node for label, node in formula.variables.items() if label in frame.spec.shapes}
+    kept |= {f"({name})": getattr(frame.recipe, name) for name in ("subset", "weights", "offset")}
+    return [node for key, node in kept.items() if key not in written and isinstance(node, Node)]
+
+
 def revised(
     frame: ModelFrame, formula: Formula, caller: Names, change: Formula | None = None, **fields: Any
 ) -> ModelFrame:
@@ -105,21 +112,19 @@ def revised(
     fresh = _keys(added + [value for value in fields.values() if isinstance(value, Node)])
     if "columns" not in fields:
         fields["columns"] = frame.reopened(fresh)
-    recipe = replace(frame.recipe, formula=formula, **fields)
-    written = {label for label in formula.variables if change and label in change.variables}
-    fresh |= _keys(map(formula.variables.__getitem__, written)) & frame.training.outside.keys()
+    written = {k: node for k, node in formula.variables.items() if change and k in change.variables}
+    fresh |= _keys(written.values()) & frame.training.outside.keys()
+
     old = frame.training.outside | frame.given
     kept = {name: value for name, value in old.items() if name not in fresh}
     names = Known({**formula.known, **kept}, caller, {**frame.recipe.spare, **old})
-    new = model_frame(recipe, names)
+    new = model_frame(replace(frame.recipe, formula=formula, **fields), names)
+
     if "contrasts" in fields:
         check_contrasts_used(new)
-    if changed := changed_names(frame, new, fresh - caller.env.keys()):
-        untouched = frame.spec.shapes.keys() & formula.variables.keys() - written
-        arguments = [node for node in recipe.expressions() if node in frame.recipe.expressions()]
-        in_use = _keys([*map(formula.variables.__getitem__, untouched), *arguments])
-        if clashes := in_use.intersection(changed):
-            raise doubtful(min(clashes), "the fit already uses another value of it")
+    for name in changed_names(frame, new, fresh - caller.env.keys()):
+        if name in _keys(_untouched(frame, formula, [*written, *(f"({key})" for key in fields)])):
+            raise doubtful(name, "the fit already uses another value of it")
     from_caller = new.given.keys() - frame.given.keys() - caller.env.keys()
     if from_caller and new.recipe.columns and new.recipe.columns.source is None:
         raise new.recipe.columns.unknown(min(from_caller))  # a column not stored would come first
