@@ -37,10 +37,14 @@ from rpylm.printing.statistics import Columns, statistic_cells
 from rpylm.printing.table import Table
 
 
-def _summary_cells(columns: Columns) -> dict[str, list[str]]:
+def _past_tie(value: float | None) -> float | None:
     """Designed experiments give exact ties, such as 33.135. They round up, whatever the noise."""
+    return None if value is None else value * (1 + 1e-11)
+
+
+def _summary_cells(columns: Columns) -> dict[str, list[str]]:
     names = ["Sum Sq", "Mean Sq"]
-    squares = {name: [value and value * (1 + 1e-11) for value in columns[name]] for name in names}
+    squares = {name: list(map(_past_tie, columns[name])) for name in names}
     return statistic_cells({**columns, **squares}, 4, "", tests=["F value"], zapped=names)
 
 

@@ -105,7 +105,9 @@ def _projected(
     """
     parts = [_term_columns(term, variables, len(matrix)) for term in _widest(terms, variables)]
     if len(parts) == 1:  # orthonormal already
-        return parts[0] @ (parts[0].T @ matrix), int((abs(parts[0]).sum(axis=0) > 0).sum())
+        (basis,) = parts
+        is_used = abs(basis).sum(axis=0) > 0
+        return basis @ (basis.T @ matrix), int(is_used.sum())
     columns = scipy.sparse.hstack(parts, format="csr")
     products, totals = (columns.T @ columns).tocsr(), columns.T @ matrix
     _, owners = scipy.sparse.csgraph.connected_components(products, directed=False)

@@ -29,8 +29,11 @@ _FUZZ = 1e-7  # of a bin's width: a value this near a break is on it
 def pretty(low: float, high: float, count: int) -> np.ndarray:
     """About `count` intervals over a range, each 1, 2 or 5 times a power of ten wide."""
     wanted = (high - low) / count
-    if high == low:
-        wanted = 0.75 * (min(abs(low), 9 + abs(low) / 10) or 1)
+    if high == low:  # no range, so go by the value's size, which counts for less above ten
+        size = abs(low) or 1
+        if size > 10:
+            size = 9 + size / 10
+        wanted = 0.75 * size
     width = power = 10.0 ** math.floor(math.log10(wanted))
     for multiple, bias in ((2, 1.5), (5, 2.75), (10, 1.5)):  # R leans towards wider intervals
         if multiple * power - wanted < bias * (wanted - width):

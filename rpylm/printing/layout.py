@@ -54,7 +54,9 @@ def plain_vector_lines(values: Iterable[float]) -> list[str]:
         " ".join([f"[{start + 1}]".rjust(margin), *cells[start : start + per_line]])
         for start in range(0, shown, per_line)
     ]
-    return lines + [f" [ omitted {len(numbers) - shown} entries ]"] * (shown < len(numbers))
+    if omitted := len(numbers) - shown:
+        lines.append(f" [ omitted {omitted} entries ]")
+    return lines
 
 
 def matrix_lines(

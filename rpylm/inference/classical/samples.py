@@ -3,7 +3,7 @@
 import math
 import numbers
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,12 @@ from rpylm.formula.values import Factor, Matrix, Variable, as_factor, is_missing
 
 Sample = ArrayLike | str | Formula
 Second = ArrayLike | Data | None  # another vector or, after a formula, its data
-Named = tuple[str, Variable]
 ROUNDING = 10 * np.finfo(float).eps  # a spread below this, beside the mean, is no spread
+
+
+class Named(NamedTuple):
+    name: str
+    values: Variable
 
 
 def finite_number(name: str, value: object) -> float:
@@ -52,14 +56,15 @@ def _vector(value: object) -> Named:
         raise RpylmError(
             f"A test takes vectors, or a formula and data, not {type(value).__name__}."
         )
-    return label_of(value), variable
+    return Named(label_of(value), variable)
 
 
 def _complete(first: Named, second: Named) -> tuple[Named, Named]:
-    kept = ~(is_missing(first[1]) | is_missing(second[1]))
+    (x_name, x), (y_name, y) = first, second
+    kept = ~(is_missing(x) | is_missing(y))
     if kept.all():
         return first, second
-    return (first[0], first[1][kept]), (second[0], second[1][kept])
+    return Named(x_name, x[kept]), Named(y_name, y[kept])
 
 
 def _present(variable: Named) -> np.ndarray:
@@ -155,14 +160,16 @@ class Given:
         """Two vectors with a value for each row, missing or not."""
         if self.y is None:
             raise RpylmError("This test needs a second vector, or a formula and data.")
-        first, (name, second) = _vector(self.x), _vector(self.y)
-        if len(first[1]) != len(second):
+        (x_name, x), (y_name, y) = _vector(self.x), _vector(self.y)
+        if len(x) != len(y):
             raise RpylmError(
-                f"Lengths differ: {first[0]} has {len(first[1])} values, but {name} has "
-                f"{len(second)}. This test needs one of each for every row."
+                f"Lengths differ: {x_name} has {len(x)} values, but {y_name} has "
+                f"{len(y)}. This test needs one of each for every row."
             )
-        lined_up = in_order_of(self.y, getattr(self.x, "index", None), name)
-        return first, (name, second if lined_up is self.y else from_python(lined_up))
+        lined_up = in_order_of(self.y, getattr(self.x, "index", None), y_name)
+        if lined_up is not self.y:
+            y = from_python(lined_up)
+        return Named(x_name, x), Named(y_name, y)
 
     def pairs(self) -> tuple[Named, Named]:
         """The complete rows of two vectors, or of the formula "~ u + v"."""
@@ -171,7 +178,7 @@ class Given:
         frame = self.frame(self.formula)
         if frame.formula.left or len(frame.formula.predictors) != 2:
             raise RpylmError(f'Write the two variables as "~ u + v", not "{self.formula}".')
-        first, second = ((label, frame.variables[label]) for label in frame.formula.predictors)
+        first, second = (Named(name, frame.variables[name]) for name in frame.formula.predictors)
         return first, second
 
     def samples(self, paired: bool = False) -> Samples:
@@ -184,14 +191,15 @@ class Given:
             return self._samples_of(self.formula)
         if paired:
             first, second = self.pairs()
-            name, x, y = f"{first[0]} and {second[0]}", row_numbers(*first), row_numbers(*second)
+            name = f"{first.name} and {second.name}"
+            x, y = row_numbers(*first), row_numbers(*second)
             require_finite(name, x, y)
             return Samples(name, x - y, is_paired=True)
         first = _vector(self.x)
         if self.y is None:
-            return Samples(first[0], _present(first))
+            return Samples(first.name, _present(first))
         second = _vector(self.y)
-        return Samples(f"{first[0]} and {second[0]}", _present(first), _present(second))
+        return Samples(f"{first.name} and {second.name}", _present(first), _present(second))
 
     def _samples_of(self, formula: Formula) -> Samples:
         left = formula.left
@@ -225,13 +233,14 @@ class Given:
         if self.y is None and isinstance(self.x, list | tuple | dict | pd.DataFrame):
             return self._listed_groups()
         values, labels = _complete(*self.side_by_side())
-        return Groups(f"{values[0]} and {labels[0]}", row_numbers(*values), factor_of(*labels))
+        return Groups(f"{values.name} and {labels.name}", row_numbers(*values), factor_of(*labels))
 
     def _listed_groups(self) -> Groups:
         listed = dict(enumerate(self.x) if isinstance(self.x, list | tuple) else self.x)
         if not listed or not all(np.ndim(sample) for sample in listed.values()):
             raise RpylmError("Give the group of each value too, or a list of samples.")
-        samples = [_present((f"sample {key!r}", from_python(each))) for key, each in listed.items()]
+        named = (Named(f"sample {key!r}", from_python(each)) for key, each in listed.items())
+        samples = list(map(_present, named))
         codes = np.repeat(np.arange(len(samples)), list(map(len, samples)))
         factor = factor_of("x", Factor(codes, tuple(map(str, listed))))
         return Groups(label_of(self.x), np.concatenate(samples), factor)
