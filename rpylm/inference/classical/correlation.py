@@ -152,10 +152,10 @@ def cor_test(
     continuity = switch("continuity", continuity)
     check_level(conf_level)
     first, second = Given(x, y, data, subset, env).pairs()
-    name, u, v = f"{first[0]} and {second[0]}", row_numbers(*first), row_numbers(*second)
+    name, u, v = f"{first.name} and {second.name}", row_numbers(*first), row_numbers(*second)
     if len(u) < 3:
         raise RpylmError(f"cor_test() needs three complete pairs; {name} have {len(u)}.")
-    for label, values in ((first[0], u), (second[0], v)):
+    for label, values in ((first.name, u), (second.name, v)):
         if values.min() == values.max():
             raise RpylmError(f"{label} is constant, so it has no correlation with anything.")
     if method == "pearson":

@@ -19,12 +19,12 @@ from rpylm.probability.distributions import pchisq
 def _cross_table(given: Given) -> tuple[str, pd.DataFrame]:
     first, second = given.pairs()
     rows, columns = factor_of(*first), factor_of(*second)
-    name, height, width = f"{first[0]} and {second[0]}", len(rows.levels), len(columns.levels)
+    name, height, width = f"{first.name} and {second.name}", len(rows.levels), len(columns.levels)
     if min(height, width) < 2:
         raise RpylmError(f"{name} each need at least two levels in their complete rows.")
     cells = rows.codes.astype(np.intp) * width + columns.codes
     counts = np.bincount(cells, minlength=height * width).reshape(height, width)
-    labels = pd.Index(rows.levels, name=first[0]), pd.Index(columns.levels, name=second[0])
+    labels = pd.Index(rows.levels, name=first.name), pd.Index(columns.levels, name=second.name)
     return name, pd.DataFrame(counts, *labels)
 
 
