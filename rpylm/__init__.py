@@ -96,7 +96,7 @@ from rpylm.models.verbs import (
 from rpylm.plots.additions import curve, matlines, segments, text
 from rpylm.plots.canvas import par
 from rpylm.plots.diagnostics import qqline, qqnorm
-from rpylm.plots.distributions import boxplot, density, hist
+from rpylm.plots.distributions import boxplot, hist
 from rpylm.plots.fits import avPlots, plot_fit
 from rpylm.plots.interaction import interaction_plot
 from rpylm.plots.legend import legend
@@ -151,6 +151,7 @@ from rpylm.selection.stepwise import step, stepAIC
 from rpylm.selection.subsets.regsubsets import regsubsets
 from rpylm.smoothers.additive.gam import gam
 from rpylm.smoothers.bases import bs, ns, poly
+from rpylm.smoothers.density import density
 from rpylm.smoothers.kernel import ksmooth
 from rpylm.smoothers.loess import loess
 from rpylm.smoothers.lowess import lowess

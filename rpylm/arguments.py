@@ -29,8 +29,15 @@ def choose_several(argument: str, values: Any, choices: Collection[str]) -> list
 
 
 def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise RpylmError(f"A confidence level lies between 0 and 1, such as 0.95; got {level}.")
+    if not (isinstance(level, numbers.Real) and 0 < level < 1):
+        raise RpylmError(f"A confidence level lies between 0 and 1, such as 0.95; got {level!r}.")
+
+
+def rectangular(name: str, values: Any) -> np.ndarray:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise RpylmError(f"The entries of {name} must all be of one length: {values!r}.") from None
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:

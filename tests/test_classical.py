@@ -171,6 +171,7 @@ def test_warnings():
         (lambda: pairwise_t_test(cars.mpg, cars.cyl, paired=True), "one length"),
         (lambda: pairwise_t_test([[1, 1], [2, 2]]), "constant"),
         (lambda: p_adjust([0.1, 0.2], n=1), "from 2"),
+        (lambda: prop_test(3, 10, conf_level="a"), "confidence level"),
         (lambda: p_adjust([2]), "0 to 1"),
         (lambda: ncvTest(glm("am ~ wt", binomial, cars)), "lm"),
         (lambda: ncvTest(lm("mpg ~ 1", cars)), "constant"),

@@ -140,6 +140,7 @@ def test_each_figure_is_found_from_its_power(wanted):
     ("call", "message"),
     [
         (lambda: contrast(feeds, {"a": [1, -1]}), "a coefficient for each"),
+        (lambda: contrast(feeds, {"a": [[1, -1], [0]]}), "one length"),
         (lambda: contrast(feeds, {"a": [0] * 6}), "not all zero"),
         (lambda: contrast(feeds, "poly", ref=1), "ref"),
         (lambda: contrast(feeds, "trt.vs.ctrl", ref=6), "position from 0"),

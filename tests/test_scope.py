@@ -157,7 +157,17 @@ def test_every_function_of_a_formula_takes_env():
     }
     takers = [name for name, names in signatures.items() if "formula" in names]
     takers += ["glmnet", "cv_glmnet", "add1", "step", "cross_validate", "model_matrix", "boxcox"]
+    takers += ["lrtest", "waldtest"]
     assert [name for name in takers if "env" not in signatures[name]] == []
+
+
+@pytest.mark.parametrize("test", [lrtest, waldtest])
+def test_a_nested_test_finds_names_in_env(test):
+    small, large = lm("mpg ~ wt", cars), lm("mpg ~ wt + poly(hp, 3)", cars)
+    found = test(small, ". ~ . + poly(hp, k)", env={"k": 3})
+    assert np.allclose(found, test(small, large), equal_nan=True)
+    with pytest.raises(RpylmError, match="env="):
+        test(small, large, env={"k": 3})
 
 
 def test_a_fit_keeps_no_unrelated_variable_alive():

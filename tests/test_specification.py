@@ -64,6 +64,11 @@ def test_reset_counts_only_the_powers_that_are_new():
         (lambda: waldtest(fit, "hp", "wt", vcov=vcov(fit)), "function"),
         (lambda: lrtest(fit, lm("mpg ~ wt", mtcars, weights="hp")), "weights"),
         (lambda: deltaMethod(fit, "wt / qsec"), "No coefficient"),
+        (lambda: deltaMethod(fit, "scale(wt)"), "one number for each name"),
+        (lambda: deltaMethod(fit, "wt[3]"), "one number for each name"),
+        (lambda: deltaMethod(fit, "wt", level="a"), "confidence level"),
+        (lambda: linearHypothesis(fit, [[0, 1, 0], [1]]), "one length"),
+        (lambda: gqtest(fit, order_by="~ wt + hp"), "one variable"),
         (lambda: deltaMethod(fit, "wt:hp"), "No coefficient"),
         (lambda: deltaMethod(fit, "log(wt)"), "finite"),
         (lambda: deltaMethod(fit, ["wt", "hp"]), "one expression"),
@@ -92,6 +97,8 @@ def test_likelihood_ratio_warns_of_models_that_are_not_nested():
     counts = glm("breaks ~ wool", poisson, data("warpbreaks"))
     with pytest.warns(RpylmWarning, match="not nested"):
         lrtest(counts, update(counts, family=Gamma("log")))
+    with pytest.warns(RpylmWarning, match="nested"):
+        lrtest(polr("factor(gear) ~ 1", mtcars), polr("factor(gear) ~ wt", mtcars, method="probit"))
     assert lrtest(counts, glm_nb("breaks ~ wool", data("warpbreaks")))["Df"][2] == 1
 
 
@@ -152,3 +159,12 @@ def test_a_correlogram_has_spikes_and_limits():
     spikes, _, low, high = plt.gca().lines
     assert_array_equal(spikes.get_ydata()[1::3], result.acf)
     assert_allclose([-low.get_ydata()[0], high.get_ydata()[0]], 1.959964 / np.sqrt(50))
+
+
+@pytest.mark.parametrize("test", [gqtest, bgtest])
+def test_rows_are_ordered_by_a_column_a_formula_or_values(test):
+    cars = mtcars.assign(**{"my time": mtcars.qsec})
+    expected = test(lm("mpg ~ wt", cars.sort_values("qsec", kind="stable"))).p_value
+    for order in ("qsec", "my time", "~ log(qsec)", cars.qsec[::-1], cars.qsec.tolist()):
+        assert_allclose(test(lm("mpg ~ wt", cars), order_by=order).p_value, expected)
+    assert_allclose(test("mpg ~ wt", data=cars, order_by="qsec").p_value, expected)

@@ -16,9 +16,9 @@ from rpylm.formula.columns import from_python, row_numbers
 from rpylm.formula.data import Data, is_table
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.names import Env
-from rpylm.formula.values import Factor
 from rpylm.inference.classical.result import TestResult
 from rpylm.inference.classical.samples import finite_number
+from rpylm.inference.row_keys import Keys, row_order
 from rpylm.inference.scopes import widened
 from rpylm.models.fit import with_residuals
 from rpylm.models.linear import LinearFit, lm
@@ -165,26 +165,10 @@ def ncvTest(
     return ScoreTest(method, name, {"Chisquare": statistic}, p_value, {"Df": df})
 
 
-def row_order(solved: LinearRegression, by: ArrayLike | Formula, env: Env | None) -> np.ndarray:
-    frame = solved.frame
-    if isinstance(by, str | Formula):
-        formula = as_formula(by)
-        if formula.left or len(formula.predictors) != 1:
-            raise RpylmError(f'order_by names one variable, as in "~ time"; got "{formula}".')
-        wider = widened(frame, frame.formula.updated(formula), Caller(env))
-        key = wider.variables[formula.predictors[0]]
-    else:
-        key = from_python(frame.on_rows(by, "order_by"))
-    key = key.sorted().codes if isinstance(key, Factor) else row_numbers("order_by", key)
-    if len(key) != frame.size or np.isnan(key).any():
-        raise RpylmError(f"order_by needs a value for each of the fit's {frame.size} rows.")
-    return np.argsort(key, kind="stable")
-
-
 def bgtest(
     fit: Linear,
     order: int | Data = 1,
-    order_by: ArrayLike | Formula | None = None,
+    order_by: Keys | None = None,
     type: str = "Chisq",
     data: Data | None = None,
     fill: float | None = 0,
@@ -193,8 +177,9 @@ def bgtest(
 ) -> TestResult:
     """Breusch and Godfrey's test that `order` earlier residuals don't help to predict each one.
 
-    Rows are taken as they come, or sorted by `order_by`: a vector or "~ time". Residuals before the
-    first count as `fill`; with None, the rows that need them are left out. `type` may be "F".
+    Rows are taken as they come, or sorted by `order_by`: a column's name, "~ time" or a vector.
+    Residuals before the first count as `fill`; with None, the rows that need them are left out.
+    `type` may be "F".
 
     >>> round(bgtest(lm("dist ~ speed", data("cars"))).p_value, 4)
     0.2559
@@ -214,7 +199,7 @@ def bgtest(
     residuals = solved.residual_values("response")
     basis = np.concatenate([block for _, block in solved.orthonormal_blocks()], axis=1)
     if order_by is not None:
-        in_order = row_order(solved, order_by, env)
+        in_order = row_order(solved.frame, order_by, env)
         residuals, basis = residuals[in_order], basis[:, in_order]
     # Scaled like the orthonormal basis, the lags leave the normal equations well conditioned.
     padded = np.concatenate([np.full(lags, start), residuals]) / np.linalg.norm(residuals)

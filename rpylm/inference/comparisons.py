@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rpylm.arguments import choose
+from rpylm.arguments import choose, refuse_unused
 from rpylm.core.model import Model
-from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
 from rpylm.formula.curve import CurveFormula
 from rpylm.formula.frame import same
 from rpylm.formula.language.terms import Formula, as_formula
+from rpylm.formula.names import Env
 from rpylm.inference.covariances import Covariance, kept_covariance
 from rpylm.inference.hypotheses import wald_statistic
 from rpylm.inference.nesting import check_same_rows, is_within, warn_not_nested
@@ -32,7 +32,7 @@ class NestedTests(Table):
         return super()._tidy().assign(term=formulas)
 
 
-def _changed(fit: Model, change: str | Formula | Sequence[str]) -> Model:
+def _changed(fit: Model, change: str | Formula | Sequence[str], env: Env | None) -> Model:
     """The fit under an update formula, or without the terms named. It gains no rows."""
     own = fit.spec.formula
     if isinstance(own, CurveFormula):
@@ -47,17 +47,21 @@ def _changed(fit: Model, change: str | Formula | Sequence[str]) -> Model:
         raise RpylmError('Give a fit, a formula such as ". ~ . - x", or the terms to leave out.')
     if formula.response != own.response or set(formula.offsets) != set(own.offsets):
         raise RpylmError(f'"{formula}" changes the response or the offset, so it is not nested.')
-    return fit._on(widened(fit._frame, formula, Caller()).with_formula(formula))
+    return fit._on(widened(fit._frame, formula, fit._caller(env)).with_formula(formula))
 
 
-def _models(first: Model, others: Sequence[Other], needs: str, function: str) -> list[Any]:
+def _models(
+    first: Model, others: Sequence[Other], env: Env | None, needs: str, function: str
+) -> list[Any]:
     """Each model in turn, checked to be on the same rows. One alone is set against no terms."""
     fits: list[Any] = [offering(first, needs, function)]
     if not others and isinstance(first.spec.formula, CurveFormula):
         raise RpylmError(f"{function}() compares two or more fits from nls().")
+    if all(isinstance(other, Model) for other in others):
+        refuse_unused("without a formula to fit", env=env)
     for other in others or [first.spec.formula.with_terms([])]:
         last = fits[-1]
-        fit: Any = other if isinstance(other, Model) else _changed(last, other)
+        fit: Any = other if isinstance(other, Model) else _changed(last, other, env)
         one, two = last._frame, offering(fit, needs, function)._frame
         check_same_rows(one, two, (one.size, two.size), same(last._observed(), fit._observed()))
         if not same(one.weights_or_ones(), two.weights_or_ones()):
@@ -87,7 +91,9 @@ def _wald(small: Any, large: Any, vcov: Covariance) -> float:
     return wald_statistic(estimates.slopes[estimates.kept][is_tested], covariance)
 
 
-def waldtest(fit: Model, *others: Other, vcov: Covariance = None, test: str = "F") -> Table:
+def waldtest(
+    fit: Model, *others: Other, vcov: Covariance = None, test: str = "F", env: Env | None = None
+) -> Table:
     """Wald tests of each model against the one before, under the covariance of the larger.
 
     Each of `others` is a fit, an update formula, or the terms to leave out. With none, all the
@@ -97,7 +103,8 @@ def waldtest(fit: Model, *others: Other, vcov: Covariance = None, test: str = "F
     >>> print(round(waldtest(fit, ["hp", "disp"], vcov=vcovHC)["F"][2], 3))
     5.401
     """
-    test, fits = choose("test", test, ("F", "Chisq")), _models(fit, others, "_link", "waldtest")
+    test = choose("test", test, ("F", "Chisq"))
+    fits = _models(fit, others, env, "_link", "waldtest")
     if len(fits) > 2 and not (vcov is None or callable(vcov)):
         raise RpylmError("With more than two models, vcov must be a function, such as vcovHC.")
     residual_df = np.array([each.df_residual for each in fits], float)
@@ -117,19 +124,22 @@ def waldtest(fit: Model, *others: Other, vcov: Covariance = None, test: str = "F
 
 def _have_other_laws(fits: Sequence[Any]) -> bool:
     """In their links or families. The Poisson is the limit of the negative binomial."""
+    one, two = fits
+    if type(one) is type(two) and hasattr(one, "_has_law_of"):
+        return not one._has_law_of(two)
     links = {fit._link.name for fit in fits if hasattr(fit, "_link")}
     names = {fit.family.name for fit in fits if hasattr(fit, "family")}
     families = {"poisson" if name.startswith("Negative Binomial") else name for name in names}
     return len(links) > 1 or len(families) > 1
 
 
-def lrtest(fit: Model, *others: Other) -> Table:
+def lrtest(fit: Model, *others: Other, env: Env | None = None) -> Table:
     """Likelihood-ratio tests of each model against the one before. `others` are as in `waldtest`.
 
     >>> print(round(lrtest(glm("am ~ wt + hp", binomial, data("mtcars")), "hp")["Chisq"][2], 3))
     9.117
     """
-    fits = _models(fit, others, "_likelihood", "lrtest")
+    fits = _models(fit, others, env, "_likelihood", "lrtest")
     for number, pair in enumerate(pairwise(fits), 1):
         small, large = (each._frame for each in sorted(pair, key=lambda each: logLik(each).df))
         is_curve = any(isinstance(each.spec.formula, CurveFormula) for each in pair)

@@ -93,8 +93,15 @@ def deltaMethod(
         )
 
     def value_at(coefficients: np.ndarray) -> float:
-        with np.errstate(all="ignore"):
-            value = _AtCoefficients(names, coefficients).value(expression)
+        try:
+            with np.errstate(all="ignore"):
+                value = _AtCoefficients(names, coefficients).value(expression)
+        except RpylmError:
+            raise
+        except Exception as error:
+            raise RpylmError(
+                f"Can't evaluate {g} with one number for each name: {error}."
+            ) from error
         if np.size(value) != 1 or np.asarray(value).dtype.kind != "f" or not np.isfinite(value):
             raise RpylmError(f"{g} must be one finite number, and use no aliased coefficient.")
         return float(np.ravel(value)[0])

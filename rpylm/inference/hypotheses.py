@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rpylm.arguments import choose
+from rpylm.arguments import choose, rectangular
 from rpylm.core.estimates import Estimates, Parm, coefficient_tests
 from rpylm.core.model import Model
 from rpylm.errors import RpylmError
@@ -172,6 +172,8 @@ def linearHypothesis(
     names = list(estimates.names)
     test = choose("test", test or ("F" if estimates.is_exact else "Chisq"), ("F", "Chisq"))
     vcov = chosen_covariance(vcov, vcov_, white_adjust, **options)
+    rectangular("hypothesis", hypothesis)
+    rectangular("rhs", rhs)
     matrix, constants = linear_constraints(hypothesis, names, rhs)
     if matrix[:, np.isnan(estimates.coefficients)].any():
         raise RpylmError("The hypothesis involves an aliased coefficient, which has no estimate.")

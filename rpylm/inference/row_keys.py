@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError
-from rpylm.formula.columns import native, to_python
+from rpylm.formula.columns import from_python, native, to_python
 from rpylm.formula.evaluation import Evaluator
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.names import Env, Known
-from rpylm.linalg.rows import Chosen
+from rpylm.formula.values import Factor
+from rpylm.linalg.rows import ALL, Chosen
 
 Keys = str | Formula | ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
 
@@ -77,3 +78,14 @@ def row_keys(
     if not found:
         raise RpylmError(f'{argument} names no variable. Give one, as in "~ firm".')
     return found
+
+
+def row_order(frame: ModelFrame, by: Keys, env: Env | None, used: Chosen = ALL) -> np.ndarray:
+    """The positions that sort the `used` rows by one variable. Ties keep their order."""
+    times, *others = row_keys(frame, by, "order_by", used, env)
+    if others:
+        raise RpylmError('order_by takes one variable, such as "~ year".')
+    key = from_python(times)
+    if isinstance(key, Factor):
+        key = key.sorted().codes
+    return np.argsort(key, kind="stable")

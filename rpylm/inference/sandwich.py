@@ -17,7 +17,7 @@ from rpylm.arguments import choose, switch, whole_number
 from rpylm.errors import RpylmError, examples, warn
 from rpylm.formula.columns import labelled, name_index
 from rpylm.formula.names import Env
-from rpylm.inference.row_keys import Keys, row_keys
+from rpylm.inference.row_keys import Keys, row_keys, row_order
 from rpylm.inference.single_terms import check_range
 from rpylm.linalg.factor import gram_of
 from rpylm.models.fit import RegressionFit, with_residuals
@@ -276,10 +276,7 @@ def NeweyWest(
     basis, residuals = _basis_and_residuals(solved)
     scores = basis * residuals
     if order_by is not None:
-        times, *others = row_keys(solved.frame, order_by, "order_by", _used(solved), env)
-        if others:
-            raise RpylmError('order_by takes one variable, such as "~ year".')
-        scores = scores[:, times.argsort(kind="stable")]
+        scores = scores[:, row_order(solved.frame, order_by, env, _used(solved))]
     scores, recolour = _prewhitened(scores, whole_number("prewhite", prewhite, least=0))
     if lag is None:
         lag = _automatic_lag(solved, scores, bool(prewhite))

@@ -12,9 +12,10 @@ from rpylm.formula.data import Data, is_table
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.formula.values import Factor, numeric
-from rpylm.inference.checks import Linear, linear_fit, refuse_weights, require_errors, row_order
+from rpylm.inference.checks import Linear, linear_fit, refuse_weights, require_errors
 from rpylm.inference.classical.result import TestResult, alternative_named, p_value_for
 from rpylm.inference.classical.samples import finite_number
+from rpylm.inference.row_keys import Keys, row_order
 from rpylm.models.regression import Regression
 from rpylm.probability.distributions import pf
 
@@ -118,15 +119,16 @@ def gqtest(
     point: float = 0.5,
     fraction: float = 0,
     alternative: str = "greater",
-    order_by: ArrayLike | Formula | None = None,
+    order_by: Keys | None = None,
     data: Data | None = None,
     *,
     env: Env | None = None,
 ) -> TestResult:
     """Goldfeld and Quandt's (1965) test that the early and late rows have the same error variance.
 
-    The rows, sorted by `order_by` (a vector or "~ x"), are split at `point`, and `fraction` of them
-    are left out around it. Each is a share, or else a number of rows.
+    The rows, sorted by `order_by` (a column's name, "~ x" or a vector), are split at `point`, and
+    `fraction` of them are left out around it. Each is a share, or else a number of rows. The
+    `alternative` is that the late rows' variance is "greater" or "less", or "two.sided".
 
     >>> round(gqtest(lm("dist ~ speed", data("cars")), fraction=0.2).p_value, 4)
     0.0004
@@ -137,7 +139,7 @@ def gqtest(
     refuse_weights(solved, "gqtest")
     require_errors(solved, "gqtest")
     size, target = solved.frame.size, solved.frame.less_offset(solved.observed)
-    order = np.arange(size) if order_by is None else row_order(solved, order_by, env)
+    order = np.arange(size) if order_by is None else row_order(solved.frame, order_by, env)
     variances, degrees = [], []
     for part in _segments(size, finite_number("point", point), finite_number("fraction", fraction)):
         if len(rows := order[part]) <= solved.rank:

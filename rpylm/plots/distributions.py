@@ -1,4 +1,4 @@
-"""Histograms, box plots and densities, with R's breaks, hinges and bandwidth."""
+"""Histograms and box plots, with R's breaks and hinges."""
 
 import inspect
 import itertools
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 from numpy.typing import ArrayLike
 
 from rpylm.arguments import choose, one_of, switch, whole_number
@@ -20,7 +19,7 @@ from rpylm.formula.values import Factor, Variable, as_factor
 from rpylm.plots.canvas import INK, Axes, Where, current, name_places, panels
 from rpylm.plots.marks import Style, line_style
 from rpylm.plots.options import Window, fills, formula_frame, recycled
-from rpylm.smoothers.curve import Curve, vector
+from rpylm.smoothers.curve import vector
 
 _FILL = "#a6c4e0"
 _FUZZ = 1e-7  # of a bin's width: a value this near a break is on it
@@ -229,29 +228,3 @@ def boxplot(x: ArrayLike | Formula | Data, *more: ArrayLike | Data, **options: A
     titles = dict(zip(axis_names, (" : ".join(labels), frame.formula.response)))
     groups = split(frame.response, [frame.variables[label] for label in labels])
     return draw_boxes(groups, titles | options)
-
-
-class Density(Curve):
-    """A curve that `plot` draws as a line."""
-
-
-def density(x: ArrayLike, bw: float | None = None, adjust: float = 1, *, n: int = 512) -> Density:
-    """A Gaussian kernel estimate of the density at `n` points, for `plot` or `lines`.
-
-    The kernel's standard deviation is `adjust` times `bw`, by default Silverman's (1986) rule.
-
-    >>> print(density(data("cars")["dist"]).y.max().round(4))
-    0.0168
-    """
-    values = vector("x", x)
-    if not np.isfinite(values).all() or len(values) < 2 or not np.ptp(values):
-        raise RpylmError("density() needs finite values that vary. Use x.dropna() for gaps.")
-    spread = values.std(ddof=1)
-    if bw is None:
-        quartile_spread = np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34
-        bw = 0.9 * min(spread, quartile_spread or spread) * len(values) ** -0.2
-    if isinstance(bw, str) or not (bw > 0 and adjust > 0):
-        raise RpylmError(f"bw and adjust must be positive numbers; got {bw!r} and {adjust!r}.")
-    width = bw * adjust
-    grid = np.linspace(values.min() - 3 * width, values.max() + 3 * width, whole_number("n", n, 2))
-    return Density(grid, scipy.stats.gaussian_kde(values, width / spread)(grid))

@@ -26,11 +26,12 @@ from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.verbs import offering
 from rpylm.plots import canvas
 from rpylm.plots.canvas import RED, Axes, Drawn, Where, current, literal, panels
-from rpylm.plots.distributions import Density, draw_boxes, split
+from rpylm.plots.distributions import draw_boxes, split
 from rpylm.plots.marks import R_STYLES, Style, line_style
 from rpylm.plots.options import Window, by_row, draw_marks, formula_frame, recycled, restyle
 from rpylm.plots.pairs import pairs
 from rpylm.smoothers.curve import Curve, first_index, in_order
+from rpylm.smoothers.density import Density
 from rpylm.smoothers.loess import loess
 from rpylm.smoothers.smoother import Smoother
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from rpylm.arguments import check_level, choose
+from rpylm.arguments import check_level, choose, rectangular
 from rpylm.core.call import Call
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, warn
@@ -163,8 +163,8 @@ def boot_ci(
     """
     if not isinstance(boot_out, Bootstrap):
         raise RpylmError("boot_ci() needs the result of boot(). For a fit, use confint().")
-    levels = np.atleast_1d(conf).astype(float)
-    for level in levels:
+    levels = np.atleast_1d(rectangular("conf", conf))
+    for level in levels.tolist():
         check_level(level)
     spellings = {"normal": "norm", "percent": "perc", "percentile": "perc"}
     asked = [

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rpylm.arguments import rectangular
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.columns import from_python, in_order_of, row_numbers
 
@@ -69,7 +70,7 @@ def written_family(written: Mapping[str, ArrayLike], levels: Sequence[str]) -> C
     for name, given in written.items():
         if isinstance(given, pd.Series) and not pd.api.types.is_numeric_dtype(given.index):
             given = in_order_of(given, pd.Index(levels), name)
-        if np.shape(written[name]) != (len(levels),):
+        if rectangular(name, written[name]).shape != (len(levels),):
             raise RpylmError(f"{name} needs a coefficient for each of {examples(levels, 12)}.")
         found[str(name)] = row_numbers(name, from_python(given))
         if not (np.isfinite(found[str(name)]).all() and found[str(name)].any()):

@@ -11,6 +11,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from rpylm.arguments import rectangular
 from rpylm.errors import RpylmError, examples
 from rpylm.formula.columns import from_python
 from rpylm.formula.data import Columns
@@ -32,6 +33,7 @@ class Axis(NamedTuple):
 
 def _axis(name: str, column: pd.Series, is_factor: bool, wanted: npt.ArrayLike | None) -> Axis:
     variable = from_python(column)
+    rectangular(f"{name} in at=", wanted)
     if isinstance(variable, Factor):
         is_factor, keys = True, variable.sorted().codes
     else:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rpylm.arguments import check_level, choose, refuse_unused, switch
+from rpylm.arguments import check_level, choose, rectangular, refuse_unused, switch
 from rpylm.errors import RpylmError, examples
 from rpylm.inference.adjusted_means.adjustments import (
     METHODS,
@@ -58,7 +58,7 @@ class View:
     ) -> "View":
         view = self
         if infer is not None:
-            if np.shape(infer) not in ((), (2,)):
+            if rectangular("infer", infer).shape not in ((), (2,)):
                 raise RpylmError("infer is True, False, or one of each for [intervals, tests].")
             intervals, tests = (switch("infer", each) for each in np.broadcast_to(infer, 2))
             view = replace(view, intervals=intervals, tests=tests)
