@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product, zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ class Aliases(Result):
     """`Complete` has a row for each aliased column, as a sum of the others. It may be None."""
 
     Model: Formula
-    Complete: pd.DataFrame | None
+    Complete: pd.DataFrame | Any
 
     def _lines(self) -> list[str]:
         lines, table = ["Model :", wrap_code(self.Model.text), ""], self.Complete

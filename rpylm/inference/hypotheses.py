@@ -146,7 +146,7 @@ def _wald_columns(
 
 
 def linearHypothesis(
-    fit: LinearPredictor,
+    fit: Model,
     hypothesis: ArrayLike,
     rhs: ArrayLike | None = None,
     test: str | None = None,
@@ -166,7 +166,8 @@ def linearHypothesis(
     >>> print(round(linearHypothesis(fit, ["hp = 0", "disp = 0"])["F"][2], 3))
     5.983
     """
-    estimates = offering(fit, "estimates", "linearHypothesis").estimates()
+    model: Any = offering(fit, "estimates", "linearHypothesis")
+    estimates = model.estimates()
     if not np.nan_to_num(estimates.root).any():
         raise RpylmError("linearHypothesis() needs coefficients and some residual variation.")
     names = list(estimates.names)
@@ -183,9 +184,10 @@ def linearHypothesis(
             "Some of the equations follow from, or contradict, the others. Remove them."
         )
     gaps = matrix @ estimates.slopes - constants
-    covariance = kept @ kept_covariance(fit, vcov) @ kept.T
+    covariance = kept @ kept_covariance(model, vcov) @ kept.T
     wald = wald_statistic(gaps, covariance)
-    columns = _wald_columns(fit, wald, count, test, by_squares=vcov is None and estimates.is_exact)
+    by_squares = vcov is None and estimates.is_exact
+    columns = _wald_columns(model, wald, count, test, by_squares)
 
     terms = [_left_side(row, names) for row in matrix]
     heading = ["", "Linear hypothesis test:"]

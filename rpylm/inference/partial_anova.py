@@ -1,6 +1,7 @@
 """`Anova`: tests of each term given the others, of types II and III."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from rpylm.formula.design import INTERCEPT
 from rpylm.inference.covariances import Covariance, chosen_covariance, kept_covariance
 from rpylm.inference.hypotheses import wald_statistic
 from rpylm.inference.submodels import LinearSubmodels, Submodels, submodels
-from rpylm.models.fit import RegressionFit, with_residuals
+from rpylm.models.fit import with_residuals
 from rpylm.printing.table import Table, listed
 from rpylm.probability.distributions import pchisq, pf
 
@@ -48,7 +49,7 @@ def _partial_changes(
 
 
 def _wald_columns(
-    fit: RegressionFit, vcov: Covariance, groups: list[list[int]], relatives: list[tuple[int, ...]]
+    fit: Any, vcov: Covariance, groups: list[list[int]], relatives: list[tuple[int, ...]]
 ) -> dict[str, np.ndarray]:
     """What each term adds to the Wald statistic of its relatives, under another covariance."""
     estimates = fit.estimates()
@@ -75,7 +76,7 @@ def _wald_columns(
 
 
 def Anova(
-    fit: RegressionFit,
+    fit: Model,
     type: int | str = 2,
     test_statistic: str | None = None,
     *,

@@ -85,7 +85,6 @@ def row_order(frame: ModelFrame, by: Keys, env: Env | None, used: Chosen = ALL) 
     times, *others = row_keys(frame, by, "order_by", used, env)
     if others:
         raise RpylmError('order_by takes one variable, such as "~ year".')
-    key = from_python(times)
-    if isinstance(key, Factor):
-        key = key.sorted().codes
-    return np.argsort(key, kind="stable")
+    if isinstance(labels := from_python(times), Factor):  # text sorts as in R
+        times = pd.Series(labels.sorted().codes)
+    return times.argsort(kind="stable").to_numpy()

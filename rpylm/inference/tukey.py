@@ -41,6 +41,10 @@ class TukeyComparisons(Result):
     def __getitem__(self, term: str) -> Table:
         return self.tables[term]
 
+    if TYPE_CHECKING:  # the terms are fields too
+
+        def __getattr__(self, term: str) -> Table: ...
+
     def plot(self, *, ax: "Where" = None) -> "Drawn":
         """Each difference with its interval.
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -315,10 +315,23 @@ def _fit_or_left_out(
     return fit._each_left_out() if is_left_out else fit
 
 
+class _Named(TypedDict, total=False):
+    x: Predictors
+    grouping: npt.ArrayLike | Data
+    prior: Prior
+    method: str
+    formula: str | Formula
+    data: Data | None
+    subset: PerRow | None
+    na_action: str
+    contrasts: Mapping[str, object] | None
+    env: Env | None
+
+
 @overload
-def lda(*arguments: Any, CV: Literal[True], **options: Any) -> Classified: ...
+def lda(*a: Any, tol: float = ..., CV: Literal[True], **k: Unpack[_Named]) -> Classified: ...
 @overload
-def lda(*arguments: Any, **options: Any) -> LinearDiscriminants: ...
+def lda(*a: Any, tol: float = ..., CV: bool = ..., **k: Unpack[_Named]) -> LinearDiscriminants: ...
 @refuses_unknown_names  # type: ignore[misc]
 def lda(
     x: Predictors | None = None,
@@ -350,9 +363,9 @@ def lda(
 
 
 @overload
-def qda(*arguments: Any, CV: Literal[True], **options: Any) -> Classified: ...
+def qda(*a: Any, CV: Literal[True], **k: Unpack[_Named]) -> Classified: ...
 @overload
-def qda(*arguments: Any, **options: Any) -> QuadraticDiscriminants: ...
+def qda(*a: Any, CV: bool = ..., **k: Unpack[_Named]) -> QuadraticDiscriminants: ...
 @refuses_unknown_names  # type: ignore[misc]
 def qda(
     x: Predictors | None = None,

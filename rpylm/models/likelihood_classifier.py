@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from rpylm.printing.numbers import format_number, format_numbers, round_all
 from rpylm.printing.table import Table
 
 Moves = Mapping[str, Sequence[Any]]
+ByClass: TypeAlias = "pd.DataFrame | Any"  # or a Series, if there are only two classes
 
 
 class LikelihoodClassifier(Classifier, Searchable):
@@ -131,14 +132,18 @@ class LikelihoodClassifier(Classifier, Searchable):
         return (probabilities[1], None) if len(self.lev) == 2 else (probabilities.T, self.lev)
 
     @property
-    def fitted_values(self) -> Any:
+    def fitted_values(self) -> ByClass:
         """Each class's probability for each row used."""
         values, names = self._shaped(self._probabilities(self._frame.points()))
         return labelled(values, self._frame.index, names)
 
-    def _fitted(self) -> Any:
+    def _fitted(self) -> ByClass:
         return self.predict(type="probs")
 
+    @overload
+    def predict(self, newdata: Data | None = None, type: Literal["class"] = ...) -> pd.Series: ...
+    @overload
+    def predict(self, newdata: Data | None = None, type: str = ...) -> ByClass: ...
     def predict(self, newdata: Data | None = None, type: str = "class") -> Any:
         """The likeliest class of each row, or with `type="probs"` each class's probability.
 

@@ -6,7 +6,6 @@ See Agresti, Categorical Data Analysis (2013), section 8.1.
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from rpylm.formula.data import Data, PerRow
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.formula.spec import Points
-from rpylm.models.likelihood_classifier import LikelihoodClassifier, Moves
+from rpylm.models.likelihood_classifier import ByClass, LikelihoodClassifier, Moves
 from rpylm.models.newton import ClassLikelihood, Derivatives
 from rpylm.printing.layout import vector_lines
 from rpylm.printing.numbers import format_numbers, nan_as_na
@@ -122,18 +121,18 @@ class MultinomialFit(LikelihoodClassifier, kind="multinom"):
 
     _all_estimates = estimates
 
-    def _like_coefficients(self, values: np.ndarray) -> Any:
+    def _like_coefficients(self, values: np.ndarray) -> ByClass:
         names = self.spec.design.names
         if len(self.lev) == 2:
             return labelled(values.flatten(), name_index(names))
         return labelled(values.reshape(-1, len(names)).copy(), name_index(self.lev[1:]), names)
 
     @property
-    def coefficients(self) -> Any:
+    def coefficients(self) -> ByClass:
         """In a row for each class after the first. An aliased one is NaN."""
         return self._like_coefficients(self._by_class)
 
-    def _coef(self) -> Any:
+    def _coef(self) -> ByClass:
         return self.coefficients
 
     @property
@@ -156,12 +155,12 @@ class MultinomialFit(LikelihoodClassifier, kind="multinom"):
         return self._shaped(is_class - self._probabilities(self._frame.points()))
 
     @property
-    def residuals(self) -> Any:
+    def residuals(self) -> ByClass:
         """1 for each row's own class and 0 for the others, less their probabilities."""
         values, names = self._residual_values()
         return labelled(values, self._frame.index, names)
 
-    def _residuals(self, type: str | None = None) -> Any:
+    def _residuals(self, type: str | None = None) -> ByClass:
         if type not in (None, "response"):
             raise RpylmError('A fit from multinom() has only residuals of type="response".')
         return self._frame.by_row(*self._residual_values())
@@ -216,7 +215,7 @@ class MultinomialSummary(Result):
         self.standard_errors = fit._like_coefficients(tests["Std. Error"])
         self.Wald_ratios = fit._like_coefficients(tests["z value"])
 
-    def _coef(self) -> Any:
+    def _coef(self) -> ByClass:
         return self.coefficients
 
     def _lines(self) -> list[str]:

@@ -1,7 +1,7 @@
 """Several responses: their names, and results that come one for each."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Self, TypeVar
 
 import pandas as pd
 
@@ -39,7 +39,7 @@ class ByResponse(dict[str, T]):
     """Under R's names, such as "Response mpg". "mpg" will do too, or a position from 0."""
 
     @classmethod
-    def of(cls, results: Mapping[str, T]) -> Any:
+    def of(cls, results: Mapping[str, T]) -> Self:
         return cls({_PREFIX + name: result for name, result in results.items()})
 
     def __getitem__(self, key: str | int) -> T:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rpylm.arguments import refuse_unused
-from rpylm.core.estimates import Parm
+from rpylm.core.estimates import Estimates, Parm
 from rpylm.core.model import M, Model, require
 from rpylm.core.scope import Caller
 from rpylm.errors import RpylmError, warn
@@ -20,6 +20,7 @@ from rpylm.formula.data import Data, is_table
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.names import Env
 from rpylm.models.data_summary import ColumnSummary, FrameSummary, summarised
+from rpylm.models.likelihood_classifier import ByClass, LikelihoodClassifier
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.prediction import Prediction
 from rpylm.printing.numbers import format_number
@@ -47,9 +48,17 @@ if TYPE_CHECKING:
 
     class WithDeviance(Protocol[R]):
         @property
-        def deviance(self) -> float: ...
+        def deviance(self) -> R: ...
+
+    class WithDegrees(Protocol[R]):
         @property
         def df_residual(self) -> R: ...
+
+    class WithSigma(Protocol[R]):
+        def _sigma(self) -> R: ...
+
+    class WithEstimates(Protocol):
+        def estimates(self) -> Estimates: ...
 
     class WithFitted(Protocol[P, R]):
         def _fitted(self, *arguments: P.args, **options: P.kwargs) -> R: ...
@@ -152,6 +161,10 @@ def predict(  # type: ignore[overload-overlap]
 @overload
 def predict(fit: LinearPredictor, *arguments: object, **options: object) -> pd.DataFrame: ...
 @overload
+def predict(
+    fit: LikelihoodClassifier, newdata: Data | None = None, type: Literal["probs"] = ...
+) -> ByClass: ...
+@overload
 def predict(fit: Model, *arguments: object, **options: object) -> Any: ...
 def predict(fit: Any, newdata: Any = None, *arguments: Any, **options: Any) -> object:
     """Predictions for `newdata`, or for the fitted rows. `help(fit.predict)` has the arguments.
@@ -202,7 +215,7 @@ def confint(fit: Any, *arguments: Any, **options: Any) -> object:
     return offering(fit, "confint").confint(*arguments, **options)
 
 
-def confint_default(fit: LinearPredictor, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
+def confint_default(fit: "WithEstimates", parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
     """Wald intervals: the estimate plus or minus a normal quantile times its standard error.
 
     >>> confint_default(glm("am ~ wt", binomial, data("mtcars")), "wt").round(2)
@@ -222,7 +235,7 @@ def nobs(fit: Model) -> int:
     return offering(fit, "_nobs")._nobs()
 
 
-def df_residual(fit: "WithDeviance[R]") -> R:
+def df_residual(fit: "WithDegrees[R]") -> R:
     """The residual degrees of freedom.
 
     >>> df_residual(lm("dist ~ speed", data("cars")))
@@ -231,7 +244,7 @@ def df_residual(fit: "WithDeviance[R]") -> R:
     return offering(fit, "df_residual").df_residual
 
 
-def deviance(fit: "WithDeviance[object]") -> float:
+def deviance(fit: "WithDeviance[R]") -> R:
     """The deviance, which for lm is the residual sum of squares.
 
     >>> round(deviance(lm("dist ~ speed", data("cars"))))
@@ -240,7 +253,7 @@ def deviance(fit: "WithDeviance[object]") -> float:
     return offering(fit, "deviance").deviance
 
 
-def sigma(fit: LinearPredictor) -> float:
+def sigma(fit: "WithSigma[R]") -> R:
     """The residual standard error; for a glm, the root of its dispersion.
 
     >>> round(sigma(lm("dist ~ speed", data("cars"))), 2)

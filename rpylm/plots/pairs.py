@@ -1,7 +1,7 @@
 """The scatter plot of every two columns."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,13 @@ from rpylm.plots.marks import Style
 from rpylm.plots.options import Window, by_row, draw_marks, formula_frame
 
 Named = tuple[object, object]  # a column's name and its values
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)
+
+if TYPE_CHECKING:
+
+    class Paired(Protocol[P, R]):
+        def pairs(self, *arguments: P.args, **options: P.kwargs) -> R: ...
 
 
 def _split(name: str, variable: Variable) -> list[Named]:
@@ -70,6 +77,12 @@ def _draw_pairs(
     return drawn(axes)
 
 
+@overload
+def pairs(x: "Paired[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+@overload
+def pairs(
+    x: Data | np.ndarray | str | Formula, data: Data | None = None, **options: Any
+) -> Drawn: ...
 def pairs(x: Any, *arguments: Any, **options: Any) -> Any:
     """A scatter plot of every two columns of a table, or of `"~ a + b + c"` and its data.
 

@@ -63,6 +63,7 @@ class Table(Report):
     label_width: int = 0
 
     def to_frame(self) -> pd.DataFrame:
+        """The table as a new DataFrame, with its numbers in full and NaN for each blank."""
         columns = {k: [np.nan if v is None else v for v in vs] for k, vs in self.numbers.items()}
         frame = pd.DataFrame(columns, index=list(self.rows))
         return frame.astype(dict.fromkeys(frame.select_dtypes("integer"), float))
@@ -93,7 +94,9 @@ class Table(Report):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self.to_frame(), name)
+        if not hasattr(frame := self.to_frame(), name):
+            raise AttributeError(f"The table has no {name!r}. Its columns are {list(self)}.")
+        return getattr(frame, name)
 
     def __len__(self) -> int:
         return len(self.rows)

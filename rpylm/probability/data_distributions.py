@@ -2,10 +2,10 @@
 
 from numpy.typing import ArrayLike
 
-from rpylm.probability.evaluation import Values, density, quantile, tail
+from rpylm.probability.evaluation import Numbers, Values, density, quantile, tail
 
 
-def dbinom(x: Values, size: ArrayLike, prob: ArrayLike, *, log: bool = False) -> Values:
+def dbinom(x: Numbers[Values], size: ArrayLike, prob: ArrayLike, *, log: bool = False) -> Values:
     """The binomial probability of each count.
 
     >>> round(dbinom(3, 10, 0.4), 4)
@@ -15,7 +15,12 @@ def dbinom(x: Values, size: ArrayLike, prob: ArrayLike, *, log: bool = False) ->
 
 
 def pbinom(
-    q: Values, size: ArrayLike, prob: ArrayLike, *, lower_tail: bool = True, log_p: bool = False
+    q: Numbers[Values],
+    size: ArrayLike,
+    prob: ArrayLike,
+    *,
+    lower_tail: bool = True,
+    log_p: bool = False,
 ) -> Values:
     """The binomial distribution function.
 
@@ -26,7 +31,12 @@ def pbinom(
 
 
 def qbinom(
-    p: Values, size: ArrayLike, prob: ArrayLike, *, lower_tail: bool = True, log_p: bool = False
+    p: Numbers[Values],
+    size: ArrayLike,
+    prob: ArrayLike,
+    *,
+    lower_tail: bool = True,
+    log_p: bool = False,
 ) -> Values:
     """The binomial quantile function.
 
@@ -36,7 +46,7 @@ def qbinom(
     return quantile("binom", p, size, prob, lower=lower_tail, log_p=log_p)
 
 
-def dpois(x: Values, lambda_: ArrayLike, *, log: bool = False) -> Values:
+def dpois(x: Numbers[Values], lambda_: ArrayLike, *, log: bool = False) -> Values:
     """The Poisson probability of each count.
 
     >>> round(dpois(2, 3), 4)
@@ -45,7 +55,9 @@ def dpois(x: Values, lambda_: ArrayLike, *, log: bool = False) -> Values:
     return density("pois", x, lambda_, log=log)
 
 
-def ppois(q: Values, lambda_: ArrayLike, *, lower_tail: bool = True, log_p: bool = False) -> Values:
+def ppois(
+    q: Numbers[Values], lambda_: ArrayLike, *, lower_tail: bool = True, log_p: bool = False
+) -> Values:
     """The Poisson distribution function.
 
     >>> round(ppois(2, 3), 4)
@@ -54,7 +66,9 @@ def ppois(q: Values, lambda_: ArrayLike, *, lower_tail: bool = True, log_p: bool
     return tail("pois", q, lambda_, lower=lower_tail, log_p=log_p)
 
 
-def qpois(p: Values, lambda_: ArrayLike, *, lower_tail: bool = True, log_p: bool = False) -> Values:
+def qpois(
+    p: Numbers[Values], lambda_: ArrayLike, *, lower_tail: bool = True, log_p: bool = False
+) -> Values:
     """The Poisson quantile function.
 
     >>> round(qpois(0.5, 3), 4)
@@ -63,7 +77,7 @@ def qpois(p: Values, lambda_: ArrayLike, *, lower_tail: bool = True, log_p: bool
     return quantile("pois", p, lambda_, lower=lower_tail, log_p=log_p)
 
 
-def dexp(x: Values, rate: ArrayLike = 1, *, log: bool = False) -> Values:
+def dexp(x: Numbers[Values], rate: ArrayLike = 1, *, log: bool = False) -> Values:
     """The exponential density.
 
     >>> round(dexp(1, 2), 4)
@@ -72,7 +86,9 @@ def dexp(x: Values, rate: ArrayLike = 1, *, log: bool = False) -> Values:
     return density("exp", x, rate, log=log)
 
 
-def pexp(q: Values, rate: ArrayLike = 1, *, lower_tail: bool = True, log_p: bool = False) -> Values:
+def pexp(
+    q: Numbers[Values], rate: ArrayLike = 1, *, lower_tail: bool = True, log_p: bool = False
+) -> Values:
     """The exponential distribution function.
 
     >>> round(pexp(1, 2), 4)
@@ -81,7 +97,9 @@ def pexp(q: Values, rate: ArrayLike = 1, *, lower_tail: bool = True, log_p: bool
     return tail("exp", q, rate, lower=lower_tail, log_p=log_p)
 
 
-def qexp(p: Values, rate: ArrayLike = 1, *, lower_tail: bool = True, log_p: bool = False) -> Values:
+def qexp(
+    p: Numbers[Values], rate: ArrayLike = 1, *, lower_tail: bool = True, log_p: bool = False
+) -> Values:
     """The exponential quantile function.
 
     >>> round(qexp(0.5), 4)
@@ -90,7 +108,9 @@ def qexp(p: Values, rate: ArrayLike = 1, *, lower_tail: bool = True, log_p: bool
     return quantile("exp", p, rate, lower=lower_tail, log_p=log_p)
 
 
-def dunif(x: Values, min: ArrayLike = 0, max: ArrayLike = 1, *, log: bool = False) -> Values:
+def dunif(
+    x: Numbers[Values], min: ArrayLike = 0, max: ArrayLike = 1, *, log: bool = False
+) -> Values:
     """The uniform density.
 
     >>> round(dunif(1, 0, 4), 4)
@@ -100,7 +120,7 @@ def dunif(x: Values, min: ArrayLike = 0, max: ArrayLike = 1, *, log: bool = Fals
 
 
 def punif(
-    q: Values,
+    q: Numbers[Values],
     min: ArrayLike = 0,
     max: ArrayLike = 1,
     *,
@@ -116,7 +136,7 @@ def punif(
 
 
 def qunif(
-    p: Values,
+    p: Numbers[Values],
     min: ArrayLike = 0,
     max: ArrayLike = 1,
     *,

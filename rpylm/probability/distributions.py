@@ -4,7 +4,7 @@ import scipy
 from numpy import inf
 from numpy.typing import ArrayLike
 
-from rpylm.probability.evaluation import Values, density, quantile, tail
+from rpylm.probability.evaluation import Numbers, Values, density, quantile, tail
 
 
 def two_sided_p(statistic: Values, df: float) -> Values:
@@ -19,7 +19,9 @@ def critical_value(level: float, df: float) -> float:
     return float(scipy.special.ndtri(p) if df == inf else scipy.special.stdtrit(df, p))
 
 
-def dnorm(x: Values, mean: ArrayLike = 0, sd: ArrayLike = 1, *, log: bool = False) -> Values:
+def dnorm(
+    x: Numbers[Values], mean: ArrayLike = 0, sd: ArrayLike = 1, *, log: bool = False
+) -> Values:
     """The normal density.
 
     >>> round(dnorm(0), 4)
@@ -29,7 +31,7 @@ def dnorm(x: Values, mean: ArrayLike = 0, sd: ArrayLike = 1, *, log: bool = Fals
 
 
 def pnorm(
-    q: Values,
+    q: Numbers[Values],
     mean: ArrayLike = 0,
     sd: ArrayLike = 1,
     *,
@@ -45,7 +47,7 @@ def pnorm(
 
 
 def qnorm(
-    p: Values,
+    p: Numbers[Values],
     mean: ArrayLike = 0,
     sd: ArrayLike = 1,
     *,
@@ -60,7 +62,9 @@ def qnorm(
     return quantile("norm", p, mean, sd, lower=lower_tail, log_p=log_p)
 
 
-def dt(x: Values, df: ArrayLike, ncp: ArrayLike | None = None, *, log: bool = False) -> Values:
+def dt(
+    x: Numbers[Values], df: ArrayLike, ncp: ArrayLike | None = None, *, log: bool = False
+) -> Values:
     """The t density, with any noncentrality `ncp`.
 
     >>> round(dt(0, 10), 4)
@@ -70,7 +74,7 @@ def dt(x: Values, df: ArrayLike, ncp: ArrayLike | None = None, *, log: bool = Fa
 
 
 def pt(
-    q: Values,
+    q: Numbers[Values],
     df: ArrayLike,
     ncp: ArrayLike | None = None,
     *,
@@ -86,7 +90,7 @@ def pt(
 
 
 def qt(
-    p: Values,
+    p: Numbers[Values],
     df: ArrayLike,
     ncp: ArrayLike | None = None,
     *,
@@ -102,7 +106,12 @@ def qt(
 
 
 def df(
-    x: Values, df1: ArrayLike, df2: ArrayLike, ncp: ArrayLike | None = None, *, log: bool = False
+    x: Numbers[Values],
+    df1: ArrayLike,
+    df2: ArrayLike,
+    ncp: ArrayLike | None = None,
+    *,
+    log: bool = False,
 ) -> Values:
     """The F density, with any noncentrality `ncp`.
 
@@ -113,7 +122,7 @@ def df(
 
 
 def pf(
-    q: Values,
+    q: Numbers[Values],
     df1: ArrayLike,
     df2: ArrayLike,
     ncp: ArrayLike | None = None,
@@ -130,7 +139,7 @@ def pf(
 
 
 def qf(
-    p: Values,
+    p: Numbers[Values],
     df1: ArrayLike,
     df2: ArrayLike,
     ncp: ArrayLike | None = None,
@@ -146,7 +155,9 @@ def qf(
     return quantile("f", p, df1, df2, lower=lower_tail, log_p=log_p, ncp=ncp)
 
 
-def dchisq(x: Values, df: ArrayLike, ncp: ArrayLike | None = None, *, log: bool = False) -> Values:
+def dchisq(
+    x: Numbers[Values], df: ArrayLike, ncp: ArrayLike | None = None, *, log: bool = False
+) -> Values:
     """The chi-squared density, with any noncentrality `ncp`.
 
     >>> round(dchisq(1, 2), 4)
@@ -156,7 +167,7 @@ def dchisq(x: Values, df: ArrayLike, ncp: ArrayLike | None = None, *, log: bool 
 
 
 def pchisq(
-    q: Values,
+    q: Numbers[Values],
     df: ArrayLike,
     ncp: ArrayLike | None = None,
     *,
@@ -172,7 +183,7 @@ def pchisq(
 
 
 def qchisq(
-    p: Values,
+    p: Numbers[Values],
     df: ArrayLike,
     ncp: ArrayLike | None = None,
     *,
@@ -188,7 +199,12 @@ def qchisq(
 
 
 def ptukey(
-    q: Values, nmeans: ArrayLike, df: ArrayLike, *, lower_tail: bool = True, log_p: bool = False
+    q: Numbers[Values],
+    nmeans: ArrayLike,
+    df: ArrayLike,
+    *,
+    lower_tail: bool = True,
+    log_p: bool = False,
 ) -> Values:
     """The studentised range distribution function.
 
@@ -199,7 +215,12 @@ def ptukey(
 
 
 def qtukey(
-    p: Values, nmeans: ArrayLike, df: ArrayLike, *, lower_tail: bool = True, log_p: bool = False
+    p: Numbers[Values],
+    nmeans: ArrayLike,
+    df: ArrayLike,
+    *,
+    lower_tail: bool = True,
+    log_p: bool = False,
 ) -> Values:
     """The studentised range quantile function.
 

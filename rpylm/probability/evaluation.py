@@ -1,9 +1,9 @@
 """Evaluates a law of the table on users' values: with their labels, and on the log scale."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,10 +18,11 @@ from rpylm.probability.laws import LAWS, Law
 
 _SMALLEST = 1e-290  # below it, a probability has lost digits
 Labelled = pd.Series | pd.DataFrame
-Values = TypeVar("Values", float, Array, pd.Series, pd.DataFrame)
+Values = TypeVar("Values", Array, float, pd.Series, pd.DataFrame)
+Numbers: TypeAlias = Values | Sequence[float]  # a list gives the first of the Values, an array
 
 
-def _apply(function: Callable[..., Array], first: Values, *others: ArrayLike) -> Values:
+def _apply(function: Callable[..., Array], first: Numbers[Values], *others: ArrayLike) -> Values:
     """Compute in doubles. Labelled arguments are matched by label, and label the answer."""
     arrays, labelled = [], None
     for value in (first, *others):
@@ -57,7 +58,7 @@ def _chosen(name: str, parameters: tuple, ncp: ArrayLike | None) -> tuple[Law, t
 
 
 def density(
-    name: str, x: Values, *parameters: ArrayLike, log: bool, ncp: ArrayLike | None = None
+    name: str, x: Numbers[Values], *parameters: ArrayLike, log: bool, ncp: ArrayLike | None = None
 ) -> Values:
     law, parameters = _chosen(name, parameters, ncp)
 
@@ -103,7 +104,7 @@ def _log_tail(law: Law, arrays: tuple[Array, ...], lower: bool) -> Array:
 
 def tail(
     name: str,
-    q: Values,
+    q: Numbers[Values],
     *parameters: ArrayLike,
     lower: bool,
     log_p: bool,
@@ -130,7 +131,7 @@ def _from_log(law: Law, logs: Array, parameters: tuple[Array, ...], lower: bool)
 
 def quantile(
     name: str,
-    p: Values,
+    p: Numbers[Values],
     *parameters: ArrayLike,
     lower: bool,
     log_p: bool,

@@ -2,10 +2,10 @@
 
 import copy
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,9 @@ from rpylm.resampling.folds import rows_by_fold
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Drawn, Where
 
+Value = TypeVar(
+    "Value", np.ndarray, float, pd.Series, np.generic
+)  # a list or table gives the first
 _MOST_DRAWS = 1_000_000_000
 _MOST_JACKKNIFED = 20_000  # rows
 _HEADINGS = {  # without strata, and with them
@@ -81,10 +84,11 @@ class Source:
         return pulls
 
 
-class Bootstrap(Result):
+class Bootstrap(Result, Generic[Value]):
     """`t0` is the statistic on the data, and `t` has a row for each of the `R` resamples."""
 
-    t0, t = Copied[Any](), Array()
+    t0: Copied[Value] = Copied()
+    t = Array()
     sim = "ordinary"  # for results that were stored without one
 
     def __init__(
@@ -114,13 +118,12 @@ class Bootstrap(Result):
         cells = {
             name: format_numbers(nan_as_na(values.tolist())) for name, values in columns.items()
         }
-        table = matrix_lines([f"t{i + 1}*" for i in range(len(original))], cells)
         kind = _HEADINGS[self.sim]["strata" in self.call.arguments]
-        heading = ["", kind, "", "", "Call:", repr(self.call), "", ""]
-        return [*heading, "Bootstrap Statistics :", *table]
+        lines = ["", kind, "", "", "Call:", repr(self.call), "", "", "Bootstrap Statistics :"]
+        return lines + matrix_lines([f"t{i + 1}*" for i in range(len(original))], cells)
 
     def _position(self, index: int | str) -> int:
-        names = list(self.t0.index) if isinstance(self.t0, pd.Series) else []
+        names: list[object] = list(self.t0.index) if isinstance(self.t0, pd.Series) else []
         position = names.index(index) if isinstance(index, str) and index in names else index
         count = np.size(self.t0)
         if np.ndim(position) or position not in range(count):
@@ -209,7 +212,7 @@ def _tabulated(original: Any, values: Iterator[Any], R: int) -> np.ndarray:
 
 def boot(
     data: Any,
-    statistic: Callable[..., Any],
+    statistic: Callable[..., Value | Sequence[object] | pd.DataFrame],
     R: int,
     sim: str = "ordinary",
     stype: str = "i",
@@ -218,7 +221,7 @@ def boot(
     ran_gen: Callable[[Any, Any], Any] | None = None,
     mle: Any = None,
     **arguments: Any,
-) -> Bootstrap:
+) -> Bootstrap[Value]:
     """Call `statistic(data, positions, **arguments)` on `R` resamples of the rows.
 
     With `strata`, a label for each row, each group is resampled by itself. `sim="permutation"`
@@ -250,6 +253,7 @@ def boot(
     call = Call("boot", {}).with_arguments(Caller(), shown)
     groups = [np.arange(rows)] if strata is None else _groups(strata, data, rows)
     source = Source(groups, None, None)
+    original: Any
     if ran_gen:
         original = statistic(data, **arguments)
         # A generator in R's style writes into its argument, which there is a copy.

@@ -30,7 +30,7 @@ def density(x: ArrayLike, bw: float | None = None, adjust: float = 1, *, n: int 
     if bw is None:
         quartile_spread = np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34
         bw = 0.9 * min(spread, quartile_spread or spread) * len(values) ** -0.2
-    if not all(isinstance(each, numbers.Real) and each > 0 for each in (bw, adjust)):
+    if not all(isinstance(each, numbers.Real) and float(each) > 0 for each in (bw, adjust)):
         raise RpylmError(f"bw and adjust must be positive numbers; got {bw!r} and {adjust!r}.")
     width = bw * adjust
     grid = np.linspace(values.min() - 3 * width, values.max() + 3 * width, whole_number("n", n, 2))

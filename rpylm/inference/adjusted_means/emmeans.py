@@ -159,7 +159,7 @@ def emmeans(
     level: float | None = None,
     adjust: str | None = None,
     infer: bool | Sequence[bool] | None = None,
-) -> AdjustedMeans | MeansAndContrasts:
+) -> AdjustedMeans | Any:  # or MeansAndContrasts, which only the text of specs tells
     """Adjusted means: predictions averaged over the other factors, with covariates at their means.
 
     Parameters
@@ -208,7 +208,7 @@ def emtrends(
     level: float | None = None,
     adjust: str | None = None,
     infer: bool | Sequence[bool] | None = None,
-) -> AdjustedMeans | MeansAndContrasts:
+) -> AdjustedMeans | Any:  # or MeansAndContrasts, which only the text of specs tells
     """The slope of the linear predictor in the covariate `var`, averaged as `emmeans` averages.
 
     >>> fit = lm("mpg ~ wt * factor(am)", data("mtcars"))

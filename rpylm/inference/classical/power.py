@@ -25,6 +25,16 @@ _T_TESTS = {
 class PowerCalculation(Result):
     """R's `power.htest`. It has a field for each argument, such as `n` and `power`."""
 
+    n: float
+    sig_level: float
+    power: float
+    delta: float  # this and the next two, of a t test
+    sd: float
+    alternative: str
+    groups: float  # this and the next two, of an analysis of variance
+    between_var: float
+    within_var: float
+
     def __init__(self, method: str, note: str, figures: Mapping[str, float | str]) -> None:
         self.method, self.note, self._figures = f"{method} power calculation", note, figures
         vars(self).update(figures)

@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,13 +54,14 @@ class TestResult(Result):
     alternative: str = ""
     _null_value: dict[str, float] = field(default_factory=dict)
     _estimate: dict[str, float] = field(default_factory=dict)
-    conf_int: np.ndarray | None = None
+    # Any stands for None, so that a user needn't rule out what their test never gives.
+    conf_int: np.ndarray | Any = None
     conf_level: float = 0.95
-    stderr: float | None = None
-    observed: pd.Series | pd.DataFrame | None = None
-    expected: pd.Series | pd.DataFrame | None = None
-    residuals: pd.Series | pd.DataFrame | None = None
-    stdres: pd.Series | pd.DataFrame | None = None
+    stderr: float | Any = None
+    observed: pd.Series | pd.DataFrame | Any = None
+    expected: pd.Series | pd.DataFrame | Any = None
+    residuals: pd.Series | pd.DataFrame | Any = None
+    stdres: pd.Series | pd.DataFrame | Any = None
 
     @property
     def statistic(self) -> pd.Series:
