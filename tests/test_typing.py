@@ -1,14 +1,20 @@
 """What an editor sees in a user's program."""
 
+import contextlib
 import re
 from pathlib import Path
 
 from mypy import api
+from protocol.cases import ARGUMENTS
+from test_protocol import MODELS, VERBS
 
+ROOT = Path(__file__).parents[1]
 PROGRAM = """
 from typing import Any, assert_type
+import numpy as np
 import pandas as pd
 from rpylm import *
+from rpylm.inference.adjusted_means.means import AdjustedMeans
 from rpylm.models.aov import AnovaFit, StrataFit, StrataSummary
 from rpylm.models.generalised import GeneralisedFit
 from rpylm.models.linear import LinearFit
@@ -49,6 +55,37 @@ assert_type(smooth.anova, Table)
 smooth.r_sq  # union-attr
 if isinstance(smooth, PenalisedSummary):
     assert_type(smooth.r_sq, float)
+assert_type(qnorm([0.025, 0.975]), np.ndarray)
+assert_type(dbinom(range(3), 2, 0.5), np.ndarray)
+assert_type(pt(2, 10), float)
+assert_type(pnorm(cars["wt"]), pd.Series)
+assert_type(power_t_test(n=10, delta=1).power, float)
+t_test(cars["wt"]).conf_int[0]
+means = assert_type(emmeans(fit, "wt"), AdjustedMeans | Any)
+means.to_frame(), emmeans(fit, "pairwise ~ wt").contrasts
+assert_type(summary(means), AdjustedMeans | Any)
+assert_type(confint(means), AdjustedMeans | Any)
+assert_type(pairs(means, adjust="holm"), AdjustedMeans | Any)
+assert_type(TukeyHSD(analysis).cyl, Table)
+anova(fit).Df, anova(fit).loc["wt"]
+assert_type(sigma(manova("cbind(mpg, hp) ~ wt", cars)), pd.Series)
+assert_type(deviance(glmnet("mpg ~ .", cars)), np.ndarray)
+gears = multinom("gear ~ wt", cars)
+assert_type(coef(gears), pd.DataFrame | Any)
+assert_type(fitted(gears), pd.DataFrame | Any)
+assert_type(residuals(gears), pd.DataFrame | Any)
+assert_type(summary(gears).standard_errors, pd.DataFrame | Any)
+assert_type(predict(gears, cars), pd.Series)
+assert_type(predict(polr("gear ~ wt", cars), cars, type="probs"), pd.DataFrame | Any)
+def slopes(table: pd.DataFrame, rows: np.ndarray) -> pd.Series: return coef(fit)
+def ends(table: pd.DataFrame, rows: np.ndarray) -> list[float]: return [0, 1]
+assert_type(boot(cars, slopes, 99).t0, pd.Series)
+assert_type(boot(cars, ends, 99).t0, np.ndarray)
+boot(cars, lambda table, rows: table["wt"].iloc[rows].mean(), 99).t0 + 1
+lda("gear ~ wt", data=cars, CV=True).posterior, lda("gear ~ wt", cars, tol=0.1).scaling
+lda("gear ~ wt", dta=cars)  # call-overload
+qda("gear ~ wt", cars, CV=True, tol=0.1)  # call-overload
+power_t_test(n=10, delta=1).pwr  # attr-defined
 analysis.resdiuals  # union-attr
 fit.summary().r_sqared  # attr-defined
 fit.null_deviance  # attr-defined
@@ -57,10 +94,28 @@ confint(fit, level="high")  # call-overload
 """
 
 
-def test_mypy_knows_the_types_and_catches_slips(monkeypatch):
-    monkeypatch.chdir(Path(__file__).parents[1])
-    report, _, _ = api.run(["--config-file=", "--follow-imports=silent", "-c", PROGRAM])
+def faults(program):
+    """The lines that mypy rejects, each with the code of its error."""
+    flags = ["--follow-imports=silent", "--ignore-missing-imports", "--allow-redefinition"]
+    with contextlib.chdir(ROOT):
+        report, _, status = api.run(["--config-file=", *flags, "-c", program])
+    assert status < 2, report
     found = re.findall(r"^<string>:(\d+): error: .*\[(.*)\]$", report, re.MULTILINE)
-    lines = enumerate(PROGRAM.splitlines(), 1)
-    expected = [(str(number), line.split("# ")[1]) for number, line in lines if "# " in line]
-    assert found == expected, report
+    return {program.splitlines()[int(number) - 1]: code for number, code in found}
+
+
+def test_mypy_knows_the_types_and_catches_slips():
+    slips = {line: line.split("# ")[1] for line in PROGRAM.splitlines() if "# " in line}
+    assert faults(PROGRAM) == slips
+
+
+def test_mypy_accepts_every_verb_that_a_model_has():
+    lines = ["from rpylm import *", "rows = data('cars')"]
+    for number, (model, case) in enumerate(MODELS.items()):
+        kind, fit = type(case.fit), f"fit{number}"
+        lines += [f"import {kind.__module__}", f"{fit}: {kind.__module__}.{kind.__name__}"]
+        for verb in sorted(VERBS[model] - {"pickle", "refit"}):
+            named = [f"{name}='x'" for name in ARGUMENTS.get(verb, {})]
+            leading = ["rows", fit] if verb == "cv_glm" else [fit]
+            lines.append(f"{verb}({', '.join(leading + named)})")
+    assert faults("\n".join(lines)) == {}

@@ -107,6 +107,8 @@ def pacf(
 ) -> Correlogram:
     """Partial autocorrelations: the last coefficient of the autoregression of each order.
 
+    The arguments are as for `acf`.
+
     >>> pacf(resid(lm("dist ~ speed", data("cars"))), 2, plot=False).acf.round(2).tolist()
     [0.16, -0.16]
     """

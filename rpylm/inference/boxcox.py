@@ -84,7 +84,8 @@ def boxcox(
 ) -> BoxCoxProfile:
     """The log-likelihood of each power `lambda_` of the response (-2 to 2 by default).
 
-    As in R, a profile that is plotted is filled in to 100 points.
+    As in R, a profile that is plotted is filled in to 100 points. `plotit=False` leaves out the
+    plot.
 
     >>> boxcox(lm("dist ~ speed", data("cars")), plotit=False).best
     0.4

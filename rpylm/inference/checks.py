@@ -70,6 +70,7 @@ def bptest(
 
     `varformula`, such as "~ x + I(x^2)", names other variables for it to depend on. A weighted fit
     is tested on its weighted residuals, which shows whether the weights evened the variance out.
+    `studentize=False` gives the original test, which assumes normal errors.
 
     >>> round(bptest(lm("dist ~ speed", data("cars"))).p_value, 4)
     0.073
@@ -275,6 +276,8 @@ def dwtest(
     env: Env | None = None,
 ) -> TestResult:
     """Durbin and Watson's test for autocorrelated errors: exact below 100 rows, else approximate.
+
+    The `alternative` is that the autocorrelation is "greater" or "less" than 0, or "two.sided".
 
     >>> round(dwtest(lm("dist ~ speed", data("cars"))).p_value, 4)
     0.0952

@@ -76,7 +76,8 @@ def deltaMethod(
 ) -> pd.DataFrame:
     """The estimate, standard error and normal interval of `g`, an expression in the coefficients.
 
-    `parameterNames` renames the coefficients, in order. `vcov` is as in `coeftest`.
+    `parameterNames` renames the coefficients, in order. `vcov` is as in `coeftest`. `level` is the
+    confidence.
 
     >>> deltaMethod(lm("mpg ~ wt + hp", data("mtcars")), "wt / hp").round(1)
            Estimate    SE  2.5 %  97.5 %

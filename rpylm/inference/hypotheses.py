@@ -62,7 +62,8 @@ def coeftest(
     """The table of coefficients under another covariance: a matrix, or a function of the fit.
 
     Other keywords, such as `type`, `cluster` or `lag`, are passed to that function. `df` is for the
-    t tests; 0 or infinity gives z tests. `confint` of the result gives the matching intervals.
+    t tests; 0 or infinity gives z tests. `confint` of the result gives the matching intervals. The
+    covariance is given as `vcov`, or under R's spelling `vcov_`.
 
     >>> coeftest(lm("dist ~ speed", data("cars")), vcov=vcovHC)["Std. Error"].round(3).tolist()
     [5.932, 0.428]
@@ -160,7 +161,8 @@ def linearHypothesis(
 
     A DataFrame or Series of weights is read by its labels. `test` is "F" or "Chisq". Another
     covariance comes from `vcov`, as in `coeftest`, or from `white_adjust`: True, or "hc0" to "hc4".
-    Other keywords are passed to a function given as `vcov`.
+    Other keywords are passed to a function given as `vcov`. A `hypothesis` in text is like "a = 2 *
+    b", or a list of such.
 
     >>> fit = lm("mpg ~ wt + hp + disp", data("mtcars"))
     >>> print(round(linearHypothesis(fit, ["hp = 0", "disp = 0"])["F"][2], 3))

@@ -147,6 +147,8 @@ class RowInfluence(Result):
 def lm_influence(fit: RegressionFit, do_coef: bool = True) -> RowInfluence:
     """What the measures of influence are made from: `hat`, `coefficients`, `sigma` and `wt_res`.
 
+    `do_coef=False` leaves out the coefficients.
+
     >>> lm_influence(lm("dist ~ speed", data("cars"))).sigma[:2].round(2).tolist()
     [15.53, 15.43]
     """

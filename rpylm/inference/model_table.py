@@ -118,7 +118,8 @@ def model_table(
     stars follow them. Each is one function for all the fits, or a list with an entry or None for
     each fit. Labelled errors are read by label.
 
-    The result prints as text, and has `to_markdown`, `to_latex` and `to_html`.
+    The result prints as text, and has `to_markdown`, `to_latex` and `to_html`. `names` head the
+    columns, and `digits` is the number of decimals.
 
     >>> small, large = lm("mpg ~ wt", data("mtcars")), lm("mpg ~ wt + hp", data("mtcars"))
     >>> model_table(small, large)

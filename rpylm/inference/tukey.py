@@ -189,7 +189,8 @@ def TukeyHSD(
     """Simultaneous intervals for all differences between the means of each factor term.
 
     Each term is adjusted for those before it, so put covariates and blocks first. `which` picks
-    terms, and `ordered` sorts the means so that every difference is positive.
+    terms, and `ordered` sorts the means so that every difference is positive. `conf_level` is the
+    chance that all of a term's intervals hold.
 
     >>> TukeyHSD(aov("weight ~ group", data("PlantGrowth")))["group"]["p adj"].round(3).tolist()
     [0.391, 0.198, 0.012]

@@ -271,6 +271,8 @@ def aov(
 def summary_lm(fit: LinearFit, correlation: bool = False) -> LinearSummary:
     """The summary by coefficient that `lm` gives, for a fit from `aov`.
 
+    `correlation` is as in `summary`.
+
     >>> round(summary_lm(aov("weight ~ group", data("PlantGrowth"))).r_squared, 4)
     0.2641
     """

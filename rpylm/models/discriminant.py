@@ -354,7 +354,7 @@ def lda(
     probability for each class, in order or in a dict; by default, their shares of the rows.
     Combinations of standardised variables whose spread is under `tol` are dropped. `method` is
     "moment" or "mle". `CV=True` gives no fit, but each row's `["class"]` and `posterior` from the
-    other rows, under the prior of them all.
+    other rows, under the prior of them all. The other arguments are as for `lm`.
 
     >>> lda("Species ~ .", data("iris")).svd.round(2).tolist()
     [48.64, 4.58]
@@ -383,7 +383,7 @@ def qda(
 ) -> object:
     """Quadratic discriminant analysis: classes are normal, each with its own covariance.
 
-    The arguments are as for `lda`.
+    The arguments are as for `lda` and `lm`.
 
     >>> iris = data("iris")
     >>> int((qda("Species ~ .", iris, CV=True)["class"] != iris["Species"]).sum())

@@ -225,7 +225,7 @@ def glm_nb(
 
     `link` is "log", "sqrt" or "identity". The search starts from `init_theta`, or else from a
     Poisson fit. `maxit` also limits the rounds that estimate theta. The other arguments are as for
-    `glm`. Counts with no extra dispersion give a warning and an infinite theta.
+    `glm` and `lm`. Counts with no extra dispersion give a warning and an infinite theta.
 
     >>> round(glm_nb("breaks ~ wool + tension", data("warpbreaks")).theta, 3)
     9.944

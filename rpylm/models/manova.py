@@ -152,7 +152,7 @@ def manova(
 ) -> ManovaFit:
     """Multivariate analysis of variance, of the responses in `cbind(...)` or in a matrix.
 
-    The arguments are `aov`'s. `summary(fit, test=)` tests each term on all the responses together,
+    The arguments are `lm`'s. `summary(fit, test=)` tests each term on all the responses together,
     and `summary_aov(fit)` on each alone.
 
     >>> fit = manova("cbind(Sepal.Length, Petal.Length) ~ Species", data("iris"))

@@ -179,6 +179,8 @@ class MultinomialFit(LikelihoodClassifier, kind="multinom"):
     def summary(self, correlation: bool = False, Wald_ratios: bool = False) -> "MultinomialSummary":
         """R's summary, with the `coefficients` and their `standard_errors`.
 
+        `correlation` and `Wald_ratios` add those to the printout.
+
         >>> multinom("ShelveLoc ~ Sales", data("Carseats")).summary().standard_errors.shape
         (2, 2)
         """

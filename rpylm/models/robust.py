@@ -65,6 +65,8 @@ def psi_hampel(
 ) -> np.ndarray:
     """Hampel's weights psi(u) / u: psi rises to `a`, is flat to `b`, and falls to zero at `c`.
 
+    `deriv=1` gives psi'(u).
+
     >>> psi_hampel([1, 4, 5, 9]).round(2).tolist()
     [1.0, 0.5, 0.3, 0.0]
     """

@@ -218,6 +218,8 @@ def confint(fit: Any, *arguments: Any, **options: Any) -> object:
 def confint_default(fit: "WithEstimates", parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
     """Wald intervals: the estimate plus or minus a normal quantile times its standard error.
 
+    `parm` and `level` are as in `confint`.
+
     >>> confint_default(glm("am ~ wt", binomial, data("mtcars")), "wt").round(2)
         2.5 %  97.5 %
     wt  -6.84   -1.21

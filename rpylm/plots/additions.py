@@ -85,7 +85,8 @@ def text(
 ) -> Axes:
     """Write `labels` at the points, or below, left, above or right of them for `pos` 1 to 4.
 
-    The labels are by default the index of x or y, or else positions from 0.
+    The labels are by default the index of x or y, or else positions from 0. `cex` scales them, and
+    `col` colours them.
 
     >>> text(20, 100, "far", pos=4, ax=plot("dist ~ speed", data("cars"))).texts[0].get_text()
     'far'

@@ -75,7 +75,7 @@ def par(
     mfrow: Sequence[int] | None = None,
     mfcol: Sequence[int] | None = None,
 ) -> dict[str, Sequence[int]]:
-    """Lay out the next plots in a grid of (rows, columns), filled by row or by column.
+    """Lay out plots in a grid of (rows, columns), filled by row (`mfrow`) or column (`mfcol`).
 
     A full grid starts a new figure. Returns the former settings, which `par` takes back.
 

@@ -42,6 +42,8 @@ def rank_chances(values: np.ndarray) -> np.ndarray:
 def qqnorm(y: ArrayLike, ax: Where = None, main: str = "Normal Q-Q Plot", **style: Any) -> Axes:
     """Plot values against the normal quantiles of their ranks, with the options of `plot(x, y)`.
 
+    `main` is the title.
+
     >>> qqnorm(data("cars")["dist"]).get_xlabel()
     'Theoretical Quantiles'
     """

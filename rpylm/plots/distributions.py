@@ -94,6 +94,8 @@ def hist(
     """A histogram. `breaks` is the edges, about how many bins, or "Sturges", "Scott" or "FD".
 
     Bins include their right edge. Bars are densities if `freq=False` or the bins are unequal.
+    `probability` (or `prob`) is the opposite of `freq`. `col` and `border` colour the bars, and
+    `add` draws them on the current plot.
 
     >>> [int(bar.get_height()) for bar in hist(data("cars")["dist"]).patches]
     [10, 18, 11, 6, 4, 1]

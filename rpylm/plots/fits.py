@@ -210,7 +210,8 @@ def avPlots(
 ) -> Drawn:
     """Added-variable plots: the response against each column, both adjusted for the others.
 
-    Each line's slope is that column's coefficient. `terms` picks terms or columns by name.
+    Each line's slope is that column's coefficient. `terms` picks terms or columns by name. The
+    `id_n` rows most extreme on each of two counts, residual and leverage, are labelled.
 
     >>> avPlots(lm("mpg ~ wt + hp", data("mtcars")), "wt").get_xlabel()
     'wt | others'

@@ -32,6 +32,7 @@ def interaction_plot(
     """The mean `response` (or its `fun`) at each `x_factor`, with a line for each `trace_factor`.
 
     Lines that aren't parallel show an interaction. `col`, `lty` and `pch` have a value for each.
+    `type` is "l" for lines, "p" for points or "b" for both. `trace_label` heads any `legend`.
 
     >>> teeth = data("ToothGrowth")
     >>> interaction_plot(teeth["dose"], teeth["supp"], teeth["len"]).get_ylabel()

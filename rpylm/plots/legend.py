@@ -51,7 +51,9 @@ def legend(
     """Add a legend at "topright" or the like, or with its top left corner at `x`, `y`.
 
     `col`, `lty`, `lwd`, `pch` and `fill` give the key to each text in `legend`. Without a
-    position it covers no data, and without texts it lists the marks drawn with `label=`.
+    position it covers no data, and without texts it lists the marks drawn with `label=`. It may
+    have a `title`, and `bty="n"` leaves out its box. `cex` scales the text, which is in `ncol`
+    columns, or one row if `horiz`. `inset` moves it in from the edges, by a share of the axes.
 
     >>> ax = plot("mpg ~ wt", data("mtcars"), col=data("mtcars")["am"] + 1)
     >>> len(legend("topright", ["automatic", "manual"], col=[1, 2], pch=19).get_legend().texts)

@@ -38,6 +38,8 @@ def crPlots(
 ) -> Drawn:
     """Each term's effect plus the residuals, against the term. A smooth shows any curve in them.
 
+    `terms` picks terms by name.
+
     >>> crPlots(lm("mpg ~ wt + hp", data("mtcars")), "hp").get_ylabel()
     'Component + residual (mpg)'
     """

@@ -182,7 +182,8 @@ def lines(
 ) -> Axes:
     """Join points on the current axes: x and y, a formula and its data, or a smoother's curve.
 
-    A formula takes `data=`, `subset=` and `env=`. Points are joined in the order given.
+    A formula takes `data=`, `subset=` and `env=`. Points are joined in the order given. `type` is
+    "l", or another of R's, such as "p" for points and "b" for both.
 
     >>> cars = data("cars")
     >>> ax = plot("dist ~ speed", cars)

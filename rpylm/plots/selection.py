@@ -161,7 +161,9 @@ def validationplot(
     ax: Where = None,
     **options: Any,
 ) -> Axes:
-    """Plot "RMSEP", "MSEP" or "R2" against the number of components, with `plot`'s options.
+    """Plot the `val_type`, "RMSEP", "MSEP" or "R2", against the number of components.
+
+    `estimate` and `newdata` are as in `MSEP`, and the options are those of `plot`.
 
     >>> validationplot(pcr("mpg ~ .", data("mtcars"), validation="LOO"), "MSEP").get_ylabel()
     'MSEP'

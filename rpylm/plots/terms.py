@@ -43,6 +43,9 @@ def termplot(
 ) -> Drawn:
     """Each main effect against its predictor, optionally with two standard errors and residuals.
 
+    `terms` picks them by name. `se` adds the band, `partial_resid` the residuals, and `rug` a tick
+    for each row.
+
     >>> len(termplot(lm("mpg ~ log(hp) + factor(cyl)", data("mtcars")), se=True).axes)
     2
     """

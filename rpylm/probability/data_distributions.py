@@ -6,7 +6,7 @@ from rpylm.probability.evaluation import Numbers, Values, density, quantile, tai
 
 
 def dbinom(x: Numbers[Values], size: ArrayLike, prob: ArrayLike, *, log: bool = False) -> Values:
-    """The binomial probability of each count.
+    """The binomial probability of each count, for `size` trials with chance `prob`. See `dnorm`.
 
     >>> round(dbinom(3, 10, 0.4), 4)
     0.215
@@ -22,7 +22,7 @@ def pbinom(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The binomial distribution function.
+    """The binomial distribution function, for `size` trials with chance `prob`. See `pnorm`.
 
     >>> round(pbinom(3, 10, 0.4), 4)
     0.3823
@@ -38,7 +38,7 @@ def qbinom(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The binomial quantile function.
+    """The binomial quantile function, for `size` trials with chance `prob`. See `pnorm`.
 
     >>> round(qbinom(0.9, 10, 0.4), 4)
     6.0
@@ -47,7 +47,7 @@ def qbinom(
 
 
 def dpois(x: Numbers[Values], lambda_: ArrayLike, *, log: bool = False) -> Values:
-    """The Poisson probability of each count.
+    """The Poisson probability of each count, with mean `lambda_`. See `dnorm`.
 
     >>> round(dpois(2, 3), 4)
     0.224
@@ -58,7 +58,7 @@ def dpois(x: Numbers[Values], lambda_: ArrayLike, *, log: bool = False) -> Value
 def ppois(
     q: Numbers[Values], lambda_: ArrayLike, *, lower_tail: bool = True, log_p: bool = False
 ) -> Values:
-    """The Poisson distribution function.
+    """The Poisson distribution function, with mean `lambda_`. See `pnorm`.
 
     >>> round(ppois(2, 3), 4)
     0.4232
@@ -69,7 +69,7 @@ def ppois(
 def qpois(
     p: Numbers[Values], lambda_: ArrayLike, *, lower_tail: bool = True, log_p: bool = False
 ) -> Values:
-    """The Poisson quantile function.
+    """The Poisson quantile function, with mean `lambda_`. See `pnorm`.
 
     >>> round(qpois(0.5, 3), 4)
     3.0
@@ -78,7 +78,7 @@ def qpois(
 
 
 def dexp(x: Numbers[Values], rate: ArrayLike = 1, *, log: bool = False) -> Values:
-    """The exponential density.
+    """The exponential density, with mean 1 / `rate`. See `dnorm`.
 
     >>> round(dexp(1, 2), 4)
     0.2707
@@ -89,7 +89,7 @@ def dexp(x: Numbers[Values], rate: ArrayLike = 1, *, log: bool = False) -> Value
 def pexp(
     q: Numbers[Values], rate: ArrayLike = 1, *, lower_tail: bool = True, log_p: bool = False
 ) -> Values:
-    """The exponential distribution function.
+    """The exponential distribution function, with mean 1 / `rate`. See `pnorm`.
 
     >>> round(pexp(1, 2), 4)
     0.8647
@@ -100,7 +100,7 @@ def pexp(
 def qexp(
     p: Numbers[Values], rate: ArrayLike = 1, *, lower_tail: bool = True, log_p: bool = False
 ) -> Values:
-    """The exponential quantile function.
+    """The exponential quantile function, with mean 1 / `rate`. See `pnorm`.
 
     >>> round(qexp(0.5), 4)
     0.6931
@@ -111,7 +111,7 @@ def qexp(
 def dunif(
     x: Numbers[Values], min: ArrayLike = 0, max: ArrayLike = 1, *, log: bool = False
 ) -> Values:
-    """The uniform density.
+    """The uniform density, from `min` to `max`. See `dnorm`.
 
     >>> round(dunif(1, 0, 4), 4)
     0.25
@@ -127,7 +127,7 @@ def punif(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The uniform distribution function.
+    """The uniform distribution function, from `min` to `max`. See `pnorm`.
 
     >>> round(punif(3, 0, 4), 4)
     0.75
@@ -143,7 +143,7 @@ def qunif(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The uniform quantile function.
+    """The uniform quantile function, from `min` to `max`. See `pnorm`.
 
     >>> round(qunif(0.5, 0, 4), 4)
     2.0

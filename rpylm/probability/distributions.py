@@ -22,7 +22,7 @@ def critical_value(level: float, df: float) -> float:
 def dnorm(
     x: Numbers[Values], mean: ArrayLike = 0, sd: ArrayLike = 1, *, log: bool = False
 ) -> Values:
-    """The normal density.
+    """The normal density, with this `mean` and `sd`. `log` gives its logarithm.
 
     >>> round(dnorm(0), 4)
     0.3989
@@ -38,7 +38,10 @@ def pnorm(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The normal distribution function.
+    """The normal distribution function, with this `mean` and `sd`.
+
+    `lower_tail=False` makes the probability that of a greater value, and `log_p` puts it on the log
+    scale. Each number may be an array or a list, and a Series keeps its labels.
 
     >>> round(pnorm(1.96), 4)
     0.975
@@ -54,7 +57,7 @@ def qnorm(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The normal quantile function.
+    """The normal quantile function, with this `mean` and `sd`. See `pnorm`.
 
     >>> round(qnorm(0.975), 4)
     1.96
@@ -65,7 +68,7 @@ def qnorm(
 def dt(
     x: Numbers[Values], df: ArrayLike, ncp: ArrayLike | None = None, *, log: bool = False
 ) -> Values:
-    """The t density, with any noncentrality `ncp`.
+    """The t density, on `df` degrees, with any noncentrality `ncp`. See `dnorm`.
 
     >>> round(dt(0, 10), 4)
     0.3891
@@ -81,7 +84,7 @@ def pt(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The t distribution function, with any noncentrality `ncp`.
+    """The t distribution function, on `df` degrees, with any noncentrality `ncp`. See `pnorm`.
 
     >>> round(pt(2, 10), 4)
     0.9633
@@ -97,7 +100,7 @@ def qt(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The t quantile function, with any noncentrality `ncp`.
+    """The t quantile function, on `df` degrees, with any noncentrality `ncp`. See `pnorm`.
 
     >>> round(qt(0.975, 10), 4)
     2.2281
@@ -113,7 +116,7 @@ def df(
     *,
     log: bool = False,
 ) -> Values:
-    """The F density, with any noncentrality `ncp`.
+    """The F density, on `df1` and `df2` degrees, with any noncentrality `ncp`. See `dnorm`.
 
     >>> round(df(1, 2, 10), 4)
     0.3349
@@ -130,7 +133,7 @@ def pf(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The F distribution function, with any noncentrality `ncp`.
+    """The F distribution function, on `df1` and `df2` degrees, noncentrality `ncp`. See `pnorm`.
 
     >>> round(pf(4, 2, 10), 4)
     0.9471
@@ -147,7 +150,7 @@ def qf(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The F quantile function, with any noncentrality `ncp`.
+    """The F quantile function, on `df1` and `df2` degrees, with noncentrality `ncp`. See `pnorm`.
 
     >>> round(qf(0.95, 2, 10), 4)
     4.1028
@@ -158,7 +161,7 @@ def qf(
 def dchisq(
     x: Numbers[Values], df: ArrayLike, ncp: ArrayLike | None = None, *, log: bool = False
 ) -> Values:
-    """The chi-squared density, with any noncentrality `ncp`.
+    """The chi-squared density, on `df` degrees, with any noncentrality `ncp`. See `dnorm`.
 
     >>> round(dchisq(1, 2), 4)
     0.3033
@@ -174,7 +177,7 @@ def pchisq(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The chi-squared distribution function, with any noncentrality `ncp`.
+    """The chi-squared distribution function, on `df` degrees, noncentrality `ncp`. See `pnorm`.
 
     >>> round(pchisq(4, 2), 4)
     0.8647
@@ -190,7 +193,7 @@ def qchisq(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The chi-squared quantile function, with any noncentrality `ncp`.
+    """The chi-squared quantile function, on `df` degrees, with noncentrality `ncp`. See `pnorm`.
 
     >>> round(qchisq(0.95, 2), 4)
     5.9915
@@ -206,7 +209,7 @@ def ptukey(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The studentised range distribution function.
+    """The studentised range distribution function, for `nmeans` on `df` degrees. See `pnorm`.
 
     >>> round(ptukey(3.5, 4, 20), 4)
     0.905
@@ -222,7 +225,7 @@ def qtukey(
     lower_tail: bool = True,
     log_p: bool = False,
 ) -> Values:
-    """The studentised range quantile function.
+    """The studentised range quantile function, for `nmeans` on `df` degrees. See `pnorm`.
 
     >>> round(qtukey(0.95, 4, 20), 4)
     3.9583

@@ -77,7 +77,7 @@ def _scaled(
 
 
 def runif(n: ArrayLike, min: ArrayLike = 0, max: ArrayLike = 1) -> np.ndarray:
-    """Uniform draws.
+    """Uniform draws, from `min` to `max`.
 
     >>> set_seed(1)
     >>> runif(2, -1, 1).round(3).tolist()
@@ -100,7 +100,7 @@ def _standard_normals(count: int) -> np.ndarray:
 
 
 def rnorm(n: ArrayLike, mean: ArrayLike = 0, sd: ArrayLike = 1) -> np.ndarray:
-    """Normal draws.
+    """Normal draws, with this `mean` and `sd`.
 
     >>> set_seed(1)
     >>> rnorm(2).round(4).tolist()
@@ -159,7 +159,7 @@ def _counts(
 
 
 def rbinom(n: ArrayLike, size: ArrayLike, prob: ArrayLike) -> np.ndarray:
-    """Binomial draws.
+    """Binomial draws, for `size` trials with chance `prob`.
 
     >>> set_seed(1)
     >>> rbinom(4, 10, 0.5).tolist()
@@ -176,7 +176,7 @@ def rbinom(n: ArrayLike, size: ArrayLike, prob: ArrayLike) -> np.ndarray:
 
 
 def rpois(n: ArrayLike, lambda_: ArrayLike) -> np.ndarray:
-    """Poisson draws.
+    """Poisson draws, with mean `lambda_`.
 
     >>> set_seed(1)
     >>> rpois(4, 3).tolist()
@@ -188,7 +188,7 @@ def rpois(n: ArrayLike, lambda_: ArrayLike) -> np.ndarray:
 
 
 def rexp(n: ArrayLike, rate: ArrayLike = 1) -> np.ndarray:
-    """Exponential draws.
+    """Exponential draws, with mean 1 / `rate`.
 
     >>> set_seed(1)
     >>> rexp(2).round(4).tolist()
@@ -200,7 +200,7 @@ def rexp(n: ArrayLike, rate: ArrayLike = 1) -> np.ndarray:
 
 
 def rchisq(n: ArrayLike, df: ArrayLike) -> np.ndarray:
-    """Chi-squared draws.
+    """Chi-squared draws, on `df` degrees of freedom.
 
     >>> set_seed(1)
     >>> rchisq(2, 5).round(3).tolist()
@@ -218,7 +218,7 @@ def _student(uniform: Uniform, df: float) -> float:
 
 
 def rt(n: ArrayLike, df: ArrayLike) -> np.ndarray:
-    """Draws from Student's t.
+    """Draws from Student's t, on `df` degrees of freedom.
 
     >>> set_seed(1)
     >>> rt(2, 5).round(3).tolist()

@@ -226,6 +226,7 @@ def boot(
 
     With `strata`, a label for each row, each group is resampled by itself. `sim="permutation"`
     shuffles the positions. `sim="parametric"` calls `statistic(ran_gen(data, mle))` instead.
+    `stype` can only be "i".
 
     >>> set_seed(1)
     >>> result = boot(data("cars"), lambda d, rows: d["dist"].iloc[rows].mean(), R=100)

@@ -154,7 +154,7 @@ def boot_ci(
     """Intervals of `type` "norm", "basic", "perc" and "bca", for the statistic at `index` (from 0).
 
     "stud" needs the statistic's variance too: `index` is then the pair of them, by default [0, 1].
-    "all" includes it only if a pair is given.
+    "all" includes it only if a pair is given. `conf` is the confidence level, or several.
 
     >>> set_seed(1)
     >>> result = boot(data("cars")["dist"].to_numpy(), lambda x, rows: x[rows].mean(), R=999)

@@ -45,7 +45,8 @@ def bs(
 ) -> pd.DataFrame:
     """B-spline columns for `x`: `df` of them, with knots at quantiles, or those for given `knots`.
 
-    `attrs` has the `knots` and `Boundary_knots`; pass both to get the same basis at new values.
+    `attrs` has the `knots` and `Boundary_knots`; pass both to get the same basis at new values. The
+    pieces are polynomials of this `degree`, and `intercept` keeps the first column.
 
     >>> bs(data("Wage")["age"], df=6).attrs["knots"]
     [33.75, 42.0, 51.0]

@@ -49,12 +49,12 @@ class MeansAndContrasts(Result):
         *,
         type: str | None = None,
     ) -> "MeansAndContrasts":
-        """The summary of each part."""
+        """The summary of each part. See `AdjustedMeans.summary`."""
         parts = self.emmeans, self.contrasts
         return MeansAndContrasts(*(part.summary(infer, level, adjust, type=type) for part in parts))
 
     def confint(self, parm: None = None, level: float | None = None) -> "MeansAndContrasts":
-        """The intervals of each part."""
+        """The intervals of each part. See `AdjustedMeans.confint`."""
         parts = self.emmeans, self.contrasts
         return MeansAndContrasts(*(part.confint(parm, level) for part in parts))
 

@@ -177,6 +177,8 @@ class AdjustedMeans(MeansTable):
     ) -> "AdjustedMeans":
         """The same estimates, shown otherwise. `infer` is whether to give [intervals, tests].
 
+        `level`, `adjust` and `type` are as in `emmeans`.
+
         >>> emmeans(lm("len ~ supp", data("ToothGrowth")), "supp").summary(infer=True).shape
         (2, 8)
         """
@@ -190,7 +192,7 @@ class AdjustedMeans(MeansTable):
         adjust: str | None = None,
         type: str | None = None,
     ) -> "AdjustedMeans":
-        """With intervals in place of tests.
+        """With intervals in place of tests. `level`, `adjust` and `type` are as in `emmeans`.
 
         >>> emmeans(lm("len ~ supp", data("ToothGrowth")), "supp").pairs().confint().columns[-1]
         'upper.CL'
@@ -212,6 +214,7 @@ class AdjustedMeans(MeansTable):
 
         `adjust` is "tukey", "none", "bonferroni", "holm", "sidak", "scheffe" or "fdr". `reverse`
         takes the earlier level from the later. `by` regroups the means; `by=None` pools the groups.
+        `type`, `infer` and `level` are as in `emmeans`.
 
         >>> emmeans(lm("len ~ supp", data("ToothGrowth")), "supp").pairs()["contrast"].tolist()
         ['OJ - VC']

@@ -139,10 +139,11 @@ def cor_test(
     subset: PerRow | None = None,
     env: Env | None = None,
 ) -> TestResult:
-    """The test that two vectors, or the variables of "~ u + v", have no correlation.
+    """The test that vectors `x` and `y`, or the variables of "~ u + v", have no correlation.
 
     `method` is "pearson", which has an interval, "kendall" or "spearman". Without ties the last two
     are `exact` for up to 49 and 1,290 pairs; `continuity` corrects their approximations.
+    `alternative` and `conf_level` are as in `t_test`.
 
     >>> cor_test("~ mpg + wt", data("mtcars")).conf_int.round(3).tolist()
     [-0.934, -0.744]

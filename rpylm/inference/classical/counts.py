@@ -118,11 +118,11 @@ def chisq_test(
     subset: PerRow | None = None,
     env: Env | None = None,
 ) -> TestResult:
-    """Pearson's test of independence, for a table of counts, two factors or "~ a + b".
+    """Pearson's test of independence, for a table of counts, factors `x` and `y`, or "~ a + b".
 
     A 2 by 2 table gets Yates's correction if `correct`. A vector of counts is instead tested
     against the probabilities `p`, which are equal by default. The result has the tables `observed`,
-    `expected`, `residuals` and `stdres`.
+    `expected`, `residuals` and `stdres`. `rescale_p` scales `p` to add up to 1.
 
     >>> round(chisq_test([[12, 5], [7, 9]]).p_value, 4)
     0.2276

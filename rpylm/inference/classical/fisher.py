@@ -126,9 +126,10 @@ def fisher_test(
     alternative: str = "two.sided",
     conf_level: float = 0.95,
 ) -> TestResult:
-    """Fisher's exact test of independence, for a table of counts or two factors.
+    """Fisher's exact test of independence, for a table of counts or factors `x` and `y`.
 
     A 2 by 2 table also gets the conditional estimate of its odds ratio, and an interval.
+    `alternative` and `conf_level` are as in `t_test`.
 
     >>> round(fisher_test([[3, 1], [1, 3]], alternative="greater").p_value, 4)
     0.2429

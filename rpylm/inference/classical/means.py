@@ -86,7 +86,9 @@ def t_test(
     """The t test that a mean, or a difference of two, is `mu`.
 
     It takes one vector, two, or "y ~ group". Two samples get Welch's test unless `var_equal`.
-    Pairs are two vectors with `paired`, or "Pair(before, after) ~ 1".
+    Pairs are two vectors with `paired`, or "Pair(before, after) ~ 1". `alternative` is "two.sided",
+    "less" or "greater", for the first mean less any second. The interval has the confidence
+    `conf_level`.
 
     >>> round(t_test("len ~ supp", data("ToothGrowth")).p_value, 4)
     0.0606
@@ -166,7 +168,7 @@ def oneway_test(
 ) -> TestResult:
     """Welch's test that groups have one mean; with `var_equal`, the usual analysis of variance.
 
-    It takes "y ~ group", values and their groups, or a list of samples.
+    It takes "y ~ group", values `x` and their groups `g`, or a list of samples.
 
     >>> oneway_test("count ~ spray", data("InsectSprays")).statistic.round(3).tolist()
     [36.065]

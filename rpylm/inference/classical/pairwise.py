@@ -61,7 +61,7 @@ def p_adjust(p: pd.Series, method: str = "holm", n: int | None = None) -> pd.Ser
 @overload
 def p_adjust(p: ArrayLike, method: str = "holm", n: int | None = None) -> np.ndarray: ...
 def p_adjust(p: ArrayLike, method: str = "holm", n: int | None = None) -> pd.Series | np.ndarray:
-    """P-values adjusted for `n` comparisons: by default, as many as aren't missing.
+    """P-values adjusted by a `method` for `n` comparisons: by default, as many as aren't missing.
 
     "holm", "hochberg", "hommel" and "bonferroni" bound the chance of any false discovery. "BH" (or
     "fdr") and "BY" bound their expected share. "none" changes nothing.
@@ -177,10 +177,11 @@ def pairwise_t_test(
     subset: PerRow | None = None,
     env: Env | None = None,
 ) -> PairwiseTests:
-    """A t test for each pair of groups, adjusted by a method of `p_adjust`.
+    """A t test for each pair of groups, adjusted by `p_adjust_method`, as in `p_adjust`.
 
-    It takes values and their groups, or "y ~ group". All groups share one standard deviation unless
-    `pool_sd` is False. If `paired`, values are matched by their order within each group.
+    It takes values and their groups `g`, or "y ~ group". All groups share one standard deviation
+    unless `pool_sd` is False. If `paired`, values are matched by their order within each group.
+    `alternative` and, without pooling, `var_equal` are as in `t_test`.
 
     >>> tidy(pairwise_t_test("weight ~ group", data("PlantGrowth")))["p.value"].round(3).tolist()
     [0.194, 0.175, 0.013]

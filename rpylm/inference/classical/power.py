@@ -134,6 +134,8 @@ def power_anova_test(
 ) -> PowerCalculation:
     """Finds whichever argument is None, for `groups` of `n` whose means have `between_var`.
 
+    `within_var` is the variance in each group, and `power` is that of the test at `sig_level`.
+
     >>> round(power_anova_test(groups=3, between_var=1, within_var=3, power=0.8).n, 1)
     15.5
     """

@@ -77,7 +77,8 @@ def prop_test(
     """The test that one chance of success is `p` (a half by default), or that several are equal.
 
     It takes successes `x` in `n` trials, or a table with columns of successes and failures. One or
-    two groups get an interval, and Yates's correction if `correct`.
+    two groups get an interval, and Yates's correction if `correct`. `alternative` and `conf_level`
+    are as in `t_test`.
 
     >>> prop_test([29, 30], [115, 74]).conf_int.round(3).tolist()
     [-0.301, -0.005]
@@ -124,7 +125,9 @@ def prop_test(
 def mcnemar_test(
     x: Sample | pd.DataFrame, y: ArrayLike | None = None, correct: bool = True
 ) -> TestResult:
-    """McNemar's test that a square table of matched pairs, or of two factors, is symmetric.
+    """McNemar's test that a square table of matched pairs, or of `x` by `y`, is symmetric.
+
+    `correct` applies a continuity correction to a 2 by 2 table.
 
     >>> round(mcnemar_test([[40, 15], [5, 30]]).p_value, 4)
     0.0442

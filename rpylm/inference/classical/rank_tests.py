@@ -148,6 +148,7 @@ def wilcox_test(
 
     It takes what `t_test` takes. The p-value is exact for under 50 values without ties, and
     otherwise normal, with a continuity correction if `correct`. `conf_int` adds an estimate.
+    `alternative` and `conf_level` are as in `t_test`.
 
     >>> round(wilcox_test("len ~ supp", data("ToothGrowth"), exact=False).p_value, 4)
     0.0645
@@ -202,7 +203,7 @@ def kruskal_test(
 ) -> TestResult:
     """Kruskal and Wallis's test that groups have one location: an analysis of their ranks.
 
-    It takes "y ~ group", values and their groups, or a list of samples.
+    It takes "y ~ group", values `x` and their groups `g`, or a list of samples.
 
     >>> kruskal_test("weight ~ feed", data("chickwts")).statistic.round(3).tolist()
     [37.343]

@@ -55,6 +55,8 @@ def var_test(
 ) -> TestResult:
     """The F test that two variances are in this `ratio`: of vectors, fits, or "y ~ group".
 
+    `alternative` and `conf_level` are as in `t_test`.
+
     >>> round(var_test("len ~ supp", data("ToothGrowth")).p_value, 4)
     0.2331
     """
@@ -103,7 +105,7 @@ def bartlett_test(
 ) -> TestResult:
     """Bartlett's test that normal groups have one variance.
 
-    It takes "y ~ group", values and their groups, or a list of samples.
+    It takes "y ~ group", values `x` and their groups `g`, or a list of samples.
 
     >>> bartlett_test("count ~ spray", data("InsectSprays")).statistic.round(2).tolist()
     [25.96]
@@ -168,8 +170,8 @@ def leveneTest(
 ) -> Table:
     """Levene's test that groups have one spread: an analysis of distances from their centres.
 
-    It takes "y ~ a * b", a fit of that form, or values and their groups. `center` is "median" or
-    "mean", and a mean can `trim` a share from each end.
+    It takes "y ~ a * b", a fit of that form, or values and the `group` of each. `center` is
+    "median" or "mean", and a mean can `trim` a share from each end.
 
     >>> leveneTest("count ~ spray", data("InsectSprays"))["F value"].round(4).tolist()
     [3.8214, nan]

@@ -226,7 +226,8 @@ def gam(
     Or have it chosen, as in mgcv: `s(x)` takes the basis size `k` (10) and the kind `bs` ("tp" or
     "cr"), and `method` is "GCV.Cp" (the default) or "REML".
 
-    The other arguments are as for `glm`.
+    `family` is gaussian by default; binomial or poisson, say, puts the curves on its link's scale.
+    The other arguments are as for `glm` and `lm`.
 
     >>> fit = gam("wage ~ s(year, 4) + s(age, 5) + education", data=data("Wage"))
     >>> round(fit.deviance), round(fit.df_residual)
