@@ -1,5 +1,7 @@
 """How a series, such as a fit's residuals, correlates with its own past."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +35,7 @@ class Correlogram(Result):
     series: str
     is_partial: bool
 
-    def plot(self, **style: Any) -> "Axes":
+    def plot(self, **style: Any) -> Axes:
         """Spikes, between the limits that hold 95% of those of independent values.
 
         >>> acf(data("cars")["dist"], plot=False).plot().get_ylabel()

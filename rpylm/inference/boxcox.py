@@ -1,5 +1,7 @@
 """Box and Cox's profile likelihood for a power of the response."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -30,7 +32,7 @@ class BoxCoxProfile(Result):
     def best(self) -> float:
         return float(self.x[self.y.argmax()])
 
-    def plot(self, *, ax: "Where" = None) -> "Axes":
+    def plot(self, *, ax: Where = None) -> Axes:
         """The profile, with a 95% interval for the power.
 
         >>> boxcox(lm("dist ~ speed", data("cars")), plotit=False).plot().get_xlabel()
@@ -79,7 +81,7 @@ def boxcox(
     plotit: bool = True,
     *,
     data: Data | None = None,
-    ax: "Where" = None,
+    ax: Where = None,
     env: Env | None = None,
 ) -> BoxCoxProfile:
     """The log-likelihood of each power `lambda_` of the response (-2 to 2 by default).

@@ -1,5 +1,7 @@
 """Tests of a model's assumptions."""
 
+from __future__ import annotations
+
 import math
 from typing import cast
 

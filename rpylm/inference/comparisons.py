@@ -1,5 +1,7 @@
 """lmtest's tests between nested models: Wald's, under any covariance, and the likelihood ratio."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any

@@ -3,6 +3,8 @@
 See Fox and Weisberg, An R Companion to Applied Regression, chapter 5.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 

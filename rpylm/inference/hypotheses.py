@@ -1,5 +1,7 @@
 """Tests of coefficients, with the usual covariance or one robust to unequal variances."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import partial

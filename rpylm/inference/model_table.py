@@ -1,5 +1,7 @@
 """Several fits side by side, as a paper shows them."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial

@@ -1,5 +1,7 @@
 """`Anova`: tests of each term given the others, of types II and III."""
 
+from __future__ import annotations
+
 import itertools
 from typing import Any
 

@@ -4,6 +4,8 @@ Each is a sandwich (Zeileis, 2006): the "meat" is the spread of the rows' scores
 is the inverse of X'WX. In the coordinates that make X orthonormal, the bread is the identity.
 """
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterator

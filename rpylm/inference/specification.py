@@ -1,5 +1,7 @@
 """Tests of a linear model's form: for curvature that it misses, and for a break in its variance."""
 
+from __future__ import annotations
+
 import math
 from typing import cast
 

@@ -1,5 +1,7 @@
 """`aov`: a linear model shown as an analysis of variance, perhaps in several strata."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NoReturn, Self

@@ -1,5 +1,7 @@
 """`lda` and `qda`: discriminant analysis, with the arguments, fields and printouts of MASS."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -249,7 +251,7 @@ class LinearDiscriminants(DiscriminantFit, kind="lda"):
         x = points.label(scores.T, self._axes[:dimen])
         return Projected(result.class_, result.posterior, x)
 
-    def plot(self, dimen: int | None = None, *, ax: "Where" = None) -> "Drawn":
+    def plot(self, dimen: int | None = None, *, ax: Where = None) -> Drawn:
         """The rows on the first `dimen` discriminants: histograms for one, else scatter plots.
 
         >>> lda("Species ~ .", data("iris")).plot().get_ylabel()

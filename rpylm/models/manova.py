@@ -1,5 +1,7 @@
 """`manova`, and `aov` with several responses: a multivariate linear model shown by term."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real

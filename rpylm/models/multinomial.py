@@ -3,6 +3,8 @@
 See Agresti, Categorical Data Analysis (2013), section 8.1.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from functools import cached_property
@@ -176,7 +178,7 @@ class MultinomialFit(LikelihoodClassifier, kind="multinom"):
         positions = np.arange(self._by_class.size).reshape(-1, len(names))[:, chosen]
         return estimates.intervals(positions.ravel(), level)
 
-    def summary(self, correlation: bool = False, Wald_ratios: bool = False) -> "MultinomialSummary":
+    def summary(self, correlation: bool = False, Wald_ratios: bool = False) -> MultinomialSummary:
         """R's summary, with the `coefficients` and their `standard_errors`.
 
         `correlation` and `Wald_ratios` add those to the printout.

@@ -1,5 +1,7 @@
 """`lm` with several responses, which R calls an "mlm". They share one triangular factor."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterator, Sequence

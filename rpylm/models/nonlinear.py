@@ -1,5 +1,7 @@
 """`nls`: nonlinear least squares. The right side of the formula is arithmetic in parameters."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace

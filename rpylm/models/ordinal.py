@@ -3,6 +3,8 @@
 See McCullagh, Regression models for ordinal data (1980).
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -47,7 +49,7 @@ class Latent:
     bend: Curve  # the slope of the log density
     quantile: Curve
 
-    def mirrored(self) -> "Latent":
+    def mirrored(self) -> Latent:
         return Latent(
             lambda z: self.above(-z),
             lambda z: self.below(-z),
@@ -258,7 +260,7 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
 
         return profiled(self.estimates(), rises, parm, level)
 
-    def summary(self, correlation: bool = False) -> "OrdinalSummary":
+    def summary(self, correlation: bool = False) -> OrdinalSummary:
         """R's summary, whose table of `coefficients` has the thresholds too.
 
         >>> polr("education ~ age", data("Wage")).summary().coefficients.shape

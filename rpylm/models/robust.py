@@ -4,6 +4,8 @@ Least squares is repeated with weights psi(u) / u, where u is each residual over
 See Huber, Robust Statistics (1981), sections 7.6 (the covariance) and 7.8 (the iteration).
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -130,7 +132,7 @@ class RobustFit(LinearPredictor, kind="rlm"):
         """Each row's final weight for robustness: 1 is full weight."""
         return self._per_row(self._robustness)
 
-    def summary(self) -> "RobustSummary":
+    def summary(self) -> RobustSummary:
         """R's summary, with the table of `coefficients` and the scale `sigma`.
 
         >>> round(rlm("stack.loss ~ .", data("stackloss")).summary().sigma, 3)
@@ -144,8 +146,8 @@ class RobustFit(LinearPredictor, kind="rlm"):
         id_n: int = 3,
         *,
         add_smooth: bool = True,
-        ax: "Where" = None,
-    ) -> "Drawn":
+        ax: Where = None,
+    ) -> Drawn:
         """The diagnostics of `lm`, with the robust scale and the leverages of the last step.
 
         >>> len(rlm("stack.loss ~ .", data("stackloss")).plot().axes)

@@ -3,6 +3,8 @@
 Where R also has a field of the verb's name, such as `residuals`, the method's name starts with `_`.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Protocol, TypeVar, overload
@@ -86,7 +88,7 @@ def summary(
     fit: pd.Series | np.ndarray | list, maxsum: int = 100, digits: int = 4
 ) -> ColumnSummary: ...
 @overload
-def summary(fit: "Summarisable[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+def summary(fit: Summarisable[P, R], *arguments: P.args, **options: P.kwargs) -> R: ...
 def summary(fit: Any, *arguments: Any, **options: Any) -> object:
     """R's summary of a model or of data: it prints as R's does, and holds the numbers.
 
@@ -105,7 +107,7 @@ def summary(fit: Any, *arguments: Any, **options: Any) -> object:
 
 
 @overload
-def coef(fit: "WithCoefficients[P, R]", *which: P.args, **options: P.kwargs) -> R: ...
+def coef(fit: WithCoefficients[P, R], *which: P.args, **options: P.kwargs) -> R: ...
 @overload
 def coef(fit: Model, *which: object, **options: object) -> Any: ...
 def coef(fit: Any, *which: Any, **options: Any) -> object:
@@ -119,7 +121,7 @@ def coef(fit: Any, *which: Any, **options: Any) -> object:
     return offering(fit, "_coef")._coef(*which, **options)
 
 
-def vcov(fit: "WithCovariance[P, R]", *which: P.args, **options: P.kwargs) -> R:
+def vcov(fit: WithCovariance[P, R], *which: P.args, **options: P.kwargs) -> R:
     """The covariance matrix of the coefficients. Subset searches take a size.
 
     >>> vcov(lm("dist ~ speed", data("cars"))).round(2).to_numpy().tolist()
@@ -128,7 +130,7 @@ def vcov(fit: "WithCovariance[P, R]", *which: P.args, **options: P.kwargs) -> R:
     return offering(fit, "_vcov")._vcov(*which, **options)
 
 
-def fitted(fit: "WithFitted[[], R]") -> R:
+def fitted(fit: WithFitted[[], R]) -> R:
     """Fitted values, on the scale of the response.
 
     >>> fitted(lm("dist ~ speed", data("cars")))[:2].round(2).tolist()
@@ -142,7 +144,7 @@ def residuals(fit: LinearPredictor, type: Literal["partial"]) -> pd.DataFrame: .
 @overload
 def residuals(fit: LinearPredictor, type: str | None = None) -> pd.Series: ...
 @overload
-def residuals(fit: "WithResiduals[..., R]", type: None = None) -> R: ...
+def residuals(fit: WithResiduals[..., R], type: None = None) -> R: ...
 def residuals(fit: Any, type: str | None = None) -> object:
     """Residuals. `type` is "response", "working", "pearson", "deviance" or "partial".
 
@@ -153,7 +155,7 @@ def residuals(fit: Any, type: str | None = None) -> object:
 
 
 @overload
-def predict(fit: "Predicting[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+def predict(fit: Predicting[P, R], *arguments: P.args, **options: P.kwargs) -> R: ...
 @overload
 def predict(  # type: ignore[overload-overlap]
     fit: LinearPredictor, newdata: Data | None = None, *, se_fit: Literal[True], **options: object
@@ -201,7 +203,7 @@ def update(fit: Any, formula: Any = None, *, env: Env | None = None, **changes: 
 @overload
 def confint(fit: LinearPredictor, parm: Parm = None, level: float = 0.95) -> pd.DataFrame: ...
 @overload
-def confint(fit: "WithIntervals[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+def confint(fit: WithIntervals[P, R], *arguments: P.args, **options: P.kwargs) -> R: ...
 def confint(fit: Any, *arguments: Any, **options: Any) -> object:
     """Confidence intervals: from the t distribution for lm, and by profile likelihood for glm.
 
@@ -215,7 +217,7 @@ def confint(fit: Any, *arguments: Any, **options: Any) -> object:
     return offering(fit, "confint").confint(*arguments, **options)
 
 
-def confint_default(fit: "WithEstimates", parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
+def confint_default(fit: WithEstimates, parm: Parm = None, level: float = 0.95) -> pd.DataFrame:
     """Wald intervals: the estimate plus or minus a normal quantile times its standard error.
 
     `parm` and `level` are as in `confint`.
@@ -237,7 +239,7 @@ def nobs(fit: Model) -> int:
     return offering(fit, "_nobs")._nobs()
 
 
-def df_residual(fit: "WithDegrees[R]") -> R:
+def df_residual(fit: WithDegrees[R]) -> R:
     """The residual degrees of freedom.
 
     >>> df_residual(lm("dist ~ speed", data("cars")))
@@ -246,7 +248,7 @@ def df_residual(fit: "WithDegrees[R]") -> R:
     return offering(fit, "df_residual").df_residual
 
 
-def deviance(fit: "WithDeviance[R]") -> R:
+def deviance(fit: WithDeviance[R]) -> R:
     """The deviance, which for lm is the residual sum of squares.
 
     >>> round(deviance(lm("dist ~ speed", data("cars"))))
@@ -255,7 +257,7 @@ def deviance(fit: "WithDeviance[R]") -> R:
     return offering(fit, "deviance").deviance
 
 
-def sigma(fit: "WithSigma[R]") -> R:
+def sigma(fit: WithSigma[R]) -> R:
     """The residual standard error; for a glm, the root of its dispersion.
 
     >>> round(sigma(lm("dist ~ speed", data("cars"))), 2)

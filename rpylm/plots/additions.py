@@ -1,5 +1,7 @@
 """What R adds to a plot besides points and lines: bands, segments, labels and functions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

@@ -1,5 +1,7 @@
 """R's six diagnostic plots of a fit, and the normal quantile plot."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -1,5 +1,7 @@
 """Histograms and box plots, with R's breaks and hinges."""
 
+from __future__ import annotations
+
 import inspect
 import itertools
 import math

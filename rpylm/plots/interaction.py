@@ -1,5 +1,7 @@
 """`interaction_plot`: cell means, joined across one factor for each level of another."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

@@ -1,5 +1,7 @@
 """R's `legend`, whose keys are described rather than taken from the plot."""
 
+from __future__ import annotations
+
 from numbers import Real
 from typing import Any
 

@@ -1,5 +1,7 @@
 """car's pictures of residuals (Fox and Weisberg, An R Companion to Applied Regression, ch. 8)."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any

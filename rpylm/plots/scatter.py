@@ -1,5 +1,7 @@
 """`plot`, R's plain scatter plot, and the `lines`, `points` and `abline` that add to one."""
 
+from __future__ import annotations
+
 import inspect
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
@@ -135,7 +137,7 @@ def _plot_result(result: Any, arguments: tuple[object, ...], options: Style) -> 
 
 
 @overload
-def plot(result: "Plottable[P, R]", *arguments: P.args, **options: P.kwargs) -> R: ...
+def plot(result: Plottable[P, R], *arguments: P.args, **options: P.kwargs) -> R: ...
 @overload
 def plot(result: pd.DataFrame, *arguments: object, **options: object) -> Drawn: ...
 @overload

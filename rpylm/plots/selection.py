@@ -1,5 +1,7 @@
 """Plots for choosing a model: search paths, subsets, penalties and components."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """R's d, p and q functions for counts, waiting times and uniform values."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from rpylm.probability.evaluation import Numbers, Values, density, quantile, tail

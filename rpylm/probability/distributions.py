@@ -1,5 +1,7 @@
 """R's d, p and q functions for the distributions of test statistics."""
 
+from __future__ import annotations
+
 import scipy
 from numpy import inf
 from numpy.typing import ArrayLike

@@ -1,5 +1,7 @@
 """`set_seed` and the random generators, which follow R's draw for draw."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any

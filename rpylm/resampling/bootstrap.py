@@ -1,5 +1,7 @@
 """The ordinary, parametric and permutation bootstraps, with R's resamples."""
 
+from __future__ import annotations
+
 import copy
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -97,7 +99,7 @@ class Bootstrap(Result, Generic[Value]):
         self.sim = sim
         self.t0, self.t, self.R, self.call, self._source = t0, t, R, call, source
 
-    def plot(self, index: int | str = 0, *, ax: "Where" = None) -> "Drawn":
+    def plot(self, index: int | str = 0, *, ax: Where = None) -> Drawn:
         """A histogram and a normal quantile plot of one statistic's replicates.
 
         >>> len(boot(np.arange(9), lambda x, rows: x[rows].mean(), 50).plot().axes)

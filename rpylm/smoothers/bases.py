@@ -1,5 +1,7 @@
 """`bs`, `ns` and `poly` outside a formula, to look at their columns and knots."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

@@ -1,5 +1,7 @@
 """`density`: the mean of normal curves centred on the values, with R's bandwidth."""
 
+from __future__ import annotations
+
 import numbers
 
 import numpy as np

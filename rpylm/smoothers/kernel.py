@@ -1,5 +1,7 @@
 """`ksmooth`: the Nadaraya-Watson estimate, a weighted mean of y around each point."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

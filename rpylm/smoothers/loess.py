@@ -1,5 +1,7 @@
 """`loess`: local regression on one to three predictors."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from functools import cached_property

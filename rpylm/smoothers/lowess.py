@@ -4,6 +4,8 @@ At each point a line is fitted to the nearest rows, which weigh less the further
 is repeated with less weight, too, for rows that the last curve missed widely.
 """
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterable, Iterator
 

@@ -1,5 +1,7 @@
 """`smooth_spline`: the cubic smoothing spline, with its smoothness set or cross-validated."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any

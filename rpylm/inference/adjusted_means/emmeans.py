@@ -1,5 +1,7 @@
 """`emmeans`: averages a model's predictions over its reference grid."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -48,12 +50,12 @@ class MeansAndContrasts(Result):
         adjust: str | None = None,
         *,
         type: str | None = None,
-    ) -> "MeansAndContrasts":
+    ) -> MeansAndContrasts:
         """The summary of each part. See `AdjustedMeans.summary`."""
         parts = self.emmeans, self.contrasts
         return MeansAndContrasts(*(part.summary(infer, level, adjust, type=type) for part in parts))
 
-    def confint(self, parm: None = None, level: float | None = None) -> "MeansAndContrasts":
+    def confint(self, parm: None = None, level: float | None = None) -> MeansAndContrasts:
         """The intervals of each part. See `AdjustedMeans.confint`."""
         parts = self.emmeans, self.contrasts
         return MeansAndContrasts(*(part.confint(parm, level) for part in parts))

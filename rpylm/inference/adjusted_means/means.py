@@ -1,5 +1,7 @@
 """Adjusted means or their differences, with the verbs that test and compare them."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import EllipsisType
@@ -55,7 +57,7 @@ class View:
         level: float | None = None,
         adjust: str | None = None,
         type: str | None = None,
-    ) -> "View":
+    ) -> View:
         view = self
         if infer is not None:
             if rectangular("infer", infer).shape not in ((), (2,)):
@@ -174,7 +176,7 @@ class AdjustedMeans(MeansTable):
         adjust: str | None = None,
         *,
         type: str | None = None,
-    ) -> "AdjustedMeans":
+    ) -> AdjustedMeans:
         """The same estimates, shown otherwise. `infer` is whether to give [intervals, tests].
 
         `level`, `adjust` and `type` are as in `emmeans`.
@@ -191,7 +193,7 @@ class AdjustedMeans(MeansTable):
         *,
         adjust: str | None = None,
         type: str | None = None,
-    ) -> "AdjustedMeans":
+    ) -> AdjustedMeans:
         """With intervals in place of tests. `level`, `adjust` and `type` are as in `emmeans`.
 
         >>> emmeans(lm("len ~ supp", data("ToothGrowth")), "supp").pairs().confint().columns[-1]
@@ -209,7 +211,7 @@ class AdjustedMeans(MeansTable):
         type: str | None = None,
         infer: bool | Sequence[bool] = (False, True),
         level: float | None = None,
-    ) -> "AdjustedMeans":
+    ) -> AdjustedMeans:
         """The difference of each pair of means in a group: a ratio, if transformed back from logs.
 
         `adjust` is "tukey", "none", "bonferroni", "holm", "sidak", "scheffe" or "fdr". `reverse`
@@ -232,7 +234,7 @@ class AdjustedMeans(MeansTable):
         type: str | None = None,
         infer: bool | Sequence[bool] = (False, True),
         level: float | None = None,
-    ) -> "AdjustedMeans":
+    ) -> AdjustedMeans:
         """Contrasts of the means in each group: a named family, or a dict of coefficients.
 
         "eff" takes each mean from their average, "poly" gives trends over equally spaced levels,
@@ -261,7 +263,7 @@ class AdjustedMeans(MeansTable):
             raise RpylmError(f"by= must name some of {examples(names, 12)}, not {by!r}.")
         return replace(self._view, by=groups)
 
-    def regrid(self) -> "AdjustedMeans":
+    def regrid(self) -> AdjustedMeans:
         """The means moved to the response's scale, so that `pairs` gives their differences there.
 
         >>> fit = glm("am ~ vs", binomial, data("mtcars"))

@@ -1,5 +1,7 @@
 """Tests that two variables are uncorrelated."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

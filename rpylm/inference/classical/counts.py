@@ -1,5 +1,7 @@
 """Pearson's chi-squared tests on counts."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Fisher's exact test, which compares a table with all those that have its margins."""
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 

@@ -1,5 +1,7 @@
 """Tests of means: Student's and Welch's."""
 
+from __future__ import annotations
+
 import math
 from typing import TypeVar
 

@@ -1,5 +1,7 @@
 """Comparisons of every pair of groups, and p-values adjusted for their number."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import overload
 

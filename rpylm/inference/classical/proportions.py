@@ -1,5 +1,7 @@
 """Chi-squared tests of proportions: independent ones, and matched ones."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike

@@ -1,5 +1,7 @@
 """Tests of location that use only ranks: Wilcoxon's, and Kruskal and Wallis's."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """Tests that variances are equal."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np

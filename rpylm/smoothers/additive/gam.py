@@ -1,5 +1,7 @@
 """`gam`: generalised additive models, as the gam package or mgcv fits them."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -149,9 +151,9 @@ class AdditiveFit(SolvedFit, kind="gam"):
         residuals: bool = False,
         pages: int = 1,
         shade: bool = True,
-        ax: "Where" = None,
+        ax: Where = None,
         **style: Any,
-    ) -> "Drawn":
+    ) -> Drawn:
         """Each term's effect, or those of `terms`, with a band of two standard errors and a rug.
 
         `residuals=True` adds the partial residuals. R's `col`, `lwd` and `lty` style the curves.
