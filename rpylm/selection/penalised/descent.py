@@ -29,12 +29,15 @@ _FEW_COLUMNS = 24
 _MOST_ACTIVE = 6000  # for a Hessian
 _WORTH_A_BAR = 1_000_000  # multiplications in one product
 _NEARLY_ACTIVE = 0.9  # of the gradient at which a column enters
+_LAST_TWO = slice(-2, None)
 
 
 def _extrapolated(last_two: Solutions, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Guesses at the slopes and the gradients."""
     known, slopes, gradients, _ = last_two
-    ahead = (known[-1] - penalties[:, None]) / ((known[0] - known[-1]) or np.inf)
+    ahead = np.zeros((len(penalties), 1))  # at first there is one solution, and so no trend
+    if span := known[0] - known[-1]:
+        ahead = (known[-1] - penalties[:, None]) / span
     guesses = slopes[-1] + ahead * (slopes[-1] - slopes[0])
     guesses[guesses * slopes[-1] <= 0] = 0
     return guesses, gradients[-1] + ahead * (gradients[-1] - gradients[0])
@@ -127,6 +130,18 @@ class _Descent:
             self.length = min(self.length + self.length // 2 + 1, self.longest)
         return slopes, means
 
+    def _before_any_miss(self, stretch: Solutions, chosen: np.ndarray) -> Solutions:
+        """Cut short where a column that was not `chosen` should have entered, and note which."""
+        bounds = stretch.penalties[:, None] * self.objective.l1
+        is_missed = abs(stretch.gradients) > bounds + self.tolerance
+        is_missed[:, chosen] = False
+        if is_missed[0].any():  # no headway was made, so the earlier misses still count
+            self.missed |= is_missed.any(axis=0)
+        else:
+            self.missed = is_missed.any(axis=0)
+        is_wrong = is_missed.any(axis=1)
+        return stretch.rows(slice(is_wrong.argmax())) if is_wrong.any() else stretch
+
     @np.errstate(all="ignore")  # a step that overflows has not converged
     def next_stretch(self, remaining: np.ndarray) -> Solutions:
         """The solutions at the first few of the `remaining` penalties; it may be none of them."""
@@ -148,17 +163,9 @@ class _Descent:
         slopes = np.zeros((len(found), len(latest)))
         slopes[:, chosen] = found
         stretch = objective.at(penalties[: len(found)], slopes, means)
-        is_missed = (
-            abs(stretch.gradients) > stretch.penalties[:, None] * objective.l1 + self.tolerance
-        )
-        is_missed[:, chosen] = False
-        self.missed = is_missed.any(axis=0) | (self.missed if is_missed[0].any() else False)
-        if is_missed.any():
-            stretch = stretch.rows(slice(is_missed.any(axis=1).argmax()))
-        recent = (
-            np.concatenate(pair) for pair in zip(self.last_two, stretch.rows(slice(-2, None)))
-        )
-        self.last_two = Solutions(*recent).rows(slice(-2, None))
+        stretch = self._before_any_miss(stretch, chosen)
+        joined = Solutions(*map(np.concatenate, zip(self.last_two, stretch.rows(_LAST_TWO))))
+        self.last_two = joined.rows(_LAST_TWO)
         return stretch
 
 
@@ -191,7 +198,8 @@ def _stretches(
     is_long = objective.columns.work > _WORTH_A_BAR
     with progress("Following the path", total=len(penalties)) if is_long else nullcontext() as bar:
         while done < len(penalties):
-            if count := len((stretch := descent.next_stretch(penalties[done:])).penalties):
+            stretch = descent.next_stretch(penalties[done:])
+            if count := len(stretch.penalties):
                 done += count
                 if bar is not None:
                     bar.update(count)

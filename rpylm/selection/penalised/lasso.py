@@ -15,14 +15,18 @@ _MOST_STALLS = 3
 def _urgency(gradients: np.ndarray, penalties: np.ndarray, horizon: float) -> np.ndarray:
     """Each gradient's size relative to the penalty: now, or as it is heading at `horizon`."""
     earlier = max(len(penalties) - 8, 0)
-    trend = (gradients[-1] - gradients[earlier]) / ((penalties[earlier] - penalties[-1]) or np.inf)
-    ahead = gradients[-1] + (penalties[-1] - horizon) * trend
+    ahead = gradients[-1]
+    if span := penalties[earlier] - penalties[-1]:
+        trend = (gradients[-1] - gradients[earlier]) / span
+        ahead = ahead + (penalties[-1] - horizon) * trend
     return np.maximum(abs(gradients[-1]) * horizon, abs(ahead) * penalties[-1])
 
 
 def _likeliest(urgency: np.ndarray, active: np.ndarray, most: int) -> np.ndarray:
     """The active columns, then the `most` urgent of the others."""
     room = min(most, len(urgency) - len(active))
+    if room == len(urgency):
+        return np.arange(room)
     urgency[active] = -1
     likely = np.argpartition(-urgency, room - 1)[:room]
     return np.concatenate([active, np.sort(likely)])
@@ -30,46 +34,51 @@ def _likeliest(urgency: np.ndarray, active: np.ndarray, most: int) -> np.ndarray
 
 def _check(
     found: np.ndarray, followed: np.ndarray, gradients: np.ndarray, bounds: np.ndarray
-) -> tuple[int, np.ndarray]:
+) -> tuple[int, list[int]]:
     """How many of the first solutions are right, and the columns that the others need.
 
     At a solution no gradient passes its bound, and those of active columns are on it.
     """
     violated = ~(abs(gradients) <= bounds + SLACK)  # NaN counts too
     gaps = abs(gradients[:, followed] - bounds[:, followed] * np.sign(found))
-    failed = violated.any(axis=1) | ((gaps > SLACK) & (found != 0)).any(axis=1)
-    good = int(failed.argmax()) if failed.any() else len(found)
-    return good, violated[good:].any(axis=0)
+    unbalanced = (gaps > SLACK) & (found != 0)
+    if not (violated.any() or unbalanced.any()):
+        return len(found), []
+    good = int((violated.any(axis=1) | unbalanced.any(axis=1)).argmax())
+    return good, violated[good:].any(axis=0).nonzero()[0].tolist()
 
 
 def lasso_path(
     columns: np.ndarray, target: np.ndarray, l1: np.ndarray, penalties: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Solutions a few rows at a time. They stop short if rounding defeats the tableau."""
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Slopes and fitted values, a few rows at a time. They stop short if rounding defeats it."""
     count, rows = columns.shape
     slopes, urgency = np.zeros(count), abs(columns @ target) / l1
     is_small = count <= 3 * _SCREENED
-    most_will_enter = count <= 1.5 * rows and (urgency > 3 * penalties[-1]).sum() > count / 2
+    pulling_hard = np.count_nonzero(urgency > 3 * penalties[-1])
+    most_will_enter = count <= 1.5 * rows and pulling_hard > count / 2
     screened = count if is_small or most_will_enter else _SCREENED
     stride = len(penalties) if is_small else _STRIDE
-    active, inverse, tableau = np.flatnonzero(slopes), None, None
+    active, inverse, tableau = np.empty(0, int), None, None
     done = stalls = 0
     while done < len(penalties) and stalls <= _MOST_STALLS:
         stretch = penalties[done : done + stride]
         with np.errstate(all="ignore"):
             if tableau is None:
-                followed = _likeliest(urgency, active, max(screened, len(active) // 2) << stalls)
-                chosen = columns if screened == count and not len(active) else columns[followed]
+                followed = _likeliest(urgency, active, max(screened, len(active) // 2) * 2**stalls)
+                chosen = columns[followed]
                 tableau = Tableau(chosen, target, l1[followed], np.sign(slopes[followed]), inverse)
             found = tableau.follow(stretch)
-            gradients = (target - found @ chosen) @ columns.T
+            fitted = found @ chosen
+            gradients = (target - fitted) @ columns.T
         good, needed = _check(found, followed, gradients, stretch[:, None] * l1)
-        done, stalls = done + good, 0 if good else stalls + 1
+        done += good
+        stalls = 0 if good else stalls + 1
         if good:
             solutions = np.zeros((good, count))
             solutions[:, followed] = found[:good]
-            slopes = solutions[-1].copy()
-            yield solutions
+            slopes = solutions[-1]
+            yield solutions, fitted[:good]
         if done == len(penalties) or (len(followed) == count and not good):
             return
         if len(followed) == count and good == len(stretch):

@@ -40,11 +40,14 @@ class Objective:
             self, columns=self.columns.take(chosen), l1=self.l1[chosen], l2=self.l2[chosen]
         )
 
-    def means(self, slopes: np.ndarray) -> np.ndarray:
-        link_values = self.columns.times(slopes)
+    def link_values(self, slopes: np.ndarray) -> np.ndarray:
+        values = self.columns.times(slopes)
         if self.offset is not None:
-            link_values += self.offset
-        return self.family.link.inverse(link_values)
+            values += self.offset
+        return values
+
+    def means(self, slopes: np.ndarray) -> np.ndarray:
+        return self.family.link.inverse(self.link_values(slopes))
 
     def gradients(self, means: np.ndarray) -> np.ndarray:
         residuals = self.response - means
@@ -58,7 +61,7 @@ class Objective:
         """Half the deviance, give or take a constant. The logit's means are flat beyond 30."""
         if self.family.name != "binomial":
             return self.deviances(means)[0] / 2
-        links = self.columns.times(slopes[None])[0] + (0 if self.offset is None else self.offset)
+        links = self.link_values(slopes[None])[0]
         of_successes, of_failures = np.logaddexp(0, -links), np.logaddexp(0, links)
         return (self.response * of_successes + (1 - self.response) * of_failures) @ self.shares
 
@@ -79,4 +82,4 @@ class Objective:
         sizes = penalties[:, None]
         bounds = sizes * self.l1
         unbalanced = abs(gradients - sizes * self.l2 * slopes - bounds * np.sign(slopes))
-        return unbalanced - bounds * (slopes == 0)
+        return np.where(slopes == 0, unbalanced - bounds, unbalanced)

@@ -28,6 +28,11 @@ class Penalty:
     given: np.ndarray | None  # the user's own values, falling
     tolerance: float  # in the optimality conditions, for columns and a response of length 1
 
+    @cached_property
+    def relative_factors(self) -> np.ndarray:
+        """Scaled to a mean of 1. In that mean, glmnet counts an infinite factor as 1."""
+        return self.factors / np.where(np.isfinite(self.factors), self.factors, 1).mean()
+
 
 class Stretch(NamedTuple):
     """The solutions at some successive penalties, for the scaled columns. One row for each."""
@@ -46,20 +51,21 @@ class Path(NamedTuple):
     def at(self, wanted: np.ndarray) -> "Path":
         """Interpolated linearly in lambda, and constant beyond the ends."""
         position = np.interp(-wanted, -self.penalties, np.arange(len(self.penalties)))
-        left = np.floor(position).astype(int)
-        right = np.ceil(position).astype(int)
-        share = position % 1
-        intercepts, slopes, explained = (
-            (values[left].T * (1 - share) + values[right].T * share).T
-            for values in (self.intercepts, self.slopes, self.explained)
-        )
+        left, right = position.astype(int), np.ceil(position).astype(int)
+        share = position - left
+
+        def between(values: np.ndarray, share: np.ndarray) -> np.ndarray:
+            return values.take(left, axis=0) * (1 - share) + values.take(right, axis=0) * share
+
+        intercepts, explained = between(self.intercepts, share), between(self.explained, share)
+        slopes = between(self.slopes, share[:, None])
         return Path(wanted, intercepts, self.used, slopes, explained)
 
     def coefficients(self, width: int) -> np.ndarray:
         """The intercept and all the slopes, in a row for each penalty."""
         table = np.zeros((len(self.penalties), width))
         table[:, 0] = self.intercepts
-        table[:, 1 + self.used] += self.slopes  # adding turns -0.0 into 0.0
+        table[:, 1 + self.used] = self.slopes + 0.0  # adding turns -0.0 into 0.0
         return table
 
 
@@ -84,17 +90,17 @@ class Problem:
 
     def __init__(self, means: np.ndarray, spreads: np.ndarray, rows: int, penalty: Penalty) -> None:
         self.rows, self.penalty, self.width = rows, penalty, len(means)
-        is_allowed = np.isfinite(penalty.factors)
-        self.used = used = np.flatnonzero((spreads > 1e-13 * abs(means)) & is_allowed)
+        varies = spreads > 1e-13 * abs(means)
+        self.used = used = (varies & np.isfinite(penalty.factors)).nonzero()[0]
         if not len(used):
             raise RpylmError("Every predictor is constant or excluded.")
         if penalty.intercept:
             self.means, self.lengths = means[used], spreads[used]
         else:
             self.means, self.lengths = np.zeros(len(used)), np.hypot(spreads, means)[used]
-        factors = np.where(is_allowed, penalty.factors, 1)
         units = (spreads[used] if penalty.standardize else 1) / self.lengths
-        self.reach = factors[used] / factors.mean() * units  # of the penalty; 0 for a free column
+        self.reach = penalty.relative_factors[used] * units  # of the penalty; 0 for a free column
+        self.penalises_all = np.count_nonzero(self.reach) == len(used)
         self.l1 = penalty.alpha * self.reach
         self.l2 = (1 - penalty.alpha) * self.reach * units
 
@@ -112,7 +118,8 @@ class Problem:
     @cached_property
     def start(self) -> Solutions:
         """The fit at an infinite penalty."""
-        return self.fitted_on(np.flatnonzero(self.objective.l1 + self.objective.l2 == 0))
+        is_free = self.objective.l1 + self.objective.l2 == 0
+        return self.fitted_on(is_free.nonzero()[0])
 
     def grid_gradient(self) -> np.ndarray:
         """The gradient that sets the largest penalty."""
@@ -133,7 +140,8 @@ class Problem:
         """Where these penalties are far apart, the solver goes by others in between."""
         halts = self.top * _CLOSE ** np.arange(1, 50)
         below = np.searchsorted(-penalties, -halts)
-        is_needed = np.append(penalties, np.inf)[below] < _CLOSE * halts
+        next_penalties = np.append(penalties, np.inf)[below]  # no halt is needed past the end
+        is_needed = next_penalties < _CLOSE * halts
         route = np.insert(penalties, below[is_needed], halts[is_needed])
         is_wanted = np.insert(np.ones(len(penalties), bool), below[is_needed], False)
         start, done = self.start._replace(penalties=np.array([self.top])), 0
@@ -150,24 +158,31 @@ class Problem:
         name = self.objective.family.name
         if name == "poisson":
             return gains(explained, SHORTEST_PATH - 1) < 1e-4 * explained
-        return gains(explained, 1) < 1e-5 * (explained if name == "gaussian" else 1)
+        if name == "gaussian":
+            return gains(explained, 1) < 1e-5 * explained
+        return gains(explained, 1) < 1e-5
+
+    def _at_top(self) -> Stretch:
+        slopes, l2 = self.start.slopes, self.objective.l2
+        explained = self.stretch(slopes, self.start.deviances).explained
+        if self.penalty.alpha == 0:  # a huge ridge penalty leaves every coefficient non-zero
+            traces = self.start.gradients / _HUGE_PENALTY
+            slopes = np.divide(traces, l2, out=slopes.copy(), where=l2 > 0)
+        return Stretch(slopes, explained)
 
     def _own_grid(self) -> tuple[np.ndarray, list[Stretch]]:
         """Penalties falling from the top one, and the solutions on them."""
-        penalty, l2 = self.penalty, self.objective.l2
-        first = self.stretch(self.start.slopes.copy(), self.start.deviances)
-        if not penalty.alpha:  # a huge ridge penalty leaves every coefficient non-zero
-            first.slopes[:, l2 > 0] += self.start.gradients[:, l2 > 0] / l2[l2 > 0] / _HUGE_PENALTY
+        penalty = self.penalty
         ratio = penalty.lowest_ratio or (0.01 if self.rows < self.width else 1e-4)
         penalties = self.top * ratio ** (np.arange(penalty.count) / max(penalty.count - 1, 1))
-        stretches = [first]
+        stretches = [self._at_top()]
         for stretch in self.descend(penalties[1:]):
             stretches.append(stretch)
             explained = np.concatenate([each.explained for each in stretches])
             finished = self._has_levelled(explained) | (explained > 0.999)
             finished[: SHORTEST_PATH - 1] = False
-            if finished.any():
-                penalties = penalties[: finished.argmax() + 1]
+            if finished[last := finished.argmax()]:
+                penalties = penalties[: last + 1]
                 break
         return penalties * self.response_scale, stretches
 
@@ -179,11 +194,12 @@ class Problem:
             penalties, stretches = self._own_grid()
         else:
             stretches = list(self.descend(penalties / self.response_scale))
-        blocks, shares = zip(*stretches)
-        end, lead = len(penalties), self.lead  # the last stretch may have run past the end
-        ever = np.flatnonzero(np.any([block[:, lead:].any(axis=0) for block in blocks], axis=0))
-        slopes = np.concatenate([block[:, lead + ever] for block in blocks])[:end]
+        end = len(penalties)  # the last stretch may have run past it
+        scaled, explained = (np.concatenate(parts)[:end] for parts in zip(*stretches))
+        ever = scaled[:, self.lead :].any(axis=0).nonzero()[0]
+        slopes = scaled.take(self.lead + ever, axis=1)
         slopes *= self.response_scale / self.lengths[ever]
-        levels = np.concatenate([block[:, :lead].sum(axis=1) for block in blocks])[:end]
-        intercepts = self.response_mean + self.response_scale * levels - slopes @ self.means[ever]
-        return Path(penalties, intercepts, self.used[ever], slopes, np.concatenate(shares)[:end])
+        intercepts = self.response_mean - slopes @ self.means[ever]
+        if self.lead:
+            intercepts += self.response_scale * scaled[:, 0]
+        return Path(penalties, intercepts, self.used[ever], slopes, explained)

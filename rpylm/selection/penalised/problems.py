@@ -12,7 +12,7 @@ from rpylm.linalg.sparse_rows import SparseRows
 from rpylm.models.families import Family, gaussian
 from rpylm.selection.penalised.columns import Columns, DenseColumns, SparseColumns, sparse_spreads
 from rpylm.selection.penalised.lasso import lasso_path
-from rpylm.selection.penalised.objective import Objective
+from rpylm.selection.penalised.objective import Objective, Solutions
 from rpylm.selection.penalised.paths import Penalty, Problem, Stretch
 from rpylm.selection.penalised.ridge import ridge_path
 
@@ -35,16 +35,12 @@ class GaussianProblem(Problem):
         total = ones @ ones
         means = columns @ ones / total
         centred = columns if penalty.intercept else columns.copy()
-        if (ones != ones[0]).any():
-            for first in range(0, len(columns), 64):  # in pieces that stay in the cache
-                centred[first : first + 64] -= means[first : first + 64, None] * ones
-        else:
-            centred -= means[:, None] * ones[0]
-        super().__init__(
-            means, np.sqrt(np.einsum("ij,ij->i", centred, centred) / total), rows, penalty
-        )
+        for first in range(0, len(columns), 64):  # in pieces that stay in the cache
+            centred[first : first + 64] -= means[first : first + 64, None] * ones
+        spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / total)
+        super().__init__(means, spreads, rows, penalty)
         self.columns = columns if len(self.used) == self.width else columns[self.used]
-        self.columns *= 1 / (self.lengths * np.sqrt(total))[:, None]
+        self.columns *= 1 / (self.lengths * math.sqrt(total))[:, None]
 
         self.response_mean = response @ ones / total if penalty.intercept else 0.0
         target = response - self.response_mean * ones
@@ -64,17 +60,24 @@ class GaussianProblem(Problem):
             self.l2,
         )
 
-    def _exact(self, penalties: np.ndarray) -> Iterator[np.ndarray]:
-        if self.l1.all() and not self.l2.any():
+    def fitted_on(self, chosen: np.ndarray) -> Solutions:
+        if len(chosen):
+            return super().fitted_on(chosen)
+        gradients = (self.columns @ self.target)[None]
+        return Solutions(np.zeros(1), np.zeros(gradients.shape), gradients, np.ones(1))
+
+    def _exact(self, penalties: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Slopes and fitted values, if the path has an exact form."""
+        if self.penalty.alpha == 1 and self.penalises_all:
             yield from lasso_path(self.columns, self.target, self.l1, penalties)
-        elif self.l2.all() and not self.l1.any():
-            yield ridge_path(self.columns, self.target, self.l2, penalties)
+        elif self.penalty.alpha == 0 and self.penalises_all:
+            slopes = ridge_path(self.columns, self.target, self.l2, penalties)
+            yield slopes, slopes @ self.columns
 
     def descend(self, penalties: np.ndarray) -> Iterator[Stretch]:
-        for slopes in self._exact(penalties):
-            ever = np.flatnonzero(slopes.any(axis=0))
-            residuals = self.target - slopes[:, ever] @ self.columns[ever]
-            yield self.stretch(slopes, np.einsum("ij,ij->i", residuals, residuals))
+        for slopes, fitted in self._exact(penalties):
+            # This is 1 - |target - fitted|², in a form that gives the null fit exactly 0.
+            yield Stretch(slopes, np.einsum("ij,ij->i", fitted, 2 * self.target - fitted))
             penalties = penalties[len(slopes) :]
         if len(penalties):
             yield from super().descend(penalties)
@@ -103,16 +106,14 @@ class GeneralisedProblem(Problem):
         else:
             columns = self._dense(rows.matrix()[1:], shares, count, penalty)
         if family.is_least_squares:
-            response, offset = (
-                self._scaled(response if offset is None else response - offset, shares),
-                None,
-            )
+            target = response if offset is None else response - offset
+            response, offset = self._scaled(target, shares), None
         lowest, highest = family.bounds
         if not lowest < shares @ response < highest or (offset is None and not np.ptp(response)):
             raise _constant_response()
         l1, l2 = (np.append(np.zeros(self.lead), each) for each in (self.l1, self.l2))
         self.objective = Objective(columns, family, response, shares, offset, l1, l2)
-        self._null_fit = self.start if self.reach.all() else self.fitted_on(np.arange(self.lead))
+        self._null_fit = self.start if self.penalises_all else self.fitted_on(np.arange(self.lead))
         self.null = float(self._null_fit.deviances[0])
         self.null_deviance = self.null * weights.sum() * self.response_scale**2
 
@@ -153,10 +154,10 @@ class GeneralisedProblem(Problem):
     def first_guess(self) -> np.ndarray:
         """The intercept that gives the mean response, near enough if there is an offset."""
         slopes, objective = super().first_guess(), self.objective
-        offset = 0 if objective.offset is None else objective.shares @ objective.offset
-        slopes[: self.lead] = (
-            objective.family.link.apply(objective.shares @ objective.response) - offset
-        )
+        level = objective.family.link.apply(objective.shares @ objective.response)
+        if objective.offset is not None:
+            level -= objective.shares @ objective.offset
+        slopes[: self.lead] = level
         return slopes
 
     def grid_gradient(self) -> np.ndarray:

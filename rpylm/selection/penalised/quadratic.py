@@ -18,6 +18,16 @@ def shrunk(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return values - np.minimum(np.maximum(values, -bounds), bounds)
 
 
+def _solved_on(
+    is_free: np.ndarray, hessian: np.ndarray, ridges: np.ndarray | float, pulls: np.ndarray
+) -> np.ndarray:
+    """For each row, the slopes that balance its `pulls` when all but the free ones are zero."""
+    systems = np.where(is_free[:, None], hessian, 0)
+    diagonals = np.einsum("pii->pi", systems)  # a view
+    diagonals += np.where(is_free, ridges, 1)  # the 1 only keeps the system solvable
+    return np.where(is_free, np.linalg.solve(systems, pulls[..., None])[..., 0], 0)
+
+
 def by_signs(
     hessian: np.ndarray,
     start: np.ndarray,
@@ -32,17 +42,15 @@ def by_signs(
     at_zero = pulls + start @ hessian  # the pulls, were all the slopes zero
     slopes, signs = start, None
     for _ in range(_MOST_GUESSES):
-        guess = np.where(slopes, np.sign(slopes), np.sign(pulls) * (abs(pulls) > bounds))
+        entering = np.where(abs(pulls) > bounds, np.sign(pulls), 0)
+        guess = np.where(slopes, np.sign(slopes), entering)
         if signs is not None:
-            guess[(guess * signs < 0) & (bounds > 0)] = (
-                0  # a slope stops at zero before it changes sign
-            )
+            has_crossed = (guess * signs < 0) & (bounds > 0)
+            guess[has_crossed] = 0  # a slope stops at zero before it changes sign
             if (guess == signs).all():
                 break
-        signs, is_free = guess, abs(guess)
-        systems = hessian * is_free[:, None]
-        np.einsum("pii->pi", systems)[:] += 1 - is_free + ridges
-        slopes = np.linalg.solve(systems, (at_zero - bounds * signs)[..., None])[..., 0] * is_free
+        signs = guess
+        slopes = _solved_on(signs != 0, hessian, ridges, at_zero - bounds * signs)
         pulls = at_zero - slopes @ hessian
     return np.where((slopes * signs > 0) | (bounds == 0), slopes, 0)
 
@@ -56,14 +64,15 @@ def _by_gradients(
     """
     diagonal = hessian.diagonal()
     slopes, stiffness, enough = start, np.full((len(start), 1), 1.5), 0.0
-    for _ in range(_MOST_STEPS):
+    for step in range(_MOST_STEPS):
         curvatures = stiffness * diagonal
         moved = shrunk(pulls + curvatures * slopes, bounds) / curvatures
         moves, slopes = moved - slopes, moved
         lengths = (moves * moves) @ diagonal
         if (total := lengths.sum()) <= enough:
             break
-        enough = enough or _ENOUGH**2 * total
+        if step == 0:
+            enough = _ENOUGH**2 * total
         bent = moves @ hessian
         pulls = pulls - bent
         # A row that didn't move gives NaN, which fmax passes over.

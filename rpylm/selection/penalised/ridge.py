@@ -35,4 +35,5 @@ def ridge_path(
 ) -> np.ndarray:
     """Least squares at every penalty, in a row for each."""
     scores, squares, loadings = principal_axes(columns, l2)
-    return (scores @ target) * squares / (squares + penalties[:, None]) @ loadings
+    shrunk_effects = (scores @ target) * squares / (squares + penalties[:, None])
+    return shrunk_effects @ loadings

@@ -104,11 +104,11 @@ class FullStep:
             if len(fringe):
                 before = slopes.take(fringe, axis=1)
                 left = pulls.take(fringe, axis=1) - unbalanced @ self._reach
-                moved[:, fringe] = after = minimised(
-                    self._reduced, before, left, bounds.take(fringe, 1)
-                )
+                after = minimised(self._reduced, before, left, bounds.take(fringe, axis=1))
+                moved[:, fringe] = after
                 in_core -= (after - before) @ self._reach.T
-            if not (crossed := (in_core * held < 0).any(axis=0)).any():
+            crossed = (in_core * held < 0).any(axis=0)
+            if not crossed.any():
                 moved[:, core] = in_core
                 return moved
             self._is_core[core[crossed]] = False

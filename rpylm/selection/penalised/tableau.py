@@ -48,6 +48,20 @@ class _SweptGram:
             self.cells()
 
 
+def _swept(active: np.ndarray, others: np.ndarray, inverse: np.ndarray | None) -> np.ndarray:
+    """The Gram matrix of both sets of columns, with the first swept out all at once."""
+    split, count = len(active), len(active) + len(others)
+    if inverse is None:
+        inverse = np.linalg.inv(active @ active.T + JITTER * np.eye(split))
+    shared = others @ active.T
+    reach = shared @ inverse
+    cells = np.empty((count, count))
+    cells[:split, :split] = -inverse
+    cells[split:, :split], cells[:split, split:] = reach, reach.T
+    cells[split:, split:] = others @ others.T - reach @ shared.T
+    return cells
+
+
 class Tableau:
     """A line in lambda for each column: its coefficient if it is active, or else its gradient."""
 
@@ -60,20 +74,17 @@ class Tableau:
         inverse: np.ndarray | None,
     ) -> None:
         """The active columns come first. `inverse` is that of their Gram matrix, if known."""
-        count, active = len(columns), int(np.count_nonzero(signs))
-        old, new = columns[:active], columns[active:]
-        if inverse is None:
-            inverse = np.linalg.inv(old @ old.T + JITTER * np.eye(active))
-        shared, right = new @ old.T, columns @ target
-        reach = shared @ inverse
-        cells = np.empty((count, count))
-        cells[:active, :active] = -inverse
-        cells[active:, :active], cells[:active, active:] = reach, reach.T
-        cells[active:, active:] = new @ new.T - reach @ shared.T if active else new @ new.T
-        self._constant = -right[:active] @ cells[:active]
-        self._constant[active:] += right[active:]
-        self._slope = (l1 * signs)[:active] @ cells[:active]
-        self._gram, self._l1, self.signs = _SweptGram(cells), l1, signs
+        active, right = np.count_nonzero(signs), columns @ target
+        self._lines = np.array([right, np.zeros(len(right)), signs])
+        self._constant, self._slope, self.signs = self._lines
+        if active:
+            cells = _swept(columns[:active], columns[active:], inverse)
+            self._constant[:active] = 0
+            self._constant -= right[:active] @ cells[:active]
+            self._slope += (l1 * signs)[:active] @ cells[:active]
+        else:
+            cells = columns @ columns.T
+        self._gram, self._l1 = _SweptGram(cells), l1
         self._limits = l1 * (1 + 1e-10)  # so that a tie with an active column is not an event
         self._bounds = np.where(signs, 0, self._limits)
 
@@ -111,17 +122,16 @@ class Tableau:
 
     def follow(self, penalties: np.ndarray) -> np.ndarray:
         """The solution at each of these falling penalties."""
-        solutions = np.zeros((len(penalties), len(self.signs)))
+        lines = np.zeros((len(penalties), *self._lines.shape))  # as they stand at each penalty
         remaining, done = [*penalties.tolist(), -1.0], 0  # the last is below every event
         for _ in range(100 + 20 * len(self.signs)):
             event, position, column = self._next_event()
             first = done
             while remaining[done] >= event:
                 done += 1
-            if done > first:
-                values = self._constant + penalties[first:done, None] * self._slope
-                np.copyto(solutions[first:done], values, where=self.signs != 0)
+            lines[first:done] = self._lines
             if done == len(penalties) or not column.item(position):
                 break
             self._toggle(position, column)
-        return solutions
+        constants, slopes, signs = lines.swapaxes(0, 1)
+        return np.where(signs, constants + penalties[:, None] * slopes, 0)
