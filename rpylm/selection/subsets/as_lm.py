@@ -61,16 +61,16 @@ def frame_of_columns(
     if formula.intercept and len(columns) == len(subset):
         formula = formula.updated(Formula.parse(". ~ . - 1"))
     chosen = frame.with_formula(formula.with_terms(terms))
-    if len(subset) == chosen.spec.design.width and set(chosen.spec.design.names) >= {
-        design.names[column] for column in columns
-    }:
+    wanted, got = {design.names[column] for column in columns}, chosen.spec.design.names
+    if len(got) == len(subset) and wanted.issubset(got):
         return chosen
     meanings, nodes = {}, {}
     for column in columns:
         if (label := design.names[column]) in formula.variables:
             nodes[label] = formula.variables[label]
         else:
-            meanings[label], node = _expression(frame, design, column), syntax.name(label)
+            meanings[label] = _expression(frame, design, column)
+            node = syntax.name(label)
             nodes[node.text] = node
     by_column = formula.with_terms([(label,) for label in nodes], nodes)
     recipe = replace(frame.recipe, formula=by_column, contrasts={}, usable=frame.usable())

@@ -28,6 +28,7 @@ from rpylm.selection.subsets.greedy import (
 _BATCH_CELLS = 200_000
 _WAITING_CELLS = 20_000_000  # 160 MB; past this the search goes depth first
 _SAFE_INFLATION = 1e6  # of variance, below which an inverse keeps enough digits
+_VERY_FEW_CANDIDATES = 15
 _FEW_CANDIDATES = 25
 _FEW_CLEAR_CANDIDATES = 30
 _SLACK = 1 + 1e-9
@@ -61,23 +62,26 @@ def _offer_children(
     nodes: _Nodes, order: np.ndarray, costs: np.ndarray, room: np.ndarray, leaders: Leaders
 ) -> None:
     """Offer those that cost less than their node's `room`, the best first."""
-    winners, places = np.nonzero(costs < room)
+    winners, places = (costs < room).nonzero()
+    if not len(winners):
+        return
     scores = nodes.rss[winners] + costs[winners, places]
     sizes = nodes.members[winners].sum(axis=1) - 1
     for i in np.argsort(scores).tolist():
         if scores[i] < leaders.limits[sizes[i]]:  # the limits tighten as the offers come in
             node = winners[i]
             leaving = nodes.free[node, order[node, places[i]]]
-            leaders.offer(set(np.flatnonzero(nodes.members[node]).tolist()) - {leaving}, scores[i])
+            members = set(np.flatnonzero(nodes.members[node]).tolist())
+            leaders.offer(members - {leaving}, scores[i])
 
 
 def _children(nodes: _Nodes, leaders: Leaders) -> Iterator[_Nodes]:
     """Offer the children to the leaders, and return those whose descendants might still lead."""
     width = nodes.free.shape[1]
-    variances = np.einsum("ijj->ij", nodes.covariance)
+    variances = nodes.covariance.diagonal(axis1=1, axis2=2).copy()
     costs = nodes.slopes**2 / variances  # the rise in RSS from dropping each free column
-    order = np.argsort(-costs, axis=1)
-    costs = np.take_along_axis(costs, order, axis=1)
+    order = (-costs).argsort(axis=1)
+    costs = costs[np.arange(len(costs))[:, None], order]
     size = nodes.members.sum(axis=1)
     # room[:, t] is how much the RSS may rise if t + 1 columns leave.
     room = leaders.limits[size[:, None] - np.arange(1, width + 1)] * _SLACK - nodes.rss[:, None]
@@ -90,22 +94,44 @@ def _children(nodes: _Nodes, leaders: Leaders) -> Iterator[_Nodes]:
     least = costs[:, :0:-1].cumsum(axis=1) * discount
     affordable = np.minimum(room[:, 1:], (room[:, 1:] - least) / discount)
     promising = costs[:, :-1] < np.maximum.accumulate(affordable, axis=1)[:, ::-1]
-    # Each child's leaving column is swept out of the rest; all but the covariance in one go.
-    places, parents = np.nonzero(promising.T)
-    cells, columns = nodes.covariance.reshape(-1), order[parents]
-    rows, leaving = parents[:, None] * width + columns, parents * width + order[parents, places]
-    shared = cells.take(leaving[:, None] * width + columns)
+    if promising.any():
+        yield from _swept(nodes, order, costs, variances, promising)
+
+
+def _swept(
+    nodes: _Nodes, order: np.ndarray, costs: np.ndarray, variances: np.ndarray, wanted: np.ndarray
+) -> Iterator[_Nodes]:
+    """The `wanted` children, each with its leaving column swept out of the other free ones.
+
+    Those whose column has the same place in the `order` are equally wide, and so make a batch.
+    """
+    width = nodes.free.shape[1]
+    places, parents = wanted.T.nonzero()
+    columns = order[parents]
+    # Positions in the flattened arrays: of each parent's free columns, and of the one that leaves.
+    entries = parents[:, None] * width + columns
+    leaving = parents * width + order[parents, places]
+    shared = nodes.covariance.take(leaving[:, None] * width + columns)
     pull = shared / variances.take(leaving)[:, None]
-    slopes = nodes.slopes.take(rows) - pull * nodes.slopes.take(leaving)[:, None]
+    slopes = nodes.slopes.take(entries) - pull * nodes.slopes.take(leaving)[:, None]
     members, rss = nodes.members[parents], nodes.rss[parents] + costs[parents, places]
     members[np.arange(len(parents)), nodes.free.take(leaving)] = False
-    for place, (first, last) in enumerate(pairwise(places.searchsorted(range(width)).tolist())):
-        if first < last:
-            own, rest = np.s_[first:last], np.s_[first:last, place + 1 :]
-            block = cells.take(rows[rest][:, :, None] * width + columns[rest][:, None])
-            block -= pull[rest][:, :, None] * shared[rest][:, None]
-            free = nodes.free.take(rows[rest])  # and copies, as a view would hold on to the whole
-            yield _Nodes(members[own].copy(), rss[own].copy(), free, slopes[rest].copy(), block)
+    starts = places.searchsorted(np.arange(width)).tolist()
+    for place, (first, last) in enumerate(pairwise(starts)):
+        if first == last:
+            continue
+        batch = slice(first, last)
+        still_free = batch, slice(place + 1, None)
+        cells = entries[still_free][:, :, None] * width + columns[still_free][:, None]
+        covariance = nodes.covariance.take(cells)
+        covariance -= pull[still_free][:, :, None] * shared[still_free][:, None]
+        yield _Nodes(  # of copies, as a view would hold on to the whole
+            members[batch].copy(),
+            rss[batch].copy(),
+            nodes.free.take(entries[still_free]),
+            slopes[still_free].copy(),
+            covariance,
+        )
 
 
 def _search_in_batches(roots: list[_Nodes], leaders: Leaders, bar: Any) -> None:
@@ -131,7 +157,7 @@ def _search_in_batches(roots: list[_Nodes], leaders: Leaders, bar: Any) -> None:
             cells[width] -= taken[-1].cells
         if not queue:
             del waiting[width]
-        batch = _Nodes(*map(np.concatenate, zip(*taken)))
+        batch = taken[0] if len(taken) == 1 else _Nodes(*map(np.concatenate, zip(*taken)))
         wait(_children(batch, leaders))
         bar.update(len(batch.rss))
 
@@ -186,17 +212,24 @@ def _limit_by_neighbours(problem: SubsetProblem) -> None:
             leaders.limits[size] = min(leaders.limits[size], limit)
 
 
+def _head_start(problem: SubsetProblem) -> None:
+    """Good early leaders prune the most, and a larger tree repays more effort on them."""
+    count = len(problem.groups)
+    is_clear = backward_at_once(problem, problem.groups)  # of aliasing and of ties
+    if not is_clear:
+        search = replacement if count > _FEW_CANDIDATES else backward
+        search(problem)
+    elif count > _VERY_FEW_CANDIDATES:
+        search = replacement if count > _FEW_CLEAR_CANDIDATES else forward
+        search(problem)
+        if problem.leaders.count > 1:
+            _limit_by_neighbours(problem)
+
+
 def exhaustive(problem: SubsetProblem) -> None:
     if try_every_subset(problem):
         return
-    # Good early leaders prune the most, and a larger tree repays more effort on them.
-    head_start = replacement if len(problem.groups) > _FEW_CANDIDATES else backward
-    is_clear = backward_at_once(problem, problem.groups)  # of aliasing and of ties
-    if is_clear and len(problem.groups) <= _FEW_CLEAR_CANDIDATES:
-        head_start = forward
-    head_start(problem)
-    if is_clear and problem.leaders.count > 1:
-        _limit_by_neighbours(problem)
+    _head_start(problem)
     with progress("Searching subsets") as bar:
         roots = []
         for root in _well_conditioned_roots(problem, bar):

@@ -32,9 +32,11 @@ class _Stems(NamedTuple):
 
 def _stems(crossed: np.ndarray, largest: int) -> Iterator[_Stems]:
     """Every subset of up to `largest` columns that has two more after it."""
-    yield (empty := _Stems(np.zeros((1, 0), int), np.ones(1), crossed[None]))
-    growing = {0: empty}
-    for column in range(len(crossed) - 3 if largest else 0):
+    growing = {0: _Stems(np.zeros((1, 0), int), np.ones(1), crossed[None])}
+    yield growing[0]
+    if largest == 0:
+        return
+    for column in range(len(crossed) - 3):
         for size, (members, determinants, block) in sorted(growing.items(), reverse=True):
             pivots, shared, rest = block[:, 0, 0], block[:, 0, 1:], block[:, 1:, 1:]
             growing[size] = _Stems(members, determinants, rest)
@@ -107,6 +109,7 @@ def try_every_subset(problem: SubsetProblem) -> bool:
                 chosen = [*free[stems.members[stem]].tolist(), *later[[first, second]].tolist()]
                 factor.select(problem.forced + chosen)
                 leaders.offer(factor.selected, factor.rss)
-                if (refits_left := refits_left - 1) < 0:  # too many fit alike, within rounding
+                refits_left -= 1
+                if refits_left < 0:  # too many fit alike, within rounding
                     return False
     return True

@@ -60,7 +60,7 @@ class SubsetProblem:
         """Select them. Are they single columns, far from aliased in any order?"""
         factor = self.factor
         factor.select(columns := self.columns(groups))
-        if not factor.rank == len(columns) == len(self.forced) + len(groups):
+        if factor.rank < len(columns) or any(len(group) > 1 for group in groups):
             return False
         # The others leave of a column the reciprocal of the length of its row of the inverse.
         return bool(factor.floors[columns] @ column_norms(factor.inverse().T) < 0.01)
@@ -69,7 +69,9 @@ class SubsetProblem:
         """Every model made of the first few groups, all read off one factor."""
         self.factor.select(columns := self.columns(groups))
         left_over = np.append(sums_from(self.factor.rotated[:, -1] ** 2), 0)
-        for size in np.cumsum([len(self.forced), *map(len, groups)])[1:].tolist():
+        size = len(self.forced)
+        for group in groups:
+            size += len(group)
             self.leaders.offer(columns[:size], left_over[size])
 
 
@@ -100,12 +102,14 @@ def _forward_at_once(problem: SubsetProblem) -> bool:
     start, count = len(problem.forced), problem.leaders.count
     free, lower = problem.factor.kept[start:], problem.factor.rotated[start:]
     order, rss = greedy_order(lower[:, free], lower[:, -1], problem.largest - start, 1, count)
+    if not order:
+        return False
     inside, entering = problem.forced, [free[position] for position in order]
-    for step, best in enumerate(np.argsort(rss)[:, :count].tolist() if order else []):
+    for step, best in enumerate(np.argsort(rss)[:, :count].tolist()):
         for i in best:
             problem.leaders.offer([*inside, entering[i]], rss[step, i])
         inside = sorted([*inside, entering[step]])  # so that each offer has little to sort
-    return bool(order)
+    return True
 
 
 def backward_at_once(problem: SubsetProblem, groups: list[list[int]], swap: bool = False) -> bool:
@@ -115,14 +119,17 @@ def backward_at_once(problem: SubsetProblem, groups: list[list[int]], swap: bool
     factor, start, columns = problem.factor, len(problem.forced), problem.columns(groups)
     effects = factor.rotated[start : factor.rank, -1]
     order, _ = greedy_order(factor.inverse()[start:, start:].T, effects, len(effects), -1)
+    if not order:
+        return False
     leaving = [columns[start + position] for position in order]
     if problem.leaders.count > 1:
         _offer_models_met(problem, leaving)
-    if order:
-        problem.offer_leading(staying := [[column] for column in reversed(leaving)])
-        for size in range(problem.largest - start, 0, -1) if swap else ():
+    staying = [[column] for column in reversed(leaving)]
+    problem.offer_leading(staying)
+    if swap:
+        for size in range(problem.largest - start, 0, -1):
             _improve_by_swaps(problem, staying[:size])
-    return bool(order)
+    return True
 
 
 def _offer_models_met(problem: SubsetProblem, leaving: list[int]) -> None:
@@ -131,7 +138,8 @@ def _offer_models_met(problem: SubsetProblem, leaving: list[int]) -> None:
     triangle = triangle_of(problem.factor.rotated[:, [*columns, -1]])
     unused = np.eye(len(triangle), order="F")
     for column in leaving:
-        columns.pop(place := columns.index(column))
+        place = columns.index(column)
+        del columns[place]
         _, triangle = scipy.linalg.qr_delete(unused, triangle, place, 1, "col", overwrite_qr=True)
         met.append((list(columns), place, sums_from(triangle[:, -1] ** 2)))
     for columns, place, left_over in reversed(met):  # the best come first, so few are offered
@@ -154,7 +162,8 @@ def forward(problem: SubsetProblem, swap: bool = False) -> None:
             return
         factor.select(columns)
         rss, ranks = factor.rss_with(others)
-        rss[ranks - factor.rank < list(map(len, others))] = np.inf
+        is_aliased = ranks - factor.rank < [len(group) for group in others]
+        rss[is_aliased] = np.inf
         order = np.argsort(rss, kind="stable")
         if rss[order[0]] == np.inf:
             return

@@ -183,7 +183,8 @@ class Subsets(Model, kind="regsubsets"):
         subset = self._subset(id, rank)
         solution = self._full.triangle.solve_on(subset)
         names = [self.xnames[column] for column in subset]
-        variance = solution.rss / ((self._full.nobs - len(subset)) or np.nan)
+        df = self._full.nobs - len(subset)
+        variance = solution.rss / df if df else np.nan
         return labelled(solution.covariance * variance, name_index(names), names)
 
     @on_any_rows
@@ -246,7 +247,8 @@ class Subsets(Model, kind="regsubsets"):
                 )
             errors = self.cross_validate(K, folds, train)
             error, spread = np.asarray(errors).T
-            is_close = error <= error.min() + (spread[error.argmin()] if one_se else 0)
+            margin = spread[error.argmin()] if one_se else 0
+            is_close = error <= error.min() + margin
             criterion = errors.rows[int(is_close.argmax())]  # the smallest such size
         if isinstance(criterion, str | None):
             name = criterion_named(criterion or "BIC")
@@ -353,9 +355,15 @@ def regsubsets(
 ) -> Subsets:
     """Find the `nbest` best models of each size up to `nvmax`, from a formula and data, or x and y.
 
-    `method` is "exhaustive", "forward", "backward" or "seqrep". A size counts columns besides the
-    intercept; `keep_terms=True` moves a term's columns together. An exhaustive search of more
-    than 64 candidates needs `really_big=True`.
+    `method` is "exhaustive", "forward", "backward" or "seqrep". An exhaustive search of more than
+    64 candidates needs `really_big=True`. A size counts columns besides the intercept, which
+    `intercept=False` leaves out; `keep_terms=True` moves a term's columns together.
+
+    Every model has the columns of `force_in`, and none has those of `force_out`. Give column names,
+    term labels, a mask, or positions among the candidates from 0.
+
+    `weights`, `subset` and `env` are as for `lm`. `x` is a matrix of candidates, and `y` the
+    response; the two may also take the places of `formula` and `data`.
 
     >>> best = regsubsets("Salary ~ .", data("Hitters"), nvmax=19)
     >>> formula(best.select("BIC"))

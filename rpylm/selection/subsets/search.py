@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rpylm.errors import RpylmError, examples
@@ -47,11 +48,11 @@ class SubsetSearch:
         movable.select(always + [column for group in self.groups for column in group])
         if movable.kept[: len(always)] != always:
             raise RpylmError("The columns forced in are linearly dependent. Force fewer.")
-        possible = 1 << len(always)  # a bit for each size that whole groups can make
-        for group in self.groups:
-            possible |= possible << len(group)
         largest = min(self.nvmax + self.intercept, movable.rank)
-        sizes = [size for size in range(len(always) + 1, largest + 1) if possible >> size & 1]
+        possible = np.arange(largest + 1) == len(always)  # the sizes that whole groups can make
+        for group in self.groups:
+            possible[len(group) :] |= possible[: -len(group)]
+        sizes = [size for size in np.flatnonzero(possible).tolist() if size > len(always)]
         leaders = Leaders(sizes, len(movable.floors), self.nbest)
         if not leaders.by_size:
             raise RpylmError("No predictor adds anything within nvmax columns.")
@@ -65,8 +66,6 @@ class SubsetSearch:
 
 def _picked(wanted: Any, count: int, argument: str) -> list[Any]:
     """Names and positions as they are; of a mask, the labels or positions that are True."""
-    if wanted is None:
-        return []
     if isinstance(wanted, str) or not hasattr(wanted, "__iter__"):
         wanted = [wanted]
     items = pd.Series(wanted if isinstance(wanted, Mapping | pd.Series) else list(wanted))
@@ -82,6 +81,8 @@ def _picked(wanted: Any, count: int, argument: str) -> list[Any]:
 
 def forced_columns(design: Design, names: Sequence[str], wanted: Any, argument: str) -> list[int]:
     """From column names, term labels, positions among the candidates from 0, or a mask."""
+    if wanted is None:
+        return []
     labels = list(map(term_label, design.terms))
     columns: list[int] = []
     for item in _picked(wanted, design.width - design.intercept, argument):
