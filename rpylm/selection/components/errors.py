@@ -1,5 +1,7 @@
 """Prediction error by number of components, and the summary of a component fit."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -35,7 +37,7 @@ class ErrorTable(Table):
 
     measure = ""
 
-    def plot(self, *, ax: "Where" = None) -> "Axes":
+    def plot(self, *, ax: Where = None) -> Axes:
         """The error against the number of components.
 
         >>> RMSEP(pcr("mpg ~ .", data("mtcars"))).plot().get_ylabel()
@@ -65,7 +67,7 @@ def _table(measure: str, rows: dict[str, np.ndarray], first: int = 0) -> ErrorTa
 
 
 def _errors(
-    measure: str, fit: "ComponentFit", estimate: Estimate, newdata: Data | None
+    measure: str, fit: ComponentFit, estimate: Estimate, newdata: Data | None
 ) -> ErrorTable:
     if isinstance(estimate, pd.DataFrame) and newdata is None:
         estimate, newdata = None, estimate
@@ -97,8 +99,11 @@ def _errors(
     return _table(measure, {name: errors[name] ** power for name in names})
 
 
-def MSEP(fit: "ComponentFit", estimate: Estimate = None, newdata: Data | None = None) -> ErrorTable:
-    """Mean squared error of prediction: "train", "CV", "adjCV", or "test" on `newdata`.
+def MSEP(fit: ComponentFit, estimate: Estimate = None, newdata: Data | None = None) -> ErrorTable:
+    """Mean squared error of prediction, for each number of components of a `pcr` or `plsr` `fit`.
+
+    `estimate` is one or more of "train", "CV", "adjCV" and "test", which is on `newdata`; or "all".
+    By default it is "test" if there is `newdata`, or else the two of any validation, or "train".
 
     >>> MSEP(pcr("mpg ~ .", data("mtcars"), ncomp=1)).val.round(2).tolist()
     [[35.19, 8.98]]
@@ -106,10 +111,8 @@ def MSEP(fit: "ComponentFit", estimate: Estimate = None, newdata: Data | None = 
     return _errors("MSEP", fit, estimate, newdata)
 
 
-def RMSEP(
-    fit: "ComponentFit", estimate: Estimate = None, newdata: Data | None = None
-) -> ErrorTable:
-    """The square root of `MSEP`.
+def RMSEP(fit: ComponentFit, estimate: Estimate = None, newdata: Data | None = None) -> ErrorTable:
+    """The square root of `MSEP`, whose arguments it takes.
 
     >>> RMSEP(pcr("mpg ~ .", data("mtcars"), ncomp=1))
     (Intercept)      1 comps
@@ -118,8 +121,8 @@ def RMSEP(
     return _errors("RMSEP", fit, estimate, newdata)
 
 
-def R2(fit: "ComponentFit", estimate: Estimate = None, newdata: Data | None = None) -> ErrorTable:
-    """One minus `MSEP` over the variance of the response.
+def R2(fit: ComponentFit, estimate: Estimate = None, newdata: Data | None = None) -> ErrorTable:
+    """One minus `MSEP` over the variance of the response. The arguments are those of `MSEP`.
 
     >>> R2(pcr("mpg ~ .", data("mtcars"), ncomp=1)).val.round(2).tolist()
     [[0.0, 0.74]]
@@ -130,7 +133,7 @@ def R2(fit: "ComponentFit", estimate: Estimate = None, newdata: Data | None = No
 class ComponentSummary(Result):
     """`explained` is the cumulative percentage of variance, in the predictors and the response."""
 
-    def __init__(self, fit: "ComponentFit") -> None:
+    def __init__(self, fit: ComponentFit) -> None:
         self._fit = fit
         errors = fit._errors["train"]
         response = fit.spec.formula.response

@@ -1,5 +1,7 @@
 """Regression on principal components (`pcr`) and on partial least squares components (`plsr`)."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
@@ -28,7 +30,7 @@ from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.linalg.rows import ALL, Chosen, Rows
 from rpylm.linalg.triangle import Triangle
-from rpylm.resampling.cross_validation import mean_and_error, over_folds
+from rpylm.resampling.cross_validation import over_folds
 from rpylm.resampling.folds import check_fold_count, interleaved_folds, rows_by_fold
 from rpylm.selection.components.errors import ComponentSummary, size_labels
 from rpylm.selection.components.latent import (
@@ -72,18 +74,20 @@ class ComponentFit(Model):
         if not frame.response_varies():
             raise RpylmError("The response is constant, so there is nothing to explain.")
         self.validation = choose("validation", validation, ("none", "CV", "LOO"))
-        if frame.is_partitioned and self.validation != "none":
-            raise RpylmError('With a Dask frame, validate by cross_validate(fit, folds="column").')
+        # From the rows themselves, principal components get the signs that they have in R.
+        from_rows = size * self._design.width < _FEW_CELLS or size <= 2 * self._design.width
+        if frame.is_partitioned:
+            from_rows = False
+            if self.validation != "none":
+                raise RpylmError(
+                    'With a Dask frame, validate by cross_validate(fit, folds="column").'
+                )
         self._drawn = _draw_segments(self.validation, size, segments) if drawn is None else drawn
         self.segments = [] if self._drawn is None else rows_by_fold(self._drawn)
         self.ncomp = self._allowed_components(ncomp)
         triangles = self._triangles(self.segments)
         self._whole = triangles.whole() if triangles else frame.triangle(self._design)
-        # From the rows themselves, principal components get the signs that they have in R.
-        is_small = size * self._design.width < _FEW_CELLS or size <= 2 * self._design.width
-        self._components = self._regress(
-            ALL if is_small and not frame.is_partitioned else self._whole
-        )
+        self._components = self._regress(ALL if from_rows else self._whole)
         self._errors = {"train": self._whole.squared_errors(self._components.coefficients) / size}
         if self.segments:
             self._validate(self._component_refits(self.segments, triangles))
@@ -134,22 +138,25 @@ class ComponentFit(Model):
 
     def _validate(self, refits: Iterator[Refit]) -> None:
         """The error on each segment, and the same less its bias, as `cv_glm` has them."""
-        observed, folds, size = self._observed(), self.segments, self._frame.size
+        observed, size = self._observed(), self._frame.size
 
-        def on_fold_and_all(refit: Refit, rows: np.ndarray) -> np.ndarray:
+        def squared_errors(refit: Refit, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Summed over the segment, and over all the rows."""
             assert refit.slopes is not None
             if refit.test:
-                squares = refit.test.squared_errors(refit.slopes)
+                on_segment = refit.test.squared_errors(refit.slopes)
             else:
-                squares = ((observed[rows] - refit.predict(rows)) ** 2).sum(axis=1)
-            return np.append(squares / len(rows), self._whole.squared_errors(refit.slopes) / size)
+                on_segment = ((observed[rows] - refit.predict(rows)) ** 2).sum(axis=1)
+            return on_segment, self._whole.squared_errors(refit.slopes)
 
-        costs = np.array(over_folds(refits, folds, on_fold_and_all)).T
-        means, _ = mean_and_error(costs, np.array([len(rows) for rows in folds]))
-        held_out, overall = np.split(means, 2)
+        on_segments, on_all = zip(*over_folds(refits, self.segments, squared_errors))
+        shares = np.array([len(rows) for rows in self.segments]) / size
+        held_out = np.sum(on_segments, axis=0) / size
+        overall = shares @ np.array(on_all) / size
         adjusted = held_out + self._errors["train"] - overall
         # With no components, pls leaves one out whatever the segments.
-        held_out[0] = adjusted[0] = self._errors["train"][0] * (size / (size - 1)) ** 2
+        variance = self._errors["train"][0]
+        held_out[0] = adjusted[0] = variance * (size / (size - 1)) ** 2
         self._errors |= {"CV": held_out, "adjCV": adjusted}
 
     def _sizes(self, ncomp: Sizes) -> np.ndarray:
@@ -171,6 +178,8 @@ class ComponentFit(Model):
     def coef(self, ncomp: Sizes = None, *, intercept: bool = False) -> pd.Series | pd.DataFrame:
         """With `ncomp` components, by default all. As in R, they are for the predictors as scaled.
 
+        The intercept is left out unless `intercept=True`.
+
         >>> pcr("mpg ~ wt + hp", data("mtcars")).coef().round(3).tolist()
         [-3.878, -0.032]
         """
@@ -184,7 +193,7 @@ class ComponentFit(Model):
 
     @on_any_rows
     def predict(self, newdata: Data | np.ndarray | None = None, ncomp: Sizes = None) -> Predicted:
-        """Predictions with each number of components in `ncomp`, by default every number.
+        """For `newdata` or the fitted rows, with each number of components in `ncomp`, or all.
 
         >>> pcr("mpg ~ wt + hp", data("mtcars")).predict({"wt": 3, "hp": 100}).round(1)
            1 comps  2 comps
@@ -194,8 +203,10 @@ class ComponentFit(Model):
         values = points.linear_predictor(self._components.coefficients[sizes])
         return points.label(by_candidate(values), size_labels(sizes))
 
-    def plot(self, *, ncomp: int | None = None, line: bool = True, ax: "Where" = None) -> "Axes":
+    def plot(self, *, ncomp: int | None = None, line: bool = True, ax: Where = None) -> Axes:
         """Fitted against measured values, with the `line` on which they are equal.
+
+        The fit has `ncomp` components, by default all. It is drawn on `ax`, if that is given.
 
         >>> pcr("mpg ~ .", data("mtcars")).plot(ncomp=2).get_title()
         'mpg, 2 comps'
@@ -294,8 +305,10 @@ def pcr(
 ) -> ComponentFit:
     """Regress on the first 1 to `ncomp` principal components of the predictors.
 
-    The second argument is `ncomp` if it is a number, as in R, and otherwise the data.
-    `scale=True` standardises the predictors. `validation` is "LOO", or "CV" on 10 `segments`.
+    `data_or_ncomp`, the second argument, is `ncomp` if it is a number, as in R, or else `data`.
+    `scale=True` standardises the predictors. `validation` is "none", "LOO" to leave out one row at
+    a time, or "CV" on some random `segments`, by default 10. `formula`, `data`, `subset` and `env`
+    are as for `lm`.
 
     >>> explvar(pcr("mpg ~ .", data("mtcars"), ncomp=2, scale=True)).round(1).tolist()
     [57.6, 26.5]

@@ -18,15 +18,23 @@ class Components(NamedTuple):
     spreads: np.ndarray
     projections: np.ndarray
     loadings: np.ndarray
-    explained: np.ndarray
+    squares: np.ndarray  # of each component's scores
+    total: float  # the predictors' sum of squares
     coefficients: np.ndarray  # of [1 X], in a row for each number of components from 0
+
+    @property
+    def explained(self) -> np.ndarray:
+        """Each component's share of the predictors' variance."""
+        return self.squares * (self.loadings**2).sum(axis=1) / self.total
 
 
 def principal(columns: np.ndarray, target: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
     left, values, right = np.linalg.svd(columns.T, full_matrices=False)
-    values = np.where(values > _NEGLIGIBLE * values[0], values, 0)[:count]
-    slopes = target @ left[:, :count] / np.where(values, values, np.inf)
-    return right[:count], right[:count], values**2, slopes
+    rank = np.count_nonzero(values[:count] > _NEGLIGIBLE * values[0])
+    squares, slopes = np.zeros(count), np.zeros(count)
+    squares[:rank] = values[:rank] ** 2
+    slopes[:rank] = target @ left[:, :rank] / values[:rank]
+    return right[:count], right[:count], squares, slopes
 
 
 def partial_least_squares(
@@ -62,17 +70,21 @@ def regress_on(
 ) -> Components:
     """`matrix` is [1 X y] or its factor."""
     means = matrix[1:] @ matrix[0] / rows
-    centred = matrix[1:] - np.outer(means, matrix[0])
-    spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / (rows - 1))[:-1]
-    varies = spreads > 1e-13 * abs(means[:-1])
-    if not varies.any():
-        raise RpylmError("Every predictor is constant.")
-    spreads = np.where(varies, spreads, 1) if scale else np.ones(len(spreads))
-    columns = centred[:-1] / spreads[:, None]
-    columns[~varies] = 0
-    projections, loadings, squares, slopes = extract(columns, centred[-1], count)
-    explained = squares * (loadings * loadings).sum(axis=1) / np.vdot(columns, columns)
+    centred = matrix[1:] - means[:, None] * matrix[0]
+    columns, target = centred[:-1], centred[-1]
+    spreads = np.sqrt(np.einsum("ij,ij->i", columns, columns) / (rows - 1))
+    is_constant = spreads <= 1e-13 * abs(means[:-1])
+    if constants := np.count_nonzero(is_constant):
+        if constants == len(columns):
+            raise RpylmError("Every predictor is constant.")
+        columns[is_constant], spreads[is_constant] = 0, 1
+    if scale:
+        columns /= spreads[:, None]
+    else:
+        spreads[:] = 1
+    projections, loadings, squares, slopes = extract(columns, target, count)
     coefficients = np.zeros((count + 1, len(matrix) - 1))
     coefficients[1:, 1:] = (projections * slopes[:, None]).cumsum(axis=0) / spreads
     coefficients[:, 0] = means[-1] - coefficients[:, 1:] @ means[:-1]
-    return Components(means[:-1], spreads, projections, loadings, explained, coefficients)
+    total = float(np.vdot(columns, columns))
+    return Components(means[:-1], spreads, projections, loadings, squares, total, coefficients)

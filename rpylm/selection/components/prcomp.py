@@ -1,5 +1,7 @@
 """`prcomp`: the principal components of a table, from its singular value decomposition."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -61,7 +63,7 @@ class PrincipalComponents(Result):
         self.call = call
         if len(table) < 2 or table.empty or not np.isfinite(table.to_numpy()).all():
             raise RpylmError("x needs two or more rows, none missing or infinite. Use dropna().")
-        self.center = table.mean() * center
+        self.center = table.mean() if center else pd.Series(0.0, table.columns)
         spreads = ((table - self.center).pow(2).sum() / (len(table) - 1)).pow(0.5)
         is_constant = spreads <= 1e-13 * self.center.abs()
         if is_constant.all() or (scale and is_constant.any()):
@@ -100,7 +102,7 @@ class PrincipalComponents(Result):
             style=partial(plain_cells, digits=4),
         )
 
-    def plot(self, *, ax: "Where" = None) -> "Axes":
+    def plot(self, *, ax: Where = None) -> Axes:
         """The scree plot: each component's variance.
 
         >>> prcomp(data("swiss")).plot().get_ylabel()
@@ -126,8 +128,9 @@ class PrincipalComponents(Result):
 def prcomp(
     x: Data | np.ndarray, *, center: bool = True, scale: bool = False
 ) -> PrincipalComponents:
-    """The principal components of numeric columns. `scale=True` gives each column variance 1.
+    """The principal components of the numeric columns of `x`, a DataFrame or a matrix.
 
+    `center=False` leaves their means in, and `scale=True` gives each column variance 1.
     The sign of a component is arbitrary, and may differ from R's.
 
     >>> prcomp(data("swiss"), scale=True).sdev[:2].round(3).tolist()
