@@ -156,6 +156,15 @@ def test_exact_solutions_keep_the_offset():
     assert_allclose(coef(named, s=0, exact=True, x=TEXT, y=TABLE, offset="o"), expected, atol=1e-6)
 
 
+def test_an_exact_solution_finds_the_constants_that_the_fit_used():
+    cars, text = data("mtcars"), "mpg ~ I(wt ^ power) + halved(hp)"
+    fit = glmnet(text, cars.iloc[:20], env={"power": 2, "halved": lambda hp: hp / 2})
+    expected = coef(lm("mpg ~ I(wt ^ 2) + I(hp / 2)", cars))
+    assert_allclose(coef(fit, s=0, exact=True, x=text, y=cars), expected)
+    power = 3  # noqa: F841  # the fit's own value comes first
+    assert_allclose(coef(fit, s=0, exact=True, x=text, y=cars), expected)
+
+
 def test_a_missing_offset_predicts_no_class():
     fit = glmnet(TEXT + " + offset(o)", TABLE.assign(y=Y > 0), "binomial")
     new = TABLE.head(2).assign(o=[np.nan, 50])

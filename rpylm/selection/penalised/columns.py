@@ -8,8 +8,6 @@ from typing import Self
 import numpy as np
 import scipy
 
-_CACHED_CELLS = 100_000
-
 
 class DenseColumns:
     """`values` has a predictor in each row."""
@@ -32,12 +30,8 @@ class DenseColumns:
         return np.square(self.values) @ weights
 
     def gram(self, weights: np.ndarray) -> np.ndarray:
-        gram, roots = np.zeros((self.count, self.count)), np.sqrt(weights)
-        step = max(2 * self.count, _CACHED_CELLS // self.count)
-        for first in range(0, self.rows, step):
-            block = self.values[:, first : first + step] * roots[first : first + step]
-            gram += block @ block.T
-        return gram
+        weighted = self.values * np.sqrt(weights)
+        return weighted @ weighted.T
 
 
 class SparseColumns:

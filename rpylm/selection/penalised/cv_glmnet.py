@@ -1,5 +1,7 @@
 """`cv_glmnet`: choosing lambda by cross-validation."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -63,16 +65,21 @@ def _area_under_curve(observed: np.ndarray, weights: np.ndarray, scores: np.ndar
     return float(successes @ beaten / (successes.sum() * failures.sum()))
 
 
+def _per_weight(totals: np.ndarray, weight: float) -> np.ndarray:
+    """A fold with no weight has no losses, and is left out of the mean later."""
+    return totals / weight if weight else totals
+
+
 def _fold_measure(sample: Sample, measure: str, refit: Refit, rows: np.ndarray) -> np.ndarray:
     """For each penalty, the measure on these rows. As in R, it is weighted."""
-    observed = sample.response[rows]
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
     if refit.test and refit.slopes is not None and measure != "mae":
-        return refit.test.squared_errors(refit.slopes) / (weights.sum() or 1)
+        return _per_weight(refit.test.squared_errors(refit.slopes), weights.sum())
+    observed = sample.response[rows]
     if measure == "auc":
         return np.array([_area_under_curve(observed, weights, row) for row in refit.predict(rows)])
     losses = _losses(sample.family, measure, observed, refit.predict(rows))
-    return losses @ weights / (weights.sum() or 1)
+    return _per_weight(losses @ weights, weights.sum())
 
 
 def _measured(
@@ -96,9 +103,14 @@ def _by_column(fit: PenalisedFit, split: PartitionedFolds) -> Measured:
         training = split.part(label, inside=False, census=split.others(label)).triangle(design)
         test = split.part(label, inside=True, census=fold.weighted).triangle(design)
         slopes = fit._fold_slopes(reduced_problem(training, fit._fold_penalty()))
-        costs.append(test.squared_errors(slopes) / (fold.weighted.weight or 1))
+        costs.append(_per_weight(test.squared_errors(slopes), fold.weighted.weight))
     weights = np.array([fold.weighted.weight for fold in split.folds.values()])
     return mean_and_error(np.array(costs).T, weights)
+
+
+def _first_within(losses: np.ndarray, limit: float) -> int:
+    """The position of the largest penalty that loses no more than this."""
+    return int((losses <= limit).argmax())
 
 
 class PenalisedCrossValidation(Model, kind="cv_glmnet"):
@@ -112,6 +124,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
     lambda_min: float
     lambda_1se: float
     glmnet_fit: PenalisedFit
+    _drawn: np.ndarray | None = None  # each row's fold, if the rows are held
     _takes_sparse = _takes_dask = True
 
     @classmethod
@@ -133,17 +146,16 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         sample = sample_of(frame, as_family(options.get("family", gaussian)))
         measures = _MEASURES[sample.family.name]
         measure = choose("type_measure", type_measure or next(iter(measures)), measures)
-        if not switch("grouped", grouped) and (measure == "auc" or frame.is_partitioned):
-            raise RpylmError("grouped=False scores single rows, so not AUC or a Dask frame.")
+        if not switch("grouped", grouped) and measure == "auc":
+            raise RpylmError("grouped=False scores single rows, so not AUC.")
         shown = {k: v for k, v in self.call.arguments.items() if k not in _OWN_ARGUMENTS}
         fitted_to = partial(PenalisedFit, frame, Call("glmnet", shown), options, sample=sample)
         if isinstance(frame, PartitionedFrame):
-            if measure == "mae":
-                raise RpylmError('With a Dask frame, type_measure must be "mse".')
+            if measure == "mae" or not grouped:
+                raise RpylmError('With a Dask frame, type_measure must be "mse", and grouped=True.')
             fit = fitted_to()
-            measured = measured or _by_column(
-                fit, PartitionedFolds(frame, foldid, "foldid", nfolds)
-            )
+            if measured is None:
+                measured = _by_column(fit, PartitionedFolds(frame, foldid, "foldid", nfolds))
         else:
             self._drawn = self._fold_labels(nfolds, foldid) if drawn is None else drawn
             folds = rows_by_fold(self._drawn)
@@ -152,16 +164,15 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
                 measure = "deviance"
             triangles = sample.triangles(folds)
             fit = fitted_to(triangle=triangles.whole() if triangles else None)
-            measured = _measured(
-                sample, measure, fit._path_refits(folds, triangles), folds, grouped
-            )
+            refits = fit._path_refits(folds, triangles)
+            measured = _measured(sample, measure, refits, folds, grouped)
         self.glmnet_fit, self.name = fit, measures[measure]
         self.lambda_, self.nzero = fit.lambda_, fit.df
         self.cvm, self.cvsd = measured
         self.cvlo, self.cvup = self.cvm - self.cvsd, self.cvm + self.cvsd
         losses = -self.cvm if measure == "auc" else self.cvm
-        best = int(np.argmax(losses <= losses.min() + 1e-13 * abs(losses.min())))
-        self.index = [best, int(np.argmax(losses <= losses[best] + self.cvsd[best]))]
+        best = _first_within(losses, losses.min() + 1e-13 * abs(losses.min()))  # of any tied
+        self.index = [best, _first_within(losses, losses[best] + self.cvsd[best])]
         self.lambda_min, self.lambda_1se = map(float, self.lambda_[self.index])
 
     def _fold_labels(self, nfolds: int | None, foldid: npt.ArrayLike | None) -> np.ndarray:
@@ -212,7 +223,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         """
         return self.glmnet_fit.predict(newdata, self._penalty(s), type, **options)
 
-    def plot(self, *, ax: "Where" = None) -> "Axes":
+    def plot(self, *, ax: Where = None) -> Axes:
         """The measure and its standard error at each penalty.
 
         >>> cv_glmnet("mpg ~ .", data("mtcars")).plot().get_ylabel()
@@ -224,7 +235,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
 
     def _options_for(self, frame: ModelFrame) -> Mapping[str, Any]:
         """The user's folds follow their rows. Failing that, as many are drawn afresh."""
-        if "foldid" not in self._options or frame.is_partitioned:
+        if "foldid" not in self._options or self._drawn is None:
             return self._options
         index = self._frame.index
         if frame.index.equals(index):
@@ -245,7 +256,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
         return self.glmnet_fit._expected(newdata, [self.lambda_1se])
 
     def _known(self) -> dict[str, object]:
-        if self._frame.is_partitioned:
+        if self._drawn is None:
             return {"measured": (self.cvm, self.cvsd)}
         return {"drawn": self._drawn}
 
@@ -290,7 +301,10 @@ def cv_glmnet(
     data: Data | None = None,
     env: Env | None = None,
 ) -> PenalisedCrossValidation:
-    """Cross-validate `glmnet`, whose arguments it takes, on R's 10 folds or on those of `foldid`.
+    """Choose lambda by cross-validation. The arguments not named here are those of `glmnet`.
+
+    The rows are dealt at random into `nfolds` folds, by default 10, as R deals them. Or `foldid`
+    gives each row's fold, or names a column that does.
 
     `type_measure` is "mse", "mae" or "deviance", and for two classes also "class" or "auc".
     `lambda_min` has the best measure; `lambda_1se` is the largest within one standard error.

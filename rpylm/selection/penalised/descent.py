@@ -6,7 +6,6 @@ the columns that it says are active or about to be. Each solution is then checke
 """
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +26,6 @@ _LONGEST_IF_WIDE = 12  # its active set changes faster
 _WORTH_TRYING, _WORTH_TRYING_RIDGE = 200, 25
 _FEW_COLUMNS = 24
 _MOST_ACTIVE = 6000  # for a Hessian
-_WORTH_A_BAR = 1_000_000  # multiplications in one product
 _NEARLY_ACTIVE = 0.9  # of the gradient at which a column enters
 _LAST_TWO = slice(-2, None)
 
@@ -195,14 +193,12 @@ def _stretches(
     objective: Objective, penalties: np.ndarray, start: Solutions, tolerance: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     descent, done = _Descent(objective, start, tolerance), 0
-    is_long = objective.columns.work > _WORTH_A_BAR
-    with progress("Following the path", total=len(penalties)) if is_long else nullcontext() as bar:
+    with progress("Following the path", total=len(penalties)) as bar:
         while done < len(penalties):
             stretch = descent.next_stretch(penalties[done:])
             if count := len(stretch.penalties):
                 done += count
-                if bar is not None:
-                    bar.update(count)
+                bar.update(count)
                 yield stretch.slopes, stretch.deviances
 
 

@@ -30,7 +30,7 @@ from rpylm.formula.design import Design
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.matrices import matching_columns
-from rpylm.formula.names import Env
+from rpylm.formula.names import Env, Known
 from rpylm.formula.spec import Points
 from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import FamilyLike, as_family, gaussian
@@ -102,7 +102,7 @@ class PenalisedFit(Model, kind="glmnet"):
             100 if nlambda is None else whole_number("nlambda", nlambda),
             lambda_min_ratio,
             grid,
-            _TOLERANCE if thresh is None else min(max(math.sqrt(thresh), 1e-12), _TOLERANCE),
+            _tolerance(thresh),
         )
         if triangle:
             self._problem = reduced_problem(triangle, self._penalty)
@@ -134,7 +134,8 @@ class PenalisedFit(Model, kind="glmnet"):
             raise RpylmError("The fit has weights, so give weights= too, or leave out x and y.")
         names = self._sample.design.names[1:]
         if isinstance(x, str | Formula):
-            frame = frame_of_arguments(as_formula(x), {"data": y, **by_row}, Caller())
+            remembered = Known(self.spec.training.outside, self._caller(None))
+            frame = frame_of_arguments(as_formula(x), {"data": y, **by_row}, remembered)
             if frame.spec.predictor_design(takes_offset=True).names[1:] != names:
                 raise RpylmError("The formula x= must give the columns that were fitted.")
         else:
@@ -174,6 +175,9 @@ class PenalisedFit(Model, kind="glmnet"):
         offset: PerRow | None = None,
     ) -> pd.Series | pd.DataFrame:
         """The coefficients at each penalty in `s`: interpolated, or if `exact` solved there.
+
+        An exact solution is for the fitted rows, or for `x`, `y`, `weights` and `offset` if given.
+        A formula as `x` finds the constants that the fit used.
 
         >>> glmnet("mpg ~ wt + hp", data("mtcars")).coef(s=1).round(2).tolist()
         [33.9, -3.25, -0.02]
@@ -233,6 +237,7 @@ class PenalisedFit(Model, kind="glmnet"):
 
         `type` is "link", "response" or "class"; or "coefficients" or "nonzero", which need no rows.
         `newoffset` is the whole offset of the new rows, for when `newdata` can't supply it.
+        `exact`, `x`, `y`, `weights` and `offset` are as for `coef`.
 
         >>> glmnet("mpg ~ .", data("mtcars")).predict(s=2, type="nonzero")
         ['cyl', 'hp', 'wt']
@@ -262,7 +267,7 @@ class PenalisedFit(Model, kind="glmnet"):
         return points.label(by_candidate(values), _labels(values, s))
 
     def plot(self, xvar: str = "lambda", label: bool = True, *, ax: "Where" = None) -> "Axes":
-        """Each coefficient against `xvar`: "lambda", "norm" or "dev".
+        """Each coefficient against `xvar`: "lambda", "norm" or "dev". `label` names them.
 
         >>> glmnet("mpg ~ .", data("mtcars")).plot().get_xlabel()
         'log(λ)'
@@ -339,6 +344,13 @@ class PenalisedFit(Model, kind="glmnet"):
         return ["", f"Call:  {self.call} ", "", repr(Table(range(1, len(self.df) + 1), columns))]
 
 
+def _tolerance(thresh: float | None) -> float:
+    """R's `thresh` bounds a square. It can only make the default stricter."""
+    if thresh is None:
+        return _TOLERANCE
+    return float(np.clip(math.sqrt(thresh), 1e-12, _TOLERANCE))
+
+
 def _labels(table: np.ndarray, s: Penalties) -> list[str]:
     first = 0 if s is None else 1
     return [f"s{first + number}" for number in range(len(table))]
@@ -365,11 +377,16 @@ def glmnet(
 ) -> PenalisedFit:
     """Fit the lasso (`alpha=1`, the default), ridge (`alpha=0`) or a mixture, for many lambdas.
 
-    `x` and `y` are a matrix, which may be sparse, and a response; or a formula and data. `family`
-    is "gaussian", "binomial" or "poisson". An `offset` is added to the linear predictor. By default
-    there are up to 100 values of lambda, the predictors are standardised, and there is an
-    intercept. `penalty_factor` goes by name if it has names. The optimality conditions are met to
-    1e-8, or to the square root of R's `thresh` if that is less, down to 1e-12.
+    `x` and `y` are a matrix, which may be sparse, and a response; or a formula and its `data`, with
+    `env` as for `lm`. `family` is "gaussian", "binomial" or "poisson". Rows count by their
+    `weights`, and an `offset` is added to the linear predictor.
+
+    Unless `lambda_` gives the penalties, up to `nlambda` (100) fall from the least that zeroes
+    every slope to `lambda_min_ratio` of that (1e-4, or 0.01 with fewer rows than columns).
+    `penalty_factor` multiplies each predictor's penalty, by name if it has names. The penalty is
+    on standardised slopes unless `standardize=False`. `intercept=False` leaves out the intercept.
+    The optimality conditions are met to 1e-8, or to the square root of R's `thresh` if that is
+    less, down to 1e-12.
 
     >>> fit = glmnet("mpg ~ .", data=data("mtcars"))
     >>> predict(fit, s=2, type="nonzero")

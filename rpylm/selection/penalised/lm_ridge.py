@@ -4,6 +4,8 @@ It minimises RSS + λ Σ β², for predictors with a mean square of 1. Along the
 penalty keeps the share d² / (d² + λ) of each slope, so one decomposition serves every λ.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +50,9 @@ class RidgeFit(Model, kind="lm.ridge"):
             raise RpylmError("lm_ridge() takes no weights or offset. Use glmnet(alpha=0).")
         first = int(self.spec.formula.intercept)
         x, y, names = frame.rows().matrix()[first:], self._observed(), design.names[first:]
-        x_means, y_mean = first * x.mean(axis=1), first * y.mean()
+        x_means, y_mean = np.zeros(len(x)), 0.0
+        if self.spec.formula.intercept:
+            x_means, y_mean = x.mean(axis=1), y.mean()
         x, y = x - x_means[:, None], y - y_mean
         scales = np.sqrt(np.mean(x**2, axis=1))
         if not names or (scales <= 1e-13 * abs(x_means)).any():
@@ -98,7 +102,7 @@ class RidgeFit(Model, kind="lm.ridge"):
         points = self._points(newdata)
         return points.label(by_candidate(points.linear_predictor(self._slopes)), self._candidates())
 
-    def plot(self, *, ax: "Where" = None) -> "Axes":
+    def plot(self, *, ax: Where = None) -> Axes:
         """The ridge trace: each scaled slope against the penalty.
 
         >>> lm_ridge("mpg ~ wt + hp", data("mtcars"), lambda_=range(9)).plot().get_xlabel()
@@ -115,7 +119,9 @@ class RidgeFit(Model, kind="lm.ridge"):
         return self._points(newdata).linear_predictor(self._slopes)
 
     def _lines(self) -> list[str]:
-        names = [""] * self.spec.formula.intercept + list(self.scales.index)
+        names = list(self.scales.index)
+        if self.spec.formula.intercept:
+            names.insert(0, "")
         if len(self._slopes) == 1:
             return vector_lines(names, format_numbers(self._slopes[0].tolist()))
         cells = plain_cells(dict(zip(names, self._slopes.T.tolist())))
@@ -134,7 +140,8 @@ def lm_ridge(
 ) -> RidgeFit:
     """Ridge regression at each penalty in `lambda_`, with generalised cross-validation.
 
-    `coef(fit)` is on the original scale, with a row for each penalty.
+    `coef(fit)` is on the original scale, with a row for each penalty. `formula`, `data`, `subset`,
+    `contrasts` and `env` are as for `lm`.
 
     >>> fit = lm_ridge("Employed ~ .", data("longley"), lambda_=np.arange(100) / 1000)
     >>> print(fit.GCV.idxmin())

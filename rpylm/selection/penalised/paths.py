@@ -196,7 +196,7 @@ class Problem:
             stretches = list(self.descend(penalties / self.response_scale))
         end = len(penalties)  # the last stretch may have run past it
         scaled, explained = (np.concatenate(parts)[:end] for parts in zip(*stretches))
-        ever = scaled[:, self.lead :].any(axis=0).nonzero()[0]
+        ever = np.flatnonzero(scaled[:, self.lead :].any(axis=0))
         slopes = scaled.take(self.lead + ever, axis=1)
         slopes *= self.response_scale / self.lengths[ever]
         intercepts = self.response_mean - slopes @ self.means[ever]
