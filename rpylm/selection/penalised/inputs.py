@@ -45,10 +45,12 @@ class Sample:
         self.classes: tuple[object, ...] = (0, 1)
         if family.name == "binomial" and not isinstance(y, Matrix):
             y, self.classes = _two_classes(y, label)
-        # The quasi families don't mind fractional counts, and nor does glmnet.
-        lenient = family if family.name == "gaussian" else as_family("quasi" + family.name)
-        self.response, weights, trials = lenient.response(y, label, frame.weights_or_ones())
-        self.weights = None if frame.weights is None and trials is None else weights
+        if family.name == "gaussian":
+            self.response, self.weights = frame.numeric_response(), frame.weights
+        else:  # the quasi families don't mind fractional counts, and nor does glmnet
+            lenient = as_family("quasi" + family.name)
+            self.response, weights, trials = lenient.response(y, label, frame.weights_or_ones())
+            self.weights = None if frame.weights is None and trials is None else weights
         self.offset = frame.offset
         is_sparse = isinstance(self.rows, SparseRows)
         is_tall = frame.size > 2 * self.design.width

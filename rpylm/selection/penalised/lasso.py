@@ -40,7 +40,7 @@ def _check(
     At a solution no gradient passes its bound, and those of active columns are on it.
     """
     violated = ~(abs(gradients) <= bounds + SLACK)  # NaN counts too
-    gaps = abs(gradients[:, followed] - bounds[:, followed] * np.sign(found))
+    gaps = abs(gradients.take(followed, axis=1) - bounds.take(followed, axis=1) * np.sign(found))
     unbalanced = (gaps > SLACK) & (found != 0)
     if not (violated.any() or unbalanced.any()):
         return len(found), []
@@ -51,7 +51,10 @@ def _check(
 def lasso_path(
     columns: np.ndarray, target: np.ndarray, l1: np.ndarray, penalties: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Slopes and fitted values, a few rows at a time. They stop short if rounding defeats it."""
+    """The slopes, and the sums of squares that they explain, for a few penalties at a time.
+
+    They stop short if rounding defeats the tableau.
+    """
     count, rows = columns.shape
     slopes, urgency = np.zeros(count), abs(columns @ target) / l1
     is_small = count <= 3 * _SCREENED
@@ -70,7 +73,10 @@ def lasso_path(
                 tableau = Tableau(chosen, target, l1[followed], np.sign(slopes[followed]), inverse)
             found = tableau.follow(stretch)
             fitted = found @ chosen
-            gradients = (target - fitted) @ columns.T
+            residuals = target - fitted
+            gradients = residuals @ columns.T
+            # |target|² - |residuals|², in a form that gives the null fit exactly 0.
+            explained = np.einsum("ij,ij->i", fitted, target + residuals)
         good, needed = _check(found, followed, gradients, stretch[:, None] * l1)
         done += good
         stalls = 0 if good else stalls + 1
@@ -78,7 +84,7 @@ def lasso_path(
             solutions = np.zeros((good, count))
             solutions[:, followed] = found[:good]
             slopes = solutions[-1]
-            yield solutions, fitted[:good]
+            yield solutions, explained[:good]
         if done == len(penalties) or (len(followed) == count and not good):
             return
         if len(followed) == count and good == len(stretch):

@@ -67,17 +67,15 @@ class GaussianProblem(Problem):
         return Solutions(np.zeros(1), np.zeros(gradients.shape), gradients, np.ones(1))
 
     def _exact(self, penalties: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Slopes and fitted values, if the path has an exact form."""
+        """Slopes and the shares that they explain, if the path has an exact form."""
         if self.penalty.alpha == 1 and self.penalises_all:
             yield from lasso_path(self.columns, self.target, self.l1, penalties)
         elif self.penalty.alpha == 0 and self.penalises_all:
-            slopes = ridge_path(self.columns, self.target, self.l2, penalties)
-            yield slopes, slopes @ self.columns
+            yield ridge_path(self.columns, self.target, self.l2, penalties)
 
     def descend(self, penalties: np.ndarray) -> Iterator[Stretch]:
-        for slopes, fitted in self._exact(penalties):
-            # This is 1 - |target - fitted|², in a form that gives the null fit exactly 0.
-            yield Stretch(slopes, np.einsum("ij,ij->i", fitted, 2 * self.target - fitted))
+        for slopes, explained in self._exact(penalties):
+            yield Stretch(slopes, explained)
             penalties = penalties[len(slopes) :]
         if len(penalties):
             yield from super().descend(penalties)

@@ -26,14 +26,16 @@ def principal_axes(columns: np.ndarray, l2: np.ndarray) -> Axes:
         squares, scores = squares[kept], left.T[kept]
         return Axes(scores, squares, scores / squares[:, None] @ scaled.T / root)
     right, values, left = np.linalg.svd(scaled, full_matrices=False)
-    kept = values > 1e-12 * values[0]
-    return Axes(left[kept], values[kept] ** 2, (right[:, kept] / values[kept]).T / root)
+    rank = np.count_nonzero(values > 1e-12 * values[0])
+    values = values[:rank]
+    return Axes(left[:rank], values**2, (right[:, :rank] / values).T / root)
 
 
 def ridge_path(
     columns: np.ndarray, target: np.ndarray, l2: np.ndarray, penalties: np.ndarray
-) -> np.ndarray:
-    """Least squares at every penalty, in a row for each."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes, in a row for each penalty, and the sum of squares that each row explains."""
     scores, squares, loadings = principal_axes(columns, l2)
-    shrunk_effects = (scores @ target) * squares / (squares + penalties[:, None])
-    return shrunk_effects @ loadings
+    effects = scores @ target
+    shares = squares / (squares + penalties[:, None])  # that are kept of each effect
+    return shares @ (effects[:, None] * loadings), (shares * (2 - shares)) @ effects**2
