@@ -7,7 +7,8 @@ import numpy as np
 from rpylm.selection.penalised.newton import SLACK
 from rpylm.selection.penalised.tableau import Tableau
 
-_SCREENED = 80  # the fewest inactive columns followed at a time
+_FEW_COLUMNS = 240  # which are all followed
+_SCREENED = 100  # the fewest inactive columns followed at a time
 _STRIDE = 11  # penalties between checks on the others
 _MOST_STALLS = 3
 
@@ -57,7 +58,7 @@ def lasso_path(
     """
     count, rows = columns.shape
     slopes, urgency = np.zeros(count), abs(columns @ target) / l1
-    is_small = count <= 3 * _SCREENED
+    is_small = count <= _FEW_COLUMNS
     pulling_hard = np.count_nonzero(urgency > 3 * penalties[-1])
     most_will_enter = count <= 1.5 * rows and pulling_hard > count / 2
     screened = count if is_small or most_will_enter else _SCREENED
