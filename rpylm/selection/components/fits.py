@@ -344,7 +344,7 @@ def _components_of(fit: ComponentFit, function: str) -> tuple[Components, list[s
 
 
 def explvar(fit: ComponentFit) -> pd.Series:
-    """The percentage of the predictors' variance that each component explains.
+    """The percentage of the predictors' variance that each component of the `fit` explains.
 
     >>> print(round(explvar(pcr("mpg ~ .", data("mtcars"))).sum()))
     100
@@ -354,7 +354,7 @@ def explvar(fit: ComponentFit) -> pd.Series:
 
 
 def scores(fit: ComponentFit) -> pd.DataFrame:
-    """Each row's value on each component.
+    """Each row's value on each component of a `pcr` or `plsr` `fit`.
 
     >>> scores(pcr("mpg ~ .", data("mtcars"), ncomp=2)).shape
     (32, 2)
@@ -365,7 +365,7 @@ def scores(fit: ComponentFit) -> pd.DataFrame:
 
 
 def loadings(fit: ComponentFit) -> pd.DataFrame:
-    """How much of each component each predictor holds.
+    """How much each predictor holds of each component of a `pcr` or `plsr` `fit`.
 
     >>> loadings(pcr("mpg ~ .", data("mtcars"), ncomp=2))["Comp 1"].abs().idxmax()
     'disp'

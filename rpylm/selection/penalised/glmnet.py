@@ -1,5 +1,7 @@
 """`glmnet`: ridge, lasso and elastic-net paths."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -266,7 +268,7 @@ class PenalisedFit(Model, kind="glmnet"):
             values = np.array(self._sample.classes)[(values > 0).astype(int)]
         return points.label(by_candidate(values), _labels(values, s))
 
-    def plot(self, xvar: str = "lambda", label: bool = True, *, ax: "Where" = None) -> "Axes":
+    def plot(self, xvar: str = "lambda", label: bool = True, *, ax: Where = None) -> Axes:
         """Each coefficient against `xvar`: "lambda", "norm" or "dev". `label` names them.
 
         >>> glmnet("mpg ~ .", data("mtcars")).plot().get_xlabel()

@@ -1,5 +1,7 @@
 """`regsubsets`: the best subsets of each size, and ways to choose among them."""
 
+from __future__ import annotations
+
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -264,8 +266,8 @@ class Subsets(Model, kind="regsubsets"):
         scale: str | None = None,
         *,
         criterion: str | Sequence[str] | None = None,
-        ax: "Where" = None,
-    ) -> "Drawn":
+        ax: Where = None,
+    ) -> Drawn:
         """A map of the models in order of `scale` ("bic"), or each `criterion` against size.
 
         >>> regsubsets("mpg ~ .", data("mtcars")).plot(scale="Cp").get_ylabel()
