@@ -1,14 +1,23 @@
 """What an editor sees in a user's program."""
 
 import contextlib
+import doctest
+import inspect
 import re
 from pathlib import Path
 
+import pytest
 from mypy import api
 from protocol.cases import ARGUMENTS
-from test_protocol import MODELS, VERBS
+from test_protocol import MODELS, VERBS, descendants
+
+import rpylm
+from rpylm.printing.reports import Report
+from rpylm.printing.result import Result
 
 ROOT = Path(__file__).parents[1]
+PUBLIC = {name: getattr(rpylm, name) for name in [*rpylm.__all__, "df"]}
+FUNCTIONS = {name: each for name, each in PUBLIC.items() if inspect.isfunction(each)}
 PROGRAM = """
 from typing import Any, assert_type
 import numpy as np
@@ -86,6 +95,10 @@ lda("gear ~ wt", data=cars, CV=True).posterior, lda("gear ~ wt", cars, tol=0.1).
 lda("gear ~ wt", dta=cars)  # call-overload
 qda("gear ~ wt", cars, CV=True, tol=0.1)  # call-overload
 power_t_test(n=10, delta=1).pwr  # attr-defined
+assert_type(influence_measures(fit).infmat, pd.DataFrame)
+assert_type(coef(glmnet("mpg ~ .", cars), s=1), pd.Series)
+assert_type(glmnet("mpg ~ .", cars).coef(), pd.DataFrame)
+coef(cv_glmnet("mpg ~ .", cars)).tolist(), step(fit).path.plot()
 analysis.resdiuals  # union-attr
 fit.summary().r_sqared  # attr-defined
 fit.null_deviance  # attr-defined
@@ -119,3 +132,45 @@ def test_mypy_accepts_every_verb_that_a_model_has():
             leading = ["rows", fit] if verb == "cv_glm" else [fit]
             lines.append(f"{verb}({', '.join(leading + named)})")
     assert faults("\n".join(lines)) == {}
+
+
+def test_mypy_accepts_the_documented_programs():
+    lines = ["import numpy as np, pandas as pd", "from scipy import special, stats"]
+    lines += ["from rpylm import *"]
+    for number, page in enumerate([ROOT / "README.md", *ROOT.glob("docs/*.md")]):
+        text = page.read_text("utf-8")
+        code = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+        code += [example.source for example in doctest.DocTestParser().get_examples(text)]
+        tables = text.partition("## Line by line")[2].partition("\n## ")[0]
+        code += re.findall(r"^\|.*\| `(.*)` \|$", tables, re.MULTILINE)
+        lines += [f"def page{number}() -> None:", "    pass"]
+        lines += [f"    {line}" for line in "\n".join(code).splitlines() if "import *" not in line]
+    # pandas's stubs don't know a label's type, and only its formula tells which summary a gam has.
+    excused = r"idxm(in|ax)\(\)|summary\(gam\("
+    assert [line for line in faults("\n".join(lines)) if not re.search(excused, line)] == []
+
+
+def test_help_shows_signatures_as_they_are_written():
+    shown = list(FUNCTIONS.values())
+    for kind in descendants(Result) | descendants(Report):
+        methods = inspect.getmembers(kind, inspect.isfunction)
+        shown += [method for name, method in methods if not name.startswith("_")]
+    signatures = {each.__qualname__: str(inspect.signature(each)) for each in shown}
+    assert {
+        k for k, text in signatures.items() if "numpy._typing" in text or len(text) > 800
+    } == set()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_help_names_each_argument_or_a_function_that_does(name):
+    def prose(function):
+        return FUNCTIONS[function].__doc__.partition(">>>")[0]
+
+    cited = FUNCTIONS.keys() & re.findall(r"`(\w+)`", prose(name))
+    words = set(re.findall(r"\w+", " ".join(map(prose, [name, *cited]))))
+    words |= {"data", "subset", "env", "ax"}  # which mean the same everywhere
+    _, *others = inspect.signature(FUNCTIONS[name]).parameters.values()
+    named = [
+        each.name for each in others if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    assert [each for each in named if not {each, each.rstrip("_")} & words] == []

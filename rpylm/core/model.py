@@ -1,5 +1,7 @@
 """The protocol of every model. A subclass says how it is fitted; the rest comes from here."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial

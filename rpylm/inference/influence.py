@@ -270,7 +270,9 @@ class InfluenceMeasures(Result):
             )
         names = [f"dfb.{name}" for name in _short_names(fit.kept_names)]
         self.call, self._counts = call, (fit.rank, np.count_nonzero(each.hat))
-        self.infmat = _labelled(fit, table.T, [*names, "dffit", "cov.r", "cook.d", "hat"])
+        self.infmat: pd.DataFrame = _labelled(
+            fit, table.T, [*names, "dffit", "cov.r", "cook.d", "hat"]
+        )
 
     @property
     def is_inf(self) -> pd.DataFrame:

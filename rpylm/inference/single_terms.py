@@ -139,7 +139,8 @@ def drop1(
 ) -> Table:
     """Drop each term in turn: those in `scope`, or else all that no other term contains.
 
-    `test` is "F", "Chisq" or, for a glm, "Rao" (the score test).
+    `test` is "F", "Chisq" or, for a glm, "Rao" (the score test). `scale` is the error variance, if
+    known, and `k` is the AIC's penalty for each parameter.
 
     >>> drop1(lm("mpg ~ wt + hp", data("mtcars")))["AIC"].round(1).to_dict()
     {'<none>': 63.8, 'wt': 88.4, 'hp': 73.2}
@@ -166,6 +167,8 @@ def add1(
     env: Env | None = None,
 ) -> Table:
     """Add in turn each term of `scope` whose lower-order terms the model already has.
+
+    The other arguments are as for `drop1`.
 
     >>> add1(lm("mpg ~ wt", data("mtcars")), "~ . + hp + am")["AIC"].round(1).to_dict()
     {'<none>': 73.2, 'hp': 63.8, 'am': 75.2}

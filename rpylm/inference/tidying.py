@@ -3,6 +3,8 @@
 Each result supplies its own, as `_tidy` and `_glance`.
 """
 
+from __future__ import annotations
+
 import inspect
 import math
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """`glm`: generalised linear models."""
 
+from __future__ import annotations
+
 import copy
 import math
 from collections.abc import Mapping, Sequence

@@ -4,6 +4,8 @@ Fit the coefficients for a given theta, then theta for the given means, and repe
 orthogonal, so a few rounds suffice (Venables and Ripley, Modern Applied Statistics with S, 7.4).
 """
 
+from __future__ import annotations
+
 import copy
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -126,7 +128,7 @@ class NegativeBinomialFit(GeneralisedFit, kind="glm_nb"):
 
     def summary(
         self, dispersion: float | None = None, correlation: bool = False
-    ) -> "NegativeBinomialSummary":
+    ) -> NegativeBinomialSummary:
         """A glm's summary, followed by `theta`, `SE_theta` and `twologlik`.
 
         >>> round(glm_nb("breaks ~ wool + tension", data("warpbreaks")).summary().SE_theta, 2)

@@ -1,5 +1,7 @@
 """`lm`: the linear model, fitted by least squares."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, Self

@@ -1,5 +1,7 @@
 """Models whose mean is a function of X times the coefficients. One needs only its `estimates`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, overload

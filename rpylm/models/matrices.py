@@ -1,5 +1,7 @@
 """`model_matrix` and `model_frame`: what a fit or a formula makes of the data."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 

@@ -3,6 +3,8 @@
 The methods import their work when called, since inference and search are built on fits.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -32,7 +34,7 @@ class Searchable(LikelihoodModel):
         """-2 log L and the number of parameters, if these were the columns of the design."""
         raise NotImplementedError
 
-    def _submodels(self, frame: ModelFrame | None = None) -> "Submodels":
+    def _submodels(self, frame: ModelFrame | None = None) -> Submodels:
         """What scores models with other terms. `frame` has these rows, and any more variables."""
         from rpylm.inference.submodels import RefittedSubmodels
 
@@ -45,7 +47,7 @@ class Searchable(LikelihoodModel):
         return -2 * value, count
 
     @property
-    def path(self) -> "StepPath | None":
+    def path(self) -> StepPath | Any:  # or None
         """The moves that `step` made to reach this model."""
         from rpylm.selection.stepwise import StepPath
 

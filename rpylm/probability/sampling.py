@@ -1,5 +1,7 @@
 """`sample`, with R's picks."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, overload
 
@@ -215,7 +217,8 @@ def sample(
     """Draw from the values `x`, or from `range(x)` if it is one number: R's rows, counted from 0.
 
     As in R, a fractional `size`, such as `0.7 * n`, is rounded down. A full-length draw from a
-    Series has that Series' labels in their first order, so it can stand in for the column.
+    Series has that Series' labels in their first order, so it can stand in for the column. With
+    `replace`, a value may be drawn again. `prob` gives each value's relative chance.
 
     >>> set_seed(1)
     >>> sample(10, 4).tolist()

@@ -5,6 +5,8 @@ mean squared error, or a classifier's error rate, unless one is given. A fit's w
 refits, and don't enter the cost; rows of zero weight are not scored.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -120,7 +122,7 @@ class CrossValidated(Result):
 def cv_glm(
     data: Data, glmfit: Model, cost: Cost | None = None, K: int | None = None
 ) -> CrossValidated:
-    """Cross-validate a fit on R's `K` folds; by default, leave one out.
+    """Cross-validate `glmfit`, or any fit, on R's `K` folds; by default, leave one out.
 
     `cost(observed, predicted)` is by default the mean squared error, or a classifier's error rate.
 
@@ -165,7 +167,7 @@ class Comparison(Table):
         """The name of the model with the lowest error."""
         return self.rows[int(np.nanargmin(self["error"]))]
 
-    def plot(self, *, ax: "Where" = None) -> "Axes":
+    def plot(self, *, ax: Where = None) -> Axes:
         """Each model's error, with one standard error to either side.
 
         >>> cross_validate("mpg ~ wt", "mpg ~ hp", data=data("mtcars")).plot().get_xlabel()

@@ -1,5 +1,7 @@
 """`step`: add or drop one term at a time, for any model with a likelihood."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -32,7 +34,7 @@ SomeFit = TypeVar("SomeFit", bound=Searchable)
 class StepPath(Table):
     """The moves of a search. Row 0 is the starting model."""
 
-    def plot(self, *, ax: "Where" = None) -> "Axes":
+    def plot(self, *, ax: Where = None) -> Axes:
         """The criterion after each move.
 
         >>> step(lm("mpg ~ .", data("mtcars")), trace=0).path.plot().get_ylabel()
@@ -252,7 +254,8 @@ def step(
     `scope` is the largest model, as a formula or a fit, or `dict(lower=, upper=)`. `direction` is
     "backward" (the default without a scope), "forward" or "both". `criterion` is "AIC" or "Cp"
     (with penalty `k`, 2), "BIC", "adjr2", "CV", or "p" (with `alpha_enter`, 0.05, and `alpha_drop`,
-    0.10). `scale` is the error variance, if known. `test` is "F" or "Chisq".
+    0.10). `scale` is the error variance, if known. `test` is "F" or "Chisq". It makes at most
+    `steps` moves, and prints them unless `trace=0`.
 
     >>> formula(step(lm("mpg ~ .", data("mtcars")), trace=0))
     mpg ~ wt + qsec + am

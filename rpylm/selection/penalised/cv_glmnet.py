@@ -189,7 +189,7 @@ class PenalisedCrossValidation(Model, kind="cv_glmnet"):
 
     def coef(
         self, s: Penalties = "lambda.1se", exact: bool = False, **sample: Any
-    ) -> pd.Series | pd.DataFrame:
+    ) -> pd.Series | Any:  # or a DataFrame, for several penalties
         """As for `glmnet`, and `s` may be "lambda.min" or "lambda.1se".
 
         >>> len(cv_glmnet("mpg ~ wt + hp", data("mtcars")).coef("lambda.min"))
@@ -309,6 +309,7 @@ def cv_glmnet(
     `type_measure` is "mse", "mae" or "deviance", and for two classes also "class" or "auc".
     `lambda_min` has the best measure; `lambda_1se` is the largest within one standard error.
     That is taken across folds, or across rows if `grouped=False` or the folds average under three.
+    `nfolds` asks for another number of random folds.
 
     >>> set_seed(1)
     >>> round(cv_glmnet("medv ~ .", data("Boston")).lambda_1se, 4)
