@@ -128,6 +128,10 @@ class ModelFrame:
         noun = "observation" if count == 1 else "observations"
         return f"{count} {noun} deleted due to missingness" if count else ""
 
+    def omitted_lines(self, indent: str = "  ") -> list[str]:
+        """That note in brackets, if there is one."""
+        return [f"{indent}({self.omitted_note()})"] if self.omitted else []
+
     @cached_property
     def positions(self) -> np.ndarray:
         """Where in the data the rows used are."""

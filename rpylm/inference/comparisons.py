@@ -124,17 +124,6 @@ def waldtest(
     return _table("Wald test", fits, {"Res.Df": residual_df, "Df": df, **tests})
 
 
-def _have_other_laws(fits: Sequence[Any]) -> bool:
-    """In their links or families. The Poisson is the limit of the negative binomial."""
-    one, two = fits
-    if type(one) is type(two) and hasattr(one, "_has_law_of"):
-        return not one._has_law_of(two)
-    links = {fit._link.name for fit in fits if hasattr(fit, "_link")}
-    names = {fit.family.name for fit in fits if hasattr(fit, "family")}
-    families = {"poisson" if name.startswith("Negative Binomial") else name for name in names}
-    return len(links) > 1 or len(families) > 1
-
-
 def lrtest(fit: Model, *others: Other, env: Env | None = None) -> Table:
     """Likelihood-ratio tests of each model against the one before. `others` are as in `waldtest`.
 
@@ -145,7 +134,7 @@ def lrtest(fit: Model, *others: Other, env: Env | None = None) -> Table:
     for number, pair in enumerate(pairwise(fits), 1):
         small, large = (each._frame for each in sorted(pair, key=lambda each: logLik(each).df))
         is_curve = any(isinstance(each.spec.formula, CurveFormula) for each in pair)
-        if _have_other_laws(pair) or not (is_curve or is_within(small, large)):
+        if pair[0]._law() != pair[1]._law() or not (is_curve or is_within(small, large)):
             warn_not_nested(number)
     counts, likelihoods = np.array([(each.df, each) for each in map(logLik, fits)]).T
     if np.isnan(likelihoods).any():

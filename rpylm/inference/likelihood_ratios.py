@@ -68,7 +68,7 @@ def ratio_table(
 
 
 def likelihood_ratios(models: Sequence[Model], title: str, test: str | bool = "Chisq") -> Table:
-    """Each fit has a `deviance`, `df_residual` and `_has_law_of`."""
+    """Each fit has a `deviance`, `df_residual` and `_law`."""
     function = models[0].call.function
     if len(models) < 2:
         raise RpylmError(
@@ -83,7 +83,7 @@ def likelihood_ratios(models: Sequence[Model], title: str, test: str | bool = "C
     fits.sort(key=lambda fit: -fit.df_residual)
     for number, (small, large) in enumerate(pairwise(fits), 1):
         check_same_cases(small, large)
-        if not (small._has_law_of(large) and is_within(small._frame, large._frame)):
+        if not (small._law() == large._law() and is_within(small._frame, large._frame)):
             warn_not_nested(number)
     residual_df, deviances = np.array([(fit.df_residual, fit.deviance) for fit in fits]).T
     figures = {"Resid. df": residual_df, "Resid. Dev": deviances}

@@ -173,6 +173,7 @@ class StrataFit(Stratifiable, kind="aovlist"):
     """A fit from `aov` with an `Error()` term: one regression in each stratum."""
 
     _qualifier = " with Error() strata"
+    _refused_verbs = ("model_matrix",)
 
     def _fit(self, written: str) -> None:
         """The frame's formula only lists the variables; `written` is the user's."""

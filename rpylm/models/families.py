@@ -61,6 +61,11 @@ class Family(Result):
         """Whether `rstudent` takes their scale as known."""
         return self.name in ("binomial", "poisson")
 
+    @property
+    def _law(self) -> str:
+        """Families that share this can be nested."""
+        return self.name
+
     def spelling(self) -> str:
         return self.name + self._spelt
 

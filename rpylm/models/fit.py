@@ -60,6 +60,9 @@ class SolvedFit(LinearPredictor):
     def _likelihood(self) -> tuple[float, float]:
         return self._regression.log_likelihood(), self._regression.parameters
 
+    def _law(self) -> tuple[object, ...]:
+        return self.family._law, self._link.name
+
     def _observed(self) -> np.ndarray:
         return self._regression.observed
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -42,7 +42,6 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         epsilon: float = 1e-8,
         maxit: int = 25,
         *,
-        path: Mapping[str, Sequence[Any]] | None = None,
         outcome: dict[str, Any] | None = None,
     ) -> None:
         self._options["family"] = family = copy.copy(as_family(family))
@@ -52,13 +51,11 @@ class GeneralisedFit(RegressionFit, kind="glm"):
             solved = PartitionedGeneralised(frame, family, start, outcome, **control)
         else:
             solved = GeneralisedRegression(frame, family, start, **control)
-        self._keep(solved, path)
+        self._keep(solved)
         self.boundary = solved.iterated.at_boundary
 
-    def _keep(
-        self, solved: GeneralisedRegression, path: Mapping[str, Sequence[Any]] | None
-    ) -> None:
-        self._regression, self._moves = solved, path
+    def _keep(self, solved: GeneralisedRegression) -> None:
+        self._regression = solved
         self._link, self._mean_name = solved.family.link, solved.family._mean_name
         self.iter, self.converged = solved.iterated.iterations, solved.iterated.converged
 
@@ -132,7 +129,6 @@ class GeneralisedFit(RegressionFit, kind="glm"):
         return null_model | super()._statistics()
 
     def _lines(self) -> list[str]:
-        note = [f"  ({omitted})"] if (omitted := self._frame.omitted_note()) else []
         aic = "NA" if math.isnan(self.aic) else format_signif(self.aic, 4)
         return [
             "",
@@ -141,7 +137,7 @@ class GeneralisedFit(RegressionFit, kind="glm"):
             *self._coefficient_lines(),
             "",
             f"Degrees of Freedom: {self.df_null} Total (i.e. Null);  {self.df_residual} Residual",
-            *note,
+            *self._frame.omitted_lines(),
             f"Null Deviance:\t    {format_signif(self.null_deviance, 4)} ",
             f"Residual Deviance: {format_signif(self.deviance, 4)} \tAIC: {aic}",
         ]

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -96,13 +96,11 @@ class NegativeBinomialFit(GeneralisedFit, kind="glm_nb"):
         maxit: int = 25,
         init_theta: float = math.inf,
         link: str = "log",
-        *,
-        path: Mapping[str, Sequence[Any]] | None = None,
     ) -> None:
         solved = NegativeBinomialRegression(
             self._frame, _Estimated(init_theta, link), start, epsilon=epsilon, maxit=maxit
         )
-        self._keep(solved, path)
+        self._keep(solved)
         self.converged = self.converged and solved.has_settled
         self.theta, self.SE_theta = solved.family.theta, solved.theta_error
         found = {"init.theta": format_number(self.theta, 10), "link": self._link.name}

@@ -1,8 +1,8 @@
 """What `multinom` and `polr` share: a maximised likelihood, and all that follows from one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,6 @@ from rpylm.printing.layout import matrix_lines
 from rpylm.printing.numbers import format_number, format_numbers, round_all
 from rpylm.printing.table import Table
 
-Moves = Mapping[str, Sequence[Any]]
 ByClass: TypeAlias = "pd.DataFrame | Any"  # or a Series, if there are only two classes
 
 
@@ -40,9 +39,9 @@ class LikelihoodClassifier(Classifier, Searchable):
         """Of every parameter, which `estimates` need not be."""
         raise NotImplementedError
 
-    def _maximise(self, maxit: int, Hess: bool, path: Moves | None) -> None:
+    def _maximise(self, maxit: int, Hess: bool) -> None:
         switch("Hess", Hess)  # the Hessian is there whenever it is asked for
-        self._maxit, self._moves = whole_number("maxit", maxit), path
+        self._maxit = whole_number("maxit", maxit)
         likelihood, self._whitened = self._problem(self._frame.rows())
         self._maximum = maximise(likelihood, self._maxit)
         self._unwhitening = likelihood.unwhitening(self._whitened.inverse)
@@ -172,9 +171,8 @@ class LikelihoodClassifier(Classifier, Searchable):
 
         return partial_ratios(self, kind, test)
 
-    def _has_law_of(self, other: Self) -> bool:
-        """Whether the two fits would be the same model, given the same columns."""
-        return True
+    def _law(self) -> tuple[object, ...]:
+        return "binomial", "logit"  # to which it comes down with two classes
 
     def _nobs(self) -> Any:
         weights = self._frame.weights

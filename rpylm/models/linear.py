@@ -39,16 +39,10 @@ class LinearFit(RegressionFit, kind="lm"):
             return KINDS[cls._kind_for_several](frame, *arguments, **known)
         return object.__new__(cls)
 
-    def _fit(
-        self,
-        tol: float = TOLERANCE,
-        *,
-        path: Mapping[str, Sequence[Any]] | None = None,
-        triangle: Triangle | None = None,
-    ) -> None:
+    def _fit(self, tol: float = TOLERANCE, *, triangle: Triangle | None = None) -> None:
         if not (isinstance(tol, Real) and 0 <= float(tol) < 1):
             raise RpylmError(f"tol must be a small number, such as 1e-7; got {tol!r}.")
-        self._regression, self._moves = least_squares(self._frame, tol, None, triangle), path
+        self._regression = least_squares(self._frame, tol, None, triangle)
 
     def summary(self, correlation: bool = False) -> LinearSummary:
         """R's summary: the table of `coefficients`, `sigma`, `r_squared`, `fstatistic` and more.

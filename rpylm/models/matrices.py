@@ -8,16 +8,14 @@ from typing import Any
 import pandas as pd
 
 from rpylm.arguments import one_of, refuse_unused
-from rpylm.core.model import Model
+from rpylm.core.model import Model, require
 from rpylm.core.scope import Caller
-from rpylm.errors import RpylmError
 from rpylm.formula.building import frame_of_arguments
 from rpylm.formula.columns import labelled
 from rpylm.formula.data import Data, PerRow
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.names import Env
-from rpylm.models.aov import StrataFit
 
 
 def _frame_of(model: Model | str | Formula, env: Env | None, **arguments: Any) -> ModelFrame:
@@ -43,8 +41,8 @@ def model_matrix(
     >>> model_matrix("~ supp * dose", data("ToothGrowth")).columns.tolist()
     ['(Intercept)', 'suppVC', 'dose', 'suppVC:dose']
     """
-    if isinstance(model, StrataFit):
-        raise RpylmError("A fit with Error() strata has no one design. Pass a formula and data.")
+    if isinstance(model, Model):
+        require(Model, model, "model_matrix")  # one in strata has no single design
     contrasts = one_of(contrasts=contrasts, contrasts_arg=contrasts_arg)
     frame = _frame_of(model, env, data=data, contrasts=contrasts)
     return labelled(frame.rows().matrix().T, frame.index, frame.spec.design.names)

@@ -20,7 +20,7 @@ from rpylm.formula.data import Data, PerRow
 from rpylm.formula.language.terms import Formula
 from rpylm.formula.names import Env
 from rpylm.formula.spec import Points
-from rpylm.models.likelihood_classifier import ByClass, LikelihoodClassifier, Moves
+from rpylm.models.likelihood_classifier import ByClass, LikelihoodClassifier
 from rpylm.models.newton import ClassLikelihood, Derivatives
 from rpylm.printing.layout import vector_lines
 from rpylm.printing.numbers import format_numbers, nan_as_na
@@ -76,20 +76,13 @@ class MultinomialFit(LikelihoodClassifier, kind="multinom"):
     _comparison_title = "Likelihood ratio tests of Multinomial Models"
     _likelihood_of = MultinomialLikelihood
 
-    def _fit(
-        self,
-        Hess: bool = False,
-        maxit: int = 100,
-        trace: bool = False,
-        *,
-        path: Moves | None = None,
-    ) -> None:
+    def _fit(self, Hess: bool = False, maxit: int = 100, trace: bool = False) -> None:
         self._read_classes()
         if self._frame.offset is not None and len(self.lev) > 2:
             raise RpylmError("multinom() takes an offset only when there are two classes.")
         if not self.spec.design.width:
             raise RpylmError("multinom() needs an intercept or a predictor.")
-        self._maximise(maxit, Hess, path)
+        self._maximise(maxit, Hess)
         if switch("trace", trace):
             print("\n".join(self._trace_lines()))
             del self._options["trace"]  # or each fold, and loading, would print too

@@ -28,6 +28,7 @@ class negative_binomial(quasipoisson):
     counts_dispersion = False
     is_canonical = False
     _mean_name = "response"
+    _law = "poisson"  # which is its limit
 
     def __init__(self, theta: float | None = None, link: str | None = None) -> None:
         if not (isinstance(theta, Real) and theta > 0):

@@ -88,8 +88,7 @@ class NonlinearSummary(Result, Report):
         lines += ["", *notes, ""]
         if self._shows_correlation:
             lines += correlation_lines("Correlation of Parameter Estimates:", self.correlation)
-        note = self._fit._frame.omitted_note()
-        return [*lines, *_search_lines(self._fit), *([f"  ({note})"] if note else []), ""]
+        return [*lines, *_search_lines(self._fit), *self._fit._frame.omitted_lines(), ""]
 
 
 def comparison(fits: Sequence["NonlinearFit"]) -> Columns:

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,7 @@ from rpylm.formula.names import Env
 from rpylm.formula.spec import Points
 from rpylm.formula.values import Factor
 from rpylm.linalg.rows import AfterOnes, Rows
-from rpylm.models.likelihood_classifier import LikelihoodClassifier, Moves
+from rpylm.models.likelihood_classifier import LikelihoodClassifier
 from rpylm.models.links import LINKS, Curve
 from rpylm.models.newton import ClassLikelihood, Derivatives
 from rpylm.models.profile import profiled
@@ -160,14 +159,7 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
     _comparison_title = "Likelihood ratio tests of ordinal regression models"
     _has_t_tests = True  # in `coeftest`
 
-    def _fit(
-        self,
-        Hess: bool = False,
-        method: str = "logistic",
-        maxit: int = 100,
-        *,
-        path: Moves | None = None,
-    ) -> None:
+    def _fit(self, Hess: bool = False, method: str = "logistic", maxit: int = 100) -> None:
         self.method, label = choose("method", method, METHODS), self.spec.formula.response
         self._read_classes()
         if len(self.lev) < 3:
@@ -185,15 +177,15 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
                 "polr() always has intercepts, in its thresholds. Leave the -1 out of the formula."
             )
         self._likelihood_of = partial(OrdinalLikelihood, latent=METHODS[self.method])
-        self._maximise(maxit, Hess, path)
+        self._maximise(maxit, Hess)
         columns = self._estimated_columns
         self._kept = columns[self.spec.design.assign[columns] > 0]  # those that have slopes
         self._slopes, self._zeta = np.split(self._parameters, [len(self._kept)])
         self._slope_names = [self.spec.design.names[column] for column in self._kept.tolist()]
         self._zeta_names = [f"{lower}|{upper}" for lower, upper in pairwise(self.lev)]
 
-    def _has_law_of(self, other: Self) -> bool:
-        return (self.method, self.lev) == (other.method, other.lev)
+    def _law(self) -> tuple[object, ...]:
+        return "ordinal", self.method, self.lev
 
     def _modelled(self, rows: Rows) -> Rows:
         return rows if rows.intercept else AfterOnes(rows.matrix())
@@ -279,13 +271,12 @@ class OrdinalFit(LikelihoodClassifier, kind="polr"):
         return pd.DataFrame({"term": estimates.names, **columns, "coef.type": kinds})
 
     def _report(self, slopes: list[str], thresholds: list[str]) -> list[str]:
-        note = self._frame.omitted_note()
         return [
             *("Call:", repr(self.call), ""),
             *(["Coefficients:", *slopes] if slopes else ["No coefficients"]),
             *("", "Intercepts:", *thresholds),
             *self._closing_lines(),
-            *([f"({note})"] if note else []),
+            *self._frame.omitted_lines(indent=""),
         ]
 
     def _lines(self) -> list[str]:

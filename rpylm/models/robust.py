@@ -180,9 +180,6 @@ class RobustFit(LinearPredictor, kind="rlm"):
     def _tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
         return super()._tidy(conf_int, conf_level).drop(columns="p.value")
 
-    def _omitted_lines(self) -> list[str]:
-        return [f"  ({note})"] if (note := self._frame.omitted_note()) else []
-
     def _lines(self) -> list[str]:
         steps = f"{len(self.conv)} iterations"
         return [
@@ -193,7 +190,7 @@ class RobustFit(LinearPredictor, kind="rlm"):
             *self._coefficient_lines(digits=7, gap=1),
             "",
             f"Degrees of freedom: {self._nobs()} total; {self.df_residual} residual",
-            *self._omitted_lines(),
+            *self._frame.omitted_lines(),
             f"Scale estimate: {format_signif(self.s, 3)} ",
         ]
 
@@ -252,7 +249,7 @@ class RobustSummary(Result):
             "",
             f"Residual standard error: {format_signif(self.sigma, 4)} on {fit.df_residual} "
             "degrees of freedom",
-            *fit._omitted_lines(),
+            *fit._frame.omitted_lines(),
         ]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from rpylm.arguments import refuse_unused
+from rpylm.core.call import Call
 from rpylm.core.model import Model, require
 from rpylm.formula.frame import ModelFrame
 from rpylm.formula.language.terms import Formula
@@ -26,9 +27,14 @@ Scope = Terms | Mapping[str, Terms]
 
 
 class Searchable(LikelihoodModel):
-    """A subclass defines `_likelihood` and `_maximum_on`, and keeps `path` as `_moves`."""
+    """A subclass defines `_likelihood` and `_maximum_on`."""
 
-    _moves: Mapping[str, Sequence[Any]] | None  # of the stepwise search that chose this model
+    def __init__(
+        self, frame: ModelFrame, call: Call, options: Mapping[str, Any], **known: Any
+    ) -> None:
+        # Those of the stepwise search that chose this model.
+        self._moves: Mapping[str, Sequence[Any]] | None = known.pop("path", None)
+        super().__init__(frame, call, options, **known)
 
     def _maximum_on(self, rows: Rows) -> tuple[float, int]:
         """-2 log L and the number of parameters, if these were the columns of the design."""

@@ -196,8 +196,7 @@ class LinearSummary(FitSummary):
         fit = self._fit
         sigma = format_signif(self.sigma, 4)
         notes = [f"Residual standard error: {sigma} on {fit.df_residual} degrees of freedom"]
-        if fit.frame.omitted_note():
-            notes.append(f"  ({fit.frame.omitted_note()})")
+        notes += fit.frame.omitted_lines()
         if self._model_df:
             plain, adjusted = (format_general(r, 4) for r in (self.r_squared, self.adj_r_squared))
             notes += [
@@ -268,7 +267,7 @@ class GeneralisedSummary(FitSummary):
                 f"{name} deviance: {deviance}  on {df}  degrees of freedom"
                 for name, deviance, df in zip(("    Null", "Residual"), deviances, degrees)
             ),
-            *([f"  ({self._fit.frame.omitted_note()})"] if self._fit.frame.omitted_note() else []),
+            *self._fit.frame.omitted_lines(),
             f"AIC: {format_number(None if math.isnan(self.aic) else self.aic, 5)}",
             "",
             f"Number of Fisher Scoring iterations: {self.iter}",

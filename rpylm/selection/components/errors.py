@@ -150,4 +150,4 @@ class ComponentSummary(Result):
         if fit.segments:
             lines += ["", "VALIDATION: RMSEP", *fit._validation_lines(), repr(RMSEP(fit)), ""]
         lines += ["TRAINING: % variance explained", repr(self.explained)]
-        return [*lines, f"({frame.omitted_note()})"] if frame.omitted_note() else lines
+        return lines + frame.omitted_lines(indent="")

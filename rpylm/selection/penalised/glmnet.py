@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -46,13 +45,13 @@ from rpylm.selection.penalised.inputs import (
     read_penalties,
     reduced_problem,
     sample_of,
+    tolerance_for,
 )
 from rpylm.selection.penalised.paths import Path, Penalty, Problem
 
 if TYPE_CHECKING:
     from rpylm.plots.canvas import Axes, Where
 
-_TOLERANCE = 1e-8
 _FOLD_TOLERANCE = 3e-7  # a fold's slopes only feed an average of errors
 Penalties = npt.ArrayLike | None  # one value of lambda, several, or the whole path
 Names = list[str] | list[list[str]]  # of the non-zero slopes, at one penalty or at each
@@ -104,7 +103,7 @@ class PenalisedFit(Model, kind="glmnet"):
             100 if nlambda is None else whole_number("nlambda", nlambda),
             lambda_min_ratio,
             grid,
-            _tolerance(thresh),
+            tolerance_for(thresh),
         )
         if triangle:
             self._problem = reduced_problem(triangle, self._penalty)
@@ -310,7 +309,7 @@ class PenalisedFit(Model, kind="glmnet"):
         return self._path_refits(folds, self._sample.triangles(folds))
 
     def _fold_penalty(self) -> Penalty:
-        is_default = self._penalty.tolerance == _TOLERANCE
+        is_default = self._penalty.tolerance == tolerance_for(None)
         return replace(self._penalty, tolerance=_FOLD_TOLERANCE) if is_default else self._penalty
 
     def _fold_slopes(self, problem: Problem) -> np.ndarray:
@@ -348,13 +347,6 @@ class PenalisedFit(Model, kind="glmnet"):
             "Lambda": [float(f"{value:.4g}") for value in self.lambda_],
         }
         return ["", f"Call:  {self.call} ", "", repr(Table(range(1, len(self.df) + 1), columns))]
-
-
-def _tolerance(thresh: float | None) -> float:
-    """R's `thresh` bounds a square. It can only make the default stricter."""
-    if thresh is None:
-        return _TOLERANCE
-    return float(np.clip(math.sqrt(thresh), 1e-12, _TOLERANCE))
 
 
 def _labels(table: np.ndarray, s: Penalties) -> list[str]:

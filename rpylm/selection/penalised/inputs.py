@@ -1,5 +1,6 @@
 """The rows that `glmnet` fits, and checks on its other arguments."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,8 @@ from rpylm.linalg.triangle import Triangle
 from rpylm.models.families import Family, as_family
 from rpylm.selection.penalised.paths import Penalty, Problem
 from rpylm.selection.penalised.problems import GaussianProblem, GeneralisedProblem
+
+_TOLERANCE = 1e-8
 
 
 def _two_classes(y: Any, label: str) -> tuple[Factor, tuple[Any, ...]]:
@@ -146,3 +149,10 @@ def read_penalties(values: npt.ArrayLike) -> np.ndarray:
             f"Values of lambda must be finite numbers that are not negative, not {values!r}."
         )
     return penalties.astype(float)
+
+
+def tolerance_for(thresh: float | None) -> float:
+    """R's `thresh` bounds a square. It can only make the default stricter."""
+    if thresh is None:
+        return _TOLERANCE
+    return float(np.clip(math.sqrt(thresh), 1e-12, _TOLERANCE))
