@@ -15,6 +15,7 @@ from rpylm.core.estimates import Estimates
 from rpylm.core.model import Model
 from rpylm.models.linear import LinearFit
 from rpylm.models.linear_predictor import LinearPredictor
+from rpylm.models.searchable import Searchable
 
 cars = data("mtcars")
 
@@ -157,3 +158,33 @@ def test_the_model_on_the_architecture_page_works(ols):
     assert_allclose(tidy(fit)["p.value"], tidy(plain)["p.value"])
     assert_allclose(*cross_validate(fit, plain, K=4)["error"])
     assert str(model_table(fit, plain)).count("-3.878***") == 2 and glance(fit)["nobs"][0] == 32
+
+
+def test_it_uses_the_weights_and_offset_that_update_gives_it(ols):
+    changes = {"weights": "gear - 3", "offset": "qsec"}  # some weights are zero
+    fit, plain = (fitter("mpg ~ wt", cars).update(**changes) for fitter in (ols, lm))
+    assert_allclose(confint(fit), confint(plain))
+
+
+class Searched(Searchable, kind="searched"):
+    """No more than the architecture page asks of a model that `step` is to search."""
+
+    def _fit(self):
+        self._misfit_and_count = self._maximum_on(self._frame.rows())
+
+    def _maximum_on(self, rows):
+        solution = rows.triangle(self._observed()).solve()
+        return rows.size * np.log(solution.rss), solution.rank
+
+    def _likelihood(self):
+        misfit, count = self._misfit_and_count
+        return -misfit / 2, count
+
+
+def searched(formula, data, env=None):
+    return Searched._from_call(searched, locals())
+
+
+def test_a_new_model_with_a_likelihood_can_be_searched_and_stored():
+    best = pickle.loads(pickle.dumps(step(searched("mpg ~ .", cars), trace=0)))
+    assert best.path["Step"].tolist() == step(lm("mpg ~ .", cars), trace=0).path["Step"].tolist()

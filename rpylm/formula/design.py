@@ -18,10 +18,13 @@ INTERCEPT = "(Intercept)"
 Variables = Mapping[str, Variable]
 # A term, and which of its factors get a column for every level instead of contrasts.
 CodedTerm = tuple[Term, frozenset[str]]
+_NONE = frozenset[str]()
 
 
 def code_terms(terms: Sequence[Term], factors: Collection[str], intercept: bool) -> list[CodedTerm]:
     """R's rule: a factor gets contrasts where earlier terms span its term without it."""
+    if intercept and max(map(len, terms), default=1) == 1:  # it spans every margin
+        return [(term, _NONE) for term in terms]
     coded: list[CodedTerm] = []
     earlier: set[frozenset[str]] = {frozenset()}
     stands_for_intercept = not intercept
