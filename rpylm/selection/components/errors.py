@@ -104,7 +104,6 @@ def MSEP(fit: ComponentFit, estimate: Estimate = None, newdata: Data | None = No
 
     `estimate` is one or more of "train", "CV", "adjCV" and "test", which is on `newdata`; or "all".
     By default it is "test" if there is `newdata`, or else the two of any validation, or "train".
-    `estimate` picks one or several of those, or "all".
 
     >>> MSEP(pcr("mpg ~ .", data("mtcars"), ncomp=1)).val.round(2).tolist()
     [[35.19, 8.98]]

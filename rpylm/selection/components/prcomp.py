@@ -131,8 +131,7 @@ def prcomp(
     """The principal components of the numeric columns of `x`, a DataFrame or a matrix.
 
     `center=False` leaves their means in, and `scale=True` gives each column variance 1.
-    The sign of a component is arbitrary, and may differ from R's. `center=False` leaves the means
-    in.
+    The sign of a component is arbitrary, and may differ from R's.
 
     >>> prcomp(data("swiss"), scale=True).sdev[:2].round(3).tolist()
     [1.789, 1.09]

@@ -309,7 +309,6 @@ def cv_glmnet(
     `type_measure` is "mse", "mae" or "deviance", and for two classes also "class" or "auc".
     `lambda_min` has the best measure; `lambda_1se` is the largest within one standard error.
     That is taken across folds, or across rows if `grouped=False` or the folds average under three.
-    `nfolds` asks for another number of random folds.
 
     >>> set_seed(1)
     >>> round(cv_glmnet("medv ~ .", data("Boston")).lambda_1se, 4)

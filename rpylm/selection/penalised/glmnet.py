@@ -384,9 +384,7 @@ def glmnet(
     `penalty_factor` multiplies each predictor's penalty, by name if it has names. The penalty is
     on standardised slopes unless `standardize=False`. `intercept=False` leaves out the intercept.
     The optimality conditions are met to 1e-8, or to the square root of R's `thresh` if that is
-    less, down to 1e-12. `nlambda` is the most lambdas, `standardize=False` keeps the predictors'
-    units, and `lambda_min_ratio` is the last lambda over the first. `weights` are those of the
-    rows.
+    less, down to 1e-12.
 
     >>> fit = glmnet("mpg ~ .", data=data("mtcars"))
     >>> predict(fit, s=2, type="nonzero")

@@ -141,7 +141,7 @@ def lm_ridge(
     """Ridge regression at each penalty in `lambda_`, with generalised cross-validation.
 
     `coef(fit)` is on the original scale, with a row for each penalty. `formula`, `data`, `subset`,
-    `contrasts` and `env` are as for `lm`. `contrasts` is as in `lm`.
+    `contrasts` and `env` are as for `lm`.
 
     >>> fit = lm_ridge("Employed ~ .", data("longley"), lambda_=np.arange(100) / 1000)
     >>> print(fit.GCV.idxmin())

@@ -365,9 +365,7 @@ def regsubsets(
     term labels, a mask, or positions among the candidates from 0.
 
     `weights`, `subset` and `env` are as for `lm`. `x` is a matrix of candidates, and `y` the
-    response; the two may also take the places of `formula` and `data`. Every model has the columns
-    in `force_in`, and none has those in `force_out`: names, terms, positions from 0, or a mask.
-    `weights` are as in `lm`.
+    response; the two may also take the places of `formula` and `data`.
 
     >>> best = regsubsets("Salary ~ .", data("Hitters"), nvmax=19)
     >>> formula(best.select("BIC"))
