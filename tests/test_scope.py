@@ -178,3 +178,16 @@ def test_a_fit_keeps_no_unrelated_variable_alive():
     fit, reference = work()
     gc.collect()
     assert reference() is None and fit.rank == 2
+
+
+def test_text_from_an_earlier_cell_finds_globals_whatever_else_the_cell_calls():
+    first = """
+from rpylm import *
+x, y, text = [1.0, 2, 4, 7], [2.0, 1, 5, 6], "y ~ x"
+def describe(x):
+    "As in y ~ x."
+"""
+    names = {}
+    for cell in (first, "describe(1); cor_test, lowess, ksmooth, qqnorm; fit = lm(text)"):
+        exec(cell, names)
+    assert names["fit"].rank == 2

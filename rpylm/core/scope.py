@@ -57,10 +57,10 @@ def _variables_of(code: CodeType) -> tuple[str, ...]:
     return code.co_varnames + code.co_cellvars
 
 
-def _wrote(code: CodeType, name: str, mark: str = "") -> bool:
+def _wrote(code: CodeType, name: str, mark: str = "", docstring: str | None = None) -> bool:
     """Whether this code holds some text with the name, and the mark, in it."""
-    texts = (text for text in code.co_consts if isinstance(text, str) and mark in text)
-    return any(_mentions(text, name) for text in texts)
+    texts = (text for text in code.co_consts if isinstance(text, str) and text != docstring)
+    return any(mark in text and _mentions(text, name) for text in texts)
 
 
 def _giver(frames: list[FrameType], name: str) -> FrameType | None:
@@ -101,10 +101,13 @@ def _was_local(frames: list[FrameType], name: str, value: object) -> bool:
 
 
 def _came_from_function(frame: FrameType, name: str) -> bool:
-    """Whether this code calls a function that writes a formula with a local of this name."""
-    called = (frame.f_globals.get(each) for each in frame.f_code.co_names)
-    codes = [function.__code__ for function in called if isinstance(function, FunctionType)]
-    return any(name in _variables_of(code) and _wrote(code, name, "~") for code in codes)
+    """Whether this code calls one of its own functions that writes a formula on such a local."""
+    for function in map(frame.f_globals.get, frame.f_code.co_names):
+        if isinstance(function, FunctionType) and function.__globals__ is frame.f_globals:
+            code = function.__code__
+            if name in _variables_of(code) and _wrote(code, name, "~", function.__doc__):
+                return True
+    return False
 
 
 def _is_same(first: object, second: object) -> bool:
