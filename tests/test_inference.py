@@ -96,3 +96,10 @@ def test_nesting_is_judged_by_values_though_they_are_far_from_zero(seed, recwarn
     assert not recwarn
     with pytest.warns(RpylmWarning, match="not nested"):
         anova(lm("y ~ g + near", frame, weights="w"), large)
+
+
+def test_a_column_that_is_only_nearly_in_the_larger_fit_is_not_nested():
+    x, z, noise, error = np.random.default_rng(0).normal(size=(4, 200))
+    frame = pd.DataFrame({"x": x, "z": z, "near": x + 1e-5 * error, "y": x + z + noise})
+    with pytest.warns(RpylmWarning, match="not nested"):
+        anova(lm("y ~ near", frame), lm("y ~ x + z", frame))

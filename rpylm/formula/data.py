@@ -147,7 +147,7 @@ def _fingerprint(values: np.ndarray) -> np.ndarray:
     end = len(values) - len(values) % len(_PROBE)
     runs, rest = values[:end].reshape(-1, 1, len(_PROBE)), values[end:]
     # Each run is a product of its own, so that its rounding never depends on the number of threads.
-    sums = np.append(runs @ _PROBE, rest @ _PROBE[: len(rest)])
+    sums = np.append(runs @ _PROBE, rest)
     if math.isfinite(sums.sum()) or np.isfinite(values).all():
         return sums
     return np.append(_fingerprint(np.nan_to_num(values, nan=np.pi, posinf=1, neginf=-1)), np.nan)

@@ -118,23 +118,20 @@ def _check_comparable(first: Regression, second: Regression) -> None:
 
 
 def _gap_between(large: Regression, small: Regression) -> dict[str, Any]:
-    weights = 1 if large.solver_weights is None else large.solver_weights
-    fitted, gap = large.link_values, large.link_values - small.link_values
-    weighted = weights * gap
-    return {
-        "products": large.rows.inner_products(weighted),
-        "squares": weighted @ gap,
-        "fitted": (weights * fitted) @ fitted,
-    }
+    weights = large.solver_weights
+    if weights is None:
+        weights = np.ones(large.frame.size)
+    gap = large.link_values - small.link_values
+    squares = np.square([gap, large.link_values]) @ weights
+    return {"triangle": large.rows.triangle(gap, weights), "squares": squares}
 
 
 def _can_reproduce(small: Regression, large: Regression) -> bool:
-    """Whether regression on the larger design explains all of the gap between the two fits."""
+    """Whether regression on the larger design leaves nothing of the gap between the two fits."""
     gap = large.total(_gap_between, small)
-    effects = large.solution.whitening @ gap["products"]
-    left = abs(gap["squares"] - effects @ effects)
+    left, (whole, fitted) = gap["triangle"].solve(large.tol).rss ** 0.5, np.sqrt(gap["squares"])
     rounding = 1e-14 * max(large.solution.condition, small.solution.condition, 100)
-    return bool(left <= (1e-9 + rounding) * gap["squares"] + rounding**2 * gap["fitted"])
+    return bool(left <= 1e-6 * whole + rounding * fitted)
 
 
 def _is_nested(small: Regression, large: Regression) -> bool:

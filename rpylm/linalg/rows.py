@@ -69,10 +69,6 @@ class Rows:
             product[..., chosen] = block
         return product
 
-    def inner_products(self, values: np.ndarray) -> np.ndarray:
-        """Of each column with these values."""
-        return np.sum([block @ values[chosen] for chosen, block in self.blocks()], axis=0)
-
     def squared_lengths(self, matrix: np.ndarray) -> np.ndarray:
         """Of `matrix` times each of the rows."""
         squares = np.empty(self.size)

@@ -40,10 +40,6 @@ class StripedRows(SparseRows):
     def sparse(self, chosen: Chosen = ALL) -> "scipy.sparse.csr_array":
         return self._uncoded(chosen) @ self._coding
 
-    def inner_products(self, values: np.ndarray) -> np.ndarray:
-        sums = [stripe.sums(values) for stripe in self._stripes]
-        return np.concatenate([self._plain.inner_products(values), *sums]) @ self._coding
-
     def group_sums(self, groups: np.ndarray, weights: np.ndarray) -> Rows:
         members = Stripe(groups, int(groups.max()) + 1, weights)
         if members.width * self.width > _CELLS_FOR_EACH_ROW * self.size:

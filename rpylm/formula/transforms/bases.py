@@ -13,7 +13,6 @@ import scipy
 from rpylm.errors import warn
 from rpylm.formula.transforms.arguments import Memory, Value, one_column
 from rpylm.formula.values import Matrix, numbered, numeric
-from rpylm.linalg.least_squares import reflected
 
 _MAX_BASIS = 1000
 
@@ -97,8 +96,7 @@ def orthogonal_powers(
         if len(np.unique(x[:1000])) <= degree and len(np.unique(x)) <= degree:
             raise ValueError("the degree must be less than the number of distinct values")
         size = len(x) if counts is None else counts.sum()
-        mean = (x.sum() if counts is None else counts @ x) / size
-        memory.update(mean=mean, centres=[], norms=[np.sqrt(size)])
+        memory.update(mean=np.average(x, weights=counts), centres=[], norms=[np.sqrt(size)])
     x = x - memory["mean"]
     centres = memory["centres"]
     norms = memory["norms"]
@@ -254,6 +252,5 @@ def ns(
         basis[beyond] += (x - nearest)[beyond, None] * splines(nearest[beyond], nu=1)
     # Keep the combinations that have no curvature at either end.
     curvature = splines([memory["low"], memory["high"]], nu=2)[:, used]
-    packed, scales, _, _ = scipy.linalg.lapack.dgeqrf(curvature.T)
-    straight = reflected(packed, scales, np.eye(len(packed)))[2:]
-    return numbered((straight @ basis[:, used].T).T)
+    rotation = np.linalg.qr(curvature.T, mode="complete").Q
+    return numbered(basis[:, used] @ rotation[:, 2:])
