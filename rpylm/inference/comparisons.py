@@ -19,7 +19,8 @@ from rpylm.formula.language.terms import Formula, as_formula
 from rpylm.formula.names import Env
 from rpylm.inference.covariances import Covariance, kept_covariance
 from rpylm.inference.hypotheses import wald_statistic
-from rpylm.inference.nesting import check_same_rows, is_within, warn_not_nested
+from rpylm.inference.likelihood_ratios import check_same_cases
+from rpylm.inference.nesting import is_within, warn_not_nested
 from rpylm.inference.scopes import absent_from, require_within, scope_formula, widened
 from rpylm.models.verbs import logLik, offering
 from rpylm.printing.table import Table, listed
@@ -64,10 +65,7 @@ def _models(
     for other in others or [first.spec.formula.with_terms([])]:
         last = fits[-1]
         fit: Any = other if isinstance(other, Model) else _changed(last, other, env)
-        one, two = last._frame, offering(fit, needs, function)._frame
-        check_same_rows(one, two, (one.size, two.size), same(last._observed(), fit._observed()))
-        if not same(one.weights_or_ones(), two.weights_or_ones()):
-            raise RpylmError("The models have different weights, so they don't compare.")
+        check_same_cases(last, offering(fit, needs, function))
         fits.append(fit)
     return fits
 

@@ -36,11 +36,11 @@ class RatioTable(Table):
 
 
 def check_same_cases(first: Model, second: Model) -> None:
-    """Their likelihoods compare only if the rows, response and weights are the same."""
+    """Two fits compare only if the rows, response and weights are the same."""
     one, two = first._frame, second._frame
     check_same_rows(one, two, (one.size, two.size), same(first._observed(), second._observed()))
     if not same(one.weights_or_ones(), two.weights_or_ones()):
-        raise RpylmError("The models have different weights, so their likelihoods don't compare.")
+        raise RpylmError("The models have different weights, so they don't compare.")
 
 
 def ratio_table(
