@@ -191,3 +191,33 @@ def describe(x):
     for cell in (first, "describe(1); cor_test, lowess, ksmooth, qqnorm; fit = lm(text)"):
         exec(cell, names)
     assert names["fit"].rank == 2
+
+
+def made_with(k, function, text, **options):
+    return function(text, cars, **options)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda: update(made_with(2, aov, "mpg ~ wt + Error(factor(cyl))"), ". ~ . + I(hp^k)"),
+        lambda: update(made_with(2, nls, "mpg ~ a / wt", start={"a": 40}), ". ~ . + k"),
+        lambda: bptest(made_with(2, lm, "mpg ~ wt"), "~ I(wt^k)"),
+    ],
+)
+def test_every_change_to_a_fit_doubts_a_global_that_its_maker_had_as_a_local(change):
+    with pytest.raises(RpylmError, match="has returned"):
+        change()
+
+
+def test_a_curve_or_strata_written_again_have_todays_constants():
+    k = 1
+    curve = nls("mpg ~ a / wt^k", cars, {"a": 40})
+    strata = aov("mpg ~ poly(wt, k) + Error(factor(cyl))", cars)
+    k = 2  # noqa: F841
+    assert update(curve, ". ~ a / wt^k").deviance == nls("mpg ~ a / wt^2", cars, {"a": 40}).deviance
+    assert update(curve, ". ~ . + 0").deviance == pytest.approx(curve.deviance)
+    with pytest.raises(RpylmError, match="another value"):
+        update(curve, ". ~ . + k")
+    again = update(strata, ". ~ poly(wt, k) + Error(factor(cyl))")
+    assert summary(again)["Error: Within"]["Df"].iloc[0] == 2

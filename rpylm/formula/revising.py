@@ -77,7 +77,7 @@ def _keys(nodes: Iterable[Node]) -> set[str]:
     return {key for node in nodes for key in node.all_keys()}
 
 
-def _is_equal(first: Any, second: Any) -> bool:
+def is_equal(first: Any, second: Any) -> bool:
     if first is second:
         return True
     try:
@@ -90,7 +90,7 @@ def changed_names(before: ModelFrame, after: ModelFrame, names: set[str]) -> lis
     """Which of these are the caller's variables in both frames, with different values."""
     old, new = (frame.training.outside | frame.given for frame in (before, after))
     shared = sorted(names & old.keys() & new.keys())
-    return [name for name in shared if not _is_equal(old[name], new[name])]
+    return [name for name in shared if not is_equal(old[name], new[name])]
 
 
 def _untouched(frame: ModelFrame, formula: Formula, written: Collection[str]) -> list[Node]:

@@ -86,7 +86,7 @@ def bptest(
     frame = solved.frame
     if varformula is not None:
         other = frame.formula.updated(as_formula(varformula), keep_response=True)
-        frame = widened(frame, other, Caller(env))
+        frame = widened(frame, other, Caller(env, frame.recipe.local_ids))
         if frame.size != solved.frame.size:
             solved = solved.on(frame.with_formula(solved.frame.formula))
         frame = frame.with_formula(other)

@@ -102,10 +102,10 @@ class Stratifiable(Model):
             return super().update(formula, env=env, **changes)
         if unknown := changes.keys() - RECIPE_ARGUMENTS:
             raise RpylmError(f"aov() has no argument {unknown.pop()!r} to update.")
-        caller = Caller(env)
+        caller, change = self._caller(env), as_formula(formula)
         call = self.call.with_arguments(caller, {"formula": new, **changes})
         plain = without_error_call(new) if has_strata(new) else new
-        frame = revised(self._frame, plain, caller, usable=None, **recipe_fields(changes))
+        frame = revised(self._frame, plain, caller, change, usable=None, **recipe_fields(changes))
         if has_strata(new):
             return StrataFit(frame, call, {"written": new.text})
         return AnovaFit(frame, call, {})

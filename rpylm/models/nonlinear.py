@@ -23,8 +23,8 @@ from rpylm.formula.curve import CurveEvaluator, CurveFormula, as_curve, split_cu
 from rpylm.formula.data import Columns, Data, PerRow, UserColumns, read_columns
 from rpylm.formula.language.syntax import Node
 from rpylm.formula.language.terms import Formula
-from rpylm.formula.names import Env, Known
-from rpylm.formula.revising import revised
+from rpylm.formula.names import Env, Known, doubtful
+from rpylm.formula.revising import is_equal, revised
 from rpylm.models.families import normal_log_likelihood
 from rpylm.models.linear_predictor import LinearPredictor
 from rpylm.models.nonlinear_arguments import Bound, Start, bounds, read_control, starting_values
@@ -205,22 +205,36 @@ class NonlinearFit(LinearPredictor, kind="nls"):
         >>> formula(fit.update(". ~ . + b", start=dict(a=40, b=1)))
         mpg ~ a/wt + b
         """
-        frame, caller, names = self._frame, Caller(env), self._option_names()
+        frame, caller, names = self._frame, self._caller(env), self._option_names()
         if unknown := set(changes) - {*_ROW_ARGUMENTS, *names}:
             raise RpylmError(f"nls() has no argument {unknown.pop()!r} to update.")
-        merged = self.spec.formula.updated(as_curve(". ~ ." if formula is None else formula))
+        change = as_curve(". ~ ." if formula is None else formula)
+        merged = self.spec.formula.updated(change)
         options = self._options | {k: snapshot(v) for k, v in changes.items() if k in names}
         fields = recipe_fields(changes)
         columns = fields.get("columns", frame.recipe.columns)
         if columns and "columns" not in fields:
             sides = filter(None, (merged.left, merged.right))
             columns = columns.reopened({key for side in sides for key in side.all_keys()})
-        known = Known(self._constants | frame.training.outside | frame.given, caller)
-        inputs, parts = _split(merged, options.get("start"), columns, known)
+        inputs, parts = _split(merged, options.get("start"), columns, self._names(change, caller))
         if formula is not None or "data" in changes:
             fields["usable"] = None
         call = self.call.with_arguments(caller, {"formula": merged, **changes})
         return type(self)(revised(frame, inputs, caller, **fields), call, options | parts)
+
+    def _names(self, change: Formula, caller: Caller) -> Known:
+        """What the fit remembers, except that constants written in `change` are read anew."""
+        own = self._options.get("constants", {})
+        old = self._constants | self._frame.training.outside | self._frame.given
+        fresh = own.keys() & change.right.all_keys()
+        names = Known(
+            {name: value for name, value in old.items() if name not in fresh}, caller, old
+        )
+        keeps_curve = any(node.kind == "dot" for node in change.right.walk())
+        for name in sorted(fresh - caller.env.keys()):
+            if keeps_curve and not is_equal(names.variable(name), own[name]):
+                raise doubtful(name, "the fit already uses another value of it")
+        return names
 
     def _residuals(self, type: str | None = None) -> pd.Series:
         if choose("type", type or "response", ("response", "pearson")) == "response":
@@ -317,6 +331,7 @@ def nls(
     names = Known(written.known, caller)
     inputs, parts = _split(written, start, None if data is None else UserColumns(data), names)
     frame = frame_of_arguments(inputs, given, names)
+    frame.recipe.local_ids.update(caller.local_ids())
     options = {name: snapshot(given.get(name)) for name in NonlinearFit._option_names()}
     fit = NonlinearFit(frame, Call("nls", {}).with_arguments(caller, given), options | parts)
     if is_traced:
